@@ -21,11 +21,11 @@ sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/$(or $(2),obj)/%.o,$(1))
 
 CORE_SOURCES := $(call sources,user/base user/wire user/objects user/transport user/cm user/engine)
-PORT_SOURCES := $(call sources,user/port)
+PORT_SOURCES := $(call sources,user/os user/netlink user/port)
 DAEMON_SOURCES := $(call sources,user/daemon)
 XROCED_SOURCES := $(CORE_SOURCES) $(PORT_SOURCES) $(DAEMON_SOURCES)
-CLIENT_SOURCES := $(call sources,user/client)
-SESSION_SOURCES := user/client/connection.c user/client/mailbox.c
+SESSION_SOURCES := $(call sources,user/ipc)
+CLIENT_SOURCES := $(call sources,user/client) $(SESSION_SOURCES)
 COMMAND_SOURCES := $(call sources,tools/xroce) $(SESSION_SOURCES)
 
 CORE_LIBS := -ldeflate

@@ -13,7 +13,7 @@
 #include <xroce/capture.h>
 
 #include "base/numbers.h"
-#include "client/connection.h"
+#include "ipc/connection.h"
 
 enum {
 	ARENA_SIZE = 1 << 20,

@@ -1,8 +1,7 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 # The stand-in engine that the port's tests drive, under ASan and UBSan.
 
-STAND_IN_SOURCES := $(wildcard selftests/port/*.c user/daemon/parent*.c) $(PORT_SOURCES) \
-	user/daemon/privileges.c user/daemon/sandbox.c
+STAND_IN_SOURCES := $(wildcard selftests/port/*.c user/daemon/privsep/*.c) $(PORT_SOURCES)
 
 TEST_HELPERS += $(TEST_BUILD)/stand-in
 

@@ -15,9 +15,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "daemon/privileges.h"
-#include "daemon/sandbox.h"
-#include "port/ip.h"
+#include "daemon/privsep/privileges.h"
+#include "daemon/privsep/sandbox.h"
+#include "netlink/ip.h"
 
 /* The leak checker needs ptrace, which the sandbox refuses. */
 const char *__asan_default_options(void);

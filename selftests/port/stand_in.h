@@ -5,9 +5,9 @@
 
 #include <stdio.h>
 
-#include "daemon/parent.h"
-#include "port/rtnl.h"
-#include "port/sink.h"
+#include "daemon/privsep/parent.h"
+#include "netlink/rtnl.h"
+#include "port/xdp/udp_sink.h"
 
 struct stand_in {
 	struct parent *parent;

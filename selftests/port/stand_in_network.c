@@ -3,7 +3,7 @@
 #include <arpa/inet.h>
 #include <stdlib.h>
 
-#include "port/ip.h"
+#include "netlink/ip.h"
 #include "port/stand_in.h"
 
 static void print_ip(FILE *out, const char *label, const struct xr_ip *ip)

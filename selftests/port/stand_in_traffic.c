@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "port/ip.h"
+#include "netlink/ip.h"
 #include "port/stand_in.h"
 
 enum {

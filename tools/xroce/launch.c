@@ -13,9 +13,9 @@
 
 #include <xroce/environment.h>
 
-#include "client/connection.h"
 #include "command.h"
 #include "install.h"
+#include "ipc/connection.h"
 
 enum {
 	START_TIMEOUT_MS = 30000,

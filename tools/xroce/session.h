@@ -3,7 +3,7 @@
 #ifndef XROCE_SESSION_H
 #define XROCE_SESSION_H
 
-#include "client/connection.h"
+#include "ipc/connection.h"
 
 /* Connects to the engine that programs would use. */
 void session_require(struct xr_connection *session);

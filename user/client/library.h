@@ -8,7 +8,7 @@
 #ifndef XROCE_CLIENT_LIBRARY_H
 #define XROCE_CLIENT_LIBRARY_H
 
-#include "client/connection.h"
+#include "ipc/connection.h"
 
 /* A symbol is unversioned, and so stands in for any version, unless libxroce.map names it. */
 #define XR_EXPORT __attribute__((visibility("default")))

@@ -3,7 +3,7 @@
 #ifndef XROCE_CLIENT_MEMORY_H
 #define XROCE_CLIENT_MEMORY_H
 
-#include "client/connection.h"
+#include "ipc/connection.h"
 
 /*
  * Opens /proc/self/mem, which is no longer possible once the program has changed its user. It runs

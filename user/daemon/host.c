@@ -3,13 +3,13 @@
 #include <stdlib.h>
 #include <sys/random.h>
 
-#include "daemon/captures.h"
-#include "daemon/channel.h"
-#include "daemon/handover.h"
-#include "daemon/links.h"
-#include "daemon/neighbours.h"
-#include "daemon/space.h"
-#include "daemon/watchdog.h"
+#include "daemon/datapath/captures.h"
+#include "daemon/datapath/client_memory.h"
+#include "daemon/datapath/handover.h"
+#include "daemon/network/links.h"
+#include "daemon/network/neighbours.h"
+#include "daemon/sessions/channel.h"
+#include "daemon/state/watchdog.h"
 #include "transport/burst.h"
 
 static struct worker *worker_of(struct host *host)

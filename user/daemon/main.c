@@ -8,16 +8,16 @@
 #include <sys/signalfd.h>
 #include <sys/timerfd.h>
 
-#include "daemon/links.h"
-#include "daemon/neighbours.h"
-#include "daemon/network.h"
-#include "daemon/parent.h"
-#include "daemon/premises.h"
-#include "daemon/privileges.h"
-#include "daemon/sandbox.h"
-#include "daemon/session.h"
-#include "daemon/tally.h"
-#include "daemon/watchdog.h"
+#include "daemon/network/links.h"
+#include "daemon/network/monitor.h"
+#include "daemon/network/neighbours.h"
+#include "daemon/network/stats.h"
+#include "daemon/privsep/parent.h"
+#include "daemon/privsep/privileges.h"
+#include "daemon/privsep/sandbox.h"
+#include "daemon/runtime_dir.h"
+#include "daemon/sessions/session.h"
+#include "daemon/state/watchdog.h"
 
 #define LINGER (60 * SECOND)
 

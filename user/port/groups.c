@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "port/ip.h"
+#include "netlink/ip.h"
 
 static int change_membership(const struct membership *member, bool join)
 {

@@ -8,7 +8,7 @@
 
 #include <xroce/maps.h>
 
-#include "port/xsk.h"
+#include "port/xdp/xsk.h"
 
 enum port_option {
 	PORT_GENERIC = 1 << 0,	 /* Do not try native XDP. */

@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "daemon/datapath/captures.h"
+
+#include <stdlib.h>
+
+#include <xroce/capture.h>
+
+#include "daemon/datapath/client_memory.h"
+#include "daemon/state/worker.h"
+
+struct capture {
+	struct list link;
+	const struct owner *owner;
+	struct arena memory;
+	struct xr_capture ring;
+	uint32_t qpn;
+	uint32_t device;
+};
+
+static void tell_workers(struct daemon *daemon)
+{
+	for (unsigned int i = 0; i < daemon->options.workers; i++)
+		worker_core(daemon->workers[i])->capturing = !list_empty(&daemon->captures);
+}
+
+int capture_start(struct daemon *daemon, const struct owner *owner,
+		  const struct xr_request *request, int fd, struct capture **capture)
+{
+	struct core *core = main_core(daemon);
+	struct capture *made;
+	int err;
+
+	if (!xr_capture_size_is_valid(request->capture.size))
+		return refuse(core, EINVAL, "a capture's buffer cannot have that size");
+	made = calloc(1, sizeof(*made));
+	if (!made)
+		return refuse_memory(core);
+	err = shared_map(&made->memory, core, owner, fd, request->capture.size);
+	if (err) {
+		free(made);
+		return err;
+	}
+	made->owner = owner;
+	made->ring =
+		xr_capture_over(made->memory.base, made->memory.size, request->capture.snap_length);
+	made->qpn = request->capture.qpn;
+	made->device = request->capture.device;
+
+	workers_enter(daemon);
+	list_append(&daemon->captures, &made->link);
+	tell_workers(daemon);
+	workers_leave(daemon);
+	*capture = made;
+	return 0;
+}
+
+void capture_stop(struct daemon *daemon, struct capture *capture)
+{
+	workers_enter(daemon);
+	list_remove(&capture->link);
+	tell_workers(daemon);
+	workers_leave(daemon);
+	shared_unmap(&capture->memory, capture->owner);
+	free(capture);
+}
+
+static bool concerns(const struct capture *capture, struct party party)
+{
+	return (capture->owner->privileged || capture->owner->uid == party.uid) &&
+	       (!capture->qpn || capture->qpn == party.qpn);
+}
+
+void captures_tap(struct daemon *daemon, const struct arrival *frame, struct party receiver)
+{
+	const struct iovec bytes = { frame->frame, frame->length };
+
+	pthread_mutex_lock(&daemon->capture_lock);
+	list_for_each(struct capture, capture, &daemon->captures, link)
+		if ((capture->device == XR_NO_DEVICE || capture->device == frame->device->index) &&
+		    (concerns(capture, frame->sender) || concerns(capture, receiver)))
+			xr_capture_write(&capture->ring, clock_now(CLOCK_REALTIME), &bytes, 1);
+	pthread_mutex_unlock(&daemon->capture_lock);
+}

@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "daemon/datapath/client_memory.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "transport/memory.h"
+
+enum {
+	MAX_PIECES = 1 + PLACEMENT_PIECES
+};
+
+static struct iovec remote_range(uint64_t addr, size_t length)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address in another process. */
+	return (struct iovec){ (void *)(uintptr_t)addr, length };
+}
+
+/* Any other file would be read and written with the engine's rights, and might block. */
+static bool is_memory_file(int fd)
+{
+	char link[32], target[64];
+	struct statfs system;
+	ssize_t length;
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	length = readlink(link, target, sizeof(target));
+	return length > 4 && length < (ssize_t)sizeof(target) &&
+	       !memcmp(target + length - 4, "/mem", 4) && !fstatfs(fd, &system) &&
+	       system.f_type == PROC_SUPER_MAGIC;
+}
+
+/* A process id can come to mean a program of another user; only our own user's is safe to follow.
+ */
+static bool can_copy_fast(const struct space *space, uint64_t token)
+{
+	uint64_t found = 0;
+	struct iovec local = { &found, sizeof(found) };
+	struct iovec remote = remote_range(space->guard, sizeof(found));
+
+	return space->client->owner.uid == geteuid() && space->pid > 0 &&
+	       process_vm_readv(space->pid, &local, 1, &remote, 1, 0) == sizeof(found) &&
+	       found == token;
+}
+
+int space_open(struct space *space, struct core *core, const struct xr_request *request, int *fd)
+{
+	space->guard = request->memory.guard;
+	space->client->fast_copy = can_copy_fast(space, request->memory.token);
+	if (*fd >= 0 && is_memory_file(*fd)) {
+		space->memory = *fd;
+		*fd = -1;
+	}
+	if (space->memory < 0 && !space->client->fast_copy)
+		return refuse(
+			core, EPERM,
+			"the engine cannot reach this program's memory: /proc must be mounted");
+	space->client->space = space;
+	return 0;
+}
+
+void space_close(struct space *space)
+{
+	if (space->memory >= 0)
+		close(space->memory);
+	space->memory = -1;
+}
+
+/* The guard page goes first: after an exec it is not there, and so nothing else is touched. */
+static ssize_t copy_fast(const struct space *space, const struct transfer *transfer)
+{
+	struct iovec local[MAX_PIECES], remote[MAX_PIECES];
+	uint8_t scratch = 0;
+	ssize_t done;
+
+	assert(transfer->local_count < MAX_PIECES && transfer->remote_count < MAX_PIECES);
+	local[0] = (struct iovec){ &scratch, 1 };
+	remote[0] = remote_range(space->guard + sizeof(uint64_t), 1);
+	memcpy(local + 1, transfer->local, transfer->local_count * sizeof(*local));
+	memcpy(remote + 1, transfer->remote, transfer->remote_count * sizeof(*remote));
+	done = (transfer->to_client ? process_vm_writev : process_vm_readv)(
+		space->pid, local, transfer->local_count + 1, remote, transfer->remote_count + 1,
+		0);
+	return done > 0 ? done - 1 : -1;
+}
+
+struct cursor {
+	const struct iovec *piece;
+	size_t offset;
+};
+
+/* Cuts `length` bytes off the local pieces, and returns how many parts that takes. */
+static int cut(struct cursor *cursor, size_t length, struct iovec *parts)
+{
+	int count = 0;
+
+	while (length) {
+		size_t part = least(length, cursor->piece->iov_len - cursor->offset);
+
+		parts[count++] =
+			(struct iovec){ (char *)cursor->piece->iov_base + cursor->offset, part };
+		length -= part;
+		cursor->offset += part;
+		if (cursor->offset == cursor->piece->iov_len)
+			*cursor = (struct cursor){ cursor->piece + 1, 0 };
+	}
+	return count;
+}
+
+static size_t copy_slowly(const struct space *space, const struct transfer *transfer)
+{
+	struct cursor cursor = { transfer->local, 0 };
+	struct iovec parts[MAX_PIECES];
+	size_t total = 0;
+
+	for (unsigned int i = 0; i < transfer->remote_count; i++) {
+		const struct iovec *range = &transfer->remote[i];
+		int count = cut(&cursor, range->iov_len, parts);
+		ssize_t done = (transfer->to_client ? pwritev : preadv)(
+			space->memory, parts, count, (off_t)(uintptr_t)range->iov_base);
+
+		total += done > 0 ? done : 0;
+		if (done != (ssize_t)range->iov_len)
+			break;
+	}
+	return total;
+}
+
+size_t space_copy(struct space *space, const struct transfer *transfer,
+		  struct xr_driver_counters *counters)
+{
+	if (space->client->fast_copy) {
+		ssize_t done = copy_fast(space, transfer);
+
+		counters->fast_copies++;
+		if (done >= 0 || (errno != EPERM && errno != ESRCH))
+			return done > 0 ? done : 0;
+		/* It has changed its user, or its first thread has ended. */
+		space->client->fast_copy = false;
+	}
+	counters->slow_copies++;
+	return copy_slowly(space, transfer);
+}
+
+/* Touching any other kind of file could raise SIGBUS. */
+static bool is_safe_to_map(int fd, uint64_t size)
+{
+	int seals = fcntl(fd, F_GET_SEALS);
+	struct statfs system;
+	struct stat status;
+
+	return seals >= 0 && (seals & F_SEAL_SHRINK) && !fstatfs(fd, &system) &&
+	       system.f_type == TMPFS_MAGIC && !fstat(fd, &status) && size &&
+	       size <= (uint64_t)status.st_size;
+}
+
+int shared_map(struct arena *arena, struct core *core, const struct owner *owner, int fd,
+	       uint64_t size)
+{
+	void *base;
+	int err;
+
+	if (!is_safe_to_map(fd, size)) {
+		core->counters.bad_requests++;
+		return refuse(
+			core, EINVAL,
+			"shared memory must be a memfd of its stated size, sealed against shrinking");
+	}
+	err = quota_charge(core, owner, QUOTA_ARENAS, 1);
+	if (err)
+		return err;
+	err = quota_charge(core, owner, QUOTA_ARENA_BYTES, size);
+	if (err)
+		goto release_arena;
+	base = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (base == MAP_FAILED) {
+		err = refuse(core, ENOMEM, "the engine cannot map shared memory: %s",
+			     strerror(errno));
+		goto release_bytes;
+	}
+	*arena = (struct arena){ base, size };
+	return 0;
+
+release_bytes:
+	quota_release(owner, QUOTA_ARENA_BYTES, size);
+release_arena:
+	quota_release(owner, QUOTA_ARENAS, 1);
+	return err;
+}
+
+void shared_unmap(struct arena *arena, const struct owner *owner)
+{
+	munmap(arena->base, arena->size);
+	quota_release(owner, QUOTA_ARENA_BYTES, arena->size);
+	quota_release(owner, QUOTA_ARENAS, 1);
+}

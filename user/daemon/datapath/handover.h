@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Packets that reached the wrong worker: one ring from each worker to each other. */
+#ifndef XROCE_DAEMON_DATAPATH_HANDOVER_H
+#define XROCE_DAEMON_DATAPATH_HANDOVER_H
+
+#include "daemon/state/worker.h"
+
+/* Makes the worker's inbox. Returns 0 or a negative errno. */
+int handover_create(struct worker *worker);
+
+void handover_send(struct worker *from, unsigned int to, const struct arrival *arrival);
+/* After a burst: wakes those that it has sent to. */
+void handover_wake(struct worker *from);
+
+bool handover_is_pending(const struct worker *worker);
+/* Returns whether any packet had come. */
+bool handover_receive(struct worker *worker);
+
+#endif

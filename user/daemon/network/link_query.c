@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "daemon/network/link_query.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "wire/packet.h"
+
+enum {
+	LOOPBACK_IFINDEX = 1,
+	/* What a packet adds to its payload: at most a RETH and an immediate. */
+	OVERHEAD = UDP_LENGTH + BTH_LENGTH + 16 + 4 + ICRC_LENGTH,
+};
+
+static void make_eui64(const uint8_t mac[MAC_LENGTH], uint8_t eui[8])
+{
+	const uint8_t made[8] = { mac[0] ^ 2, mac[1], mac[2], 0xff, 0xfe, mac[3], mac[4], mac[5] };
+
+	memcpy(eui, made, sizeof(made));
+}
+
+static struct xr_gid_entry entry_on(const struct rtnl_link *link, const struct gid *gid)
+{
+	struct xr_gid_entry entry = { .ifindex = link->ifindex, .vlan = link->vlan_id };
+
+	memcpy(entry.gid, gid->raw, sizeof(entry.gid));
+	snprintf(entry.netdev, sizeof(entry.netdev), "%s", link->name);
+	memcpy(entry.mac, link->mac, sizeof(entry.mac));
+	return entry;
+}
+
+static bool same_address(const struct xr_gid_entry *a, const struct xr_gid_entry *b)
+{
+	return a->ifindex == b->ifindex && !memcmp(a->gid, b->gid, sizeof(a->gid));
+}
+
+static int index_of(const struct xr_gid_entry *table, const struct xr_gid_entry *entry)
+{
+	for (int i = 0; i < XR_MAX_GIDS; i++)
+		if (same_address(&table[i], entry))
+			return i;
+	return -1;
+}
+
+static struct xr_gid_entry entry_for(struct rtnl *rtnl, const struct rtnl_link *base,
+				     const struct rtnl_address *address)
+{
+	struct gid gid = gid_from(address->ip.bytes);
+	struct rtnl_link link = *base;
+
+	if (address->ifindex != base->ifindex &&
+	    (!address->vlan || rtnl_get_link(rtnl, address->ifindex, &link))) {
+		link.ifindex = address->ifindex;
+		memcpy(link.name, address->name, sizeof(link.name));
+	}
+	link.vlan_id = address->vlan ? address->vlan_id : 0;
+	return entry_on(&link, &gid);
+}
+
+/* Index 0 is the link-local address, made up where the interface has none. */
+static struct xr_gid_entry first_entry(const struct rtnl_link *link, const struct xr_gid_entry *old,
+				       const struct xr_gid_entry *found, int count)
+{
+	struct gid made_up = { { 0xfe, 0x80 } };
+	const struct xr_gid_entry *first = NULL;
+	struct xr_gid_entry entry;
+
+	for (int i = 0; i < count; i++) {
+		struct gid gid = gid_from(found[i].gid);
+
+		if (found[i].ifindex != link->ifindex || !gid_is_link_local(&gid))
+			continue;
+		if (index_of(old, &found[i]) == 0 || (!first && index_of(old, &found[i]) < 0))
+			first = &found[i];
+	}
+	make_eui64(link->mac, made_up.raw + 8);
+	entry = first ? *first : entry_on(link, &made_up);
+	entry.vlan = 0;
+	return entry;
+}
+
+static void arrange(struct xr_gid_entry *table, const struct xr_gid_entry *old,
+		    const struct xr_gid_entry *found, int count)
+{
+	const struct xr_gid_entry unused = { 0 };
+
+	for (int i = 0; i < count; i++) {
+		int index = index_of(old, &found[i]);
+
+		if (index > 0 && index_of(table, &found[i]) < 0)
+			table[index] = found[i];
+	}
+	for (int i = 0; i < count; i++) {
+		int index = index_of(table, &unused);
+
+		if (index > 0 && index_of(table, &found[i]) < 0)
+			table[index] = found[i];
+	}
+}
+
+static int read_gids(struct rtnl *rtnl, const struct rtnl_link *link, bool local_only,
+		     struct xr_gid_entry *gids)
+{
+	const struct gid localhost = gid_from_ipv4((const uint8_t[]){ 127, 0, 0, 1 });
+	struct xr_gid_entry table[XR_MAX_GIDS] = { 0 }, *found;
+	struct rtnl_address *addresses;
+	int count = rtnl_list_addresses(rtnl, local_only ? 0 : link->ifindex, &addresses);
+
+	if (count < 0)
+		return count;
+	found = calloc(count + 1, sizeof(*found));
+	if (!found) {
+		free(addresses);
+		return -ENOMEM;
+	}
+	for (int i = 0; i < count; i++)
+		found[i] = entry_for(rtnl, link, &addresses[i]);
+	table[0] = first_entry(link, gids, found, count);
+	if (local_only)
+		table[1] = entry_on(link, &localhost);
+	arrange(table, gids, found, count);
+	memcpy(gids, table, sizeof(table));
+	free(found);
+	free(addresses);
+	return 0;
+}
+
+/* IPv4's header, as in Linux; an IPv6 path needs 20 bytes more on the link. */
+static uint32_t largest_mtu(uint32_t max_ip_length)
+{
+	uint32_t mtu = IBV_MTU_4096;
+
+	while (mtu > IBV_MTU_256 && mtu_bytes(mtu) + IPV4_LENGTH + OVERHEAD > max_ip_length)
+		mtu--;
+	return mtu;
+}
+
+static void describe_port(struct device_state *state, const struct rtnl_link *link,
+			  const struct port_info *port)
+{
+	struct xr_device_info *info = &state->info;
+
+	info->flags = (link->carrier ? XR_DEVICE_ACTIVE : 0) |
+		      (port->native ? XR_DEVICE_NATIVE_XDP : 0) |
+		      (port->zero_copy ? XR_DEVICE_ZERO_COPY : 0) |
+		      (port->multi_buffer ? XR_DEVICE_MULTI_BUFFER : 0) |
+		      (port->adopted ? XR_DEVICE_ADOPTED : 0);
+	info->queues = port->queues;
+	state->max_ip_length = least(link->mtu, port->max_packet - ETHERNET_LENGTH - VLAN_LENGTH);
+	info->active_mtu = largest_mtu(state->max_ip_length);
+}
+
+int survey(struct rtnl *rtnl, const struct port *port, struct device_state *state)
+{
+	struct xr_device_info *info = &state->info;
+	bool local_only = info->flags & XR_DEVICE_LOCAL_ONLY;
+	struct rtnl_link link;
+	int err = rtnl_get_link(rtnl, local_only ? LOOPBACK_IFINDEX : info->ifindex, &link);
+
+	if (!err)
+		err = read_gids(rtnl, &link, local_only, state->gids);
+	if (err)
+		return err;
+	memset(info->netdev, 0, sizeof(info->netdev));
+	snprintf(info->netdev, sizeof(info->netdev), "%s", link.name);
+	/* Programs tell devices apart by it, so it stays when the MAC address changes. */
+	if (!info->guid[3])
+		make_eui64(link.mac, info->guid);
+	info->ifindex = link.ifindex;
+	info->link_mtu = link.mtu;
+	info->speed_mbps = link.speed;
+	if (local_only) {
+		info->flags |= XR_DEVICE_ACTIVE;
+		info->active_mtu = IBV_MTU_4096;
+	} else if (port) {
+		describe_port(state, &link, &port->info);
+	} else {
+		info->flags &= ~XR_DEVICE_ACTIVE;
+	}
+	return 0;
+}

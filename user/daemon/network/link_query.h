@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Reads a device's state from the kernel: its link, its MTU and its GID table. */
+#ifndef XROCE_DAEMON_NETWORK_LINK_QUERY_H
+#define XROCE_DAEMON_NETWORK_LINK_QUERY_H
+
+#include "netlink/rtnl.h"
+#include "objects/device.h"
+#include "port/port.h"
+
+/*
+ * Brings `state` up to date; a GID keeps its index. It needs info.ifindex, or XR_DEVICE_LOCAL_ONLY.
+ * A served interface without a port is down. Returns 0, or a negative errno and changes nothing.
+ */
+int survey(struct rtnl *rtnl, const struct port *port, struct device_state *state);
+
+#endif

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The engine's end of a session's mailbox. The client can write to all of it at any time. */
+#ifndef XROCE_DAEMON_SESSIONS_MAILBOX_H
+#define XROCE_DAEMON_SESSIONS_MAILBOX_H
+
+#include <xroce/mailbox.h>
+
+#include "objects/context.h"
+
+/* A zeroed one is a session's lack of a mailbox. */
+struct mailbox {
+	struct arena memory;
+	struct list link; /* While it is open. */
+	uint64_t closes_at;
+};
+
+int mailbox_map(struct mailbox *mailbox, struct core *core, const struct owner *owner, int fd);
+void mailbox_unmap(struct mailbox *mailbox, const struct owner *owner);
+
+/*
+ * Opens it for a while, at the end of `watched`, and leaves the reply in it. Returns whether its
+ * client sleeps on the socket.
+ */
+bool mailbox_open(struct mailbox *mailbox, struct list *watched, const struct xr_reply *reply,
+		  uint64_t now);
+/* The first with a request, or NULL. Those before it whose time is up are closed. */
+struct mailbox *mailbox_next(struct list *watched, uint64_t now);
+void mailbox_read(const struct mailbox *mailbox, struct xr_request *request);
+
+#endif

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * The engine process's state.
+ *
+ * The main thread is worker 0, and between bursts it also does all the control work: sessions,
+ * links and neighbours. It touches another worker's engine only inside worker_enter(), and changes
+ * what all workers read only inside workers_enter(), so the packet path takes no lock.
+ */
+#ifndef XROCE_DAEMON_STATE_DAEMON_H
+#define XROCE_DAEMON_STATE_DAEMON_H
+
+#include <pthread.h>
+#include <time.h>
+
+#include <xroce/rendezvous.h>
+
+#include "daemon/state/options.h"
+#include "engine/engine.h"
+#include "os/log.h"
+
+struct daemon;
+
+/* A descriptor that the main thread waits on. */
+struct source {
+	int fd;
+	void (*ready)(struct daemon *daemon, struct source *source);
+};
+
+struct daemon {
+	struct options options;
+	uid_t starter; /* Privileged, as root is. */
+	struct xr_place place;
+	struct parent *parent;
+	bool stopping;
+
+	int epoll;
+	struct source signals;
+	struct source ticks;
+	struct source bell; /* Other workers ring it when they have path questions. */
+
+	struct worker *workers[MAX_WORKERS];
+	struct link *links[XR_MAX_DEVICES];
+	struct network *network;
+	struct sessions *sessions;
+	struct tally *tally;
+	int view; /* The directory that stands for /sys/class/infiniband. */
+
+	pthread_mutex_t capture_lock;
+	struct list captures;
+};
+
+static inline uint64_t clock_now(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * SECOND + now.tv_nsec;
+}
+
+/* Returns 0 or a negative errno. Any thread may call these. */
+int source_watch(struct daemon *daemon, struct source *source, uint32_t events);
+void source_ignore(struct daemon *daemon, struct source *source);
+/* Stops watching and closes, if the descriptor is open. */
+void source_close(struct daemon *daemon, struct source *source);
+
+/* Gives one source that is ready, so that its handler may free any other; or NULL. */
+struct source *source_next(struct daemon *daemon);
+
+/* For an eventfd or a timerfd. */
+void bell_ring(int fd);
+void bell_silence(int fd);
+
+#endif

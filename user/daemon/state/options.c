@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "daemon/state/options.h"
+
+#include <ctype.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include <xroce/limits.h>
+
+#include "os/log.h"
+
+enum {
+	EXIT_USAGE = 2
+};
+
+#define reject(format, ...)                                              \
+	do {                                                             \
+		log_line(format "; see 'xroced --help'", ##__VA_ARGS__); \
+		exit(EXIT_USAGE);                                        \
+	} while (0)
+
+static const char help[] =
+	"Usage: xroced [OPTION...] IFACE...\n"
+	"       xroced --local [OPTION...]\n"
+	"Serve each interface as a RoCEv2 device, xroce0, xroce1 and so on, until SIGTERM.\n\n"
+	"  --user NAME   Read packets as this user, with no capability\n"
+	"  --group NAME  Let only root and this group use the devices\n"
+	"  --workers N   Run N threads on the packet path (default 1)\n"
+	"  --poll        Never sleep, and use AF_XDP's busy polling\n"
+	"  --cpu LIST    Pin the workers to these CPUs, as in 2,4-6\n"
+	"  --generic     Use generic XDP, even where the driver has native XDP\n"
+	"  --local       Serve your own local-only device, which needs no privileges\n"
+	"  --on-demand   End 60 s after the last client (with --local), or with the last device\n"
+	"  -h, --help    Show this text\n"
+	"  --version     Show the version\n";
+
+/* Returns the text after the number, or NULL. */
+static const char *parse_number(const char *text, unsigned long limit, unsigned int *number)
+{
+	char *end;
+	unsigned long value = strtoul(text, &end, 10);
+
+	*number = value;
+	return isdigit((unsigned char)*text) && value <= limit ? end : NULL;
+}
+
+static void parse_workers(struct options *options, const char *text)
+{
+	const char *end = parse_number(text, MAX_WORKERS, &options->workers);
+
+	if (!end || *end || !options->workers)
+		reject("--workers takes a number from 1 to %d, not '%s'", MAX_WORKERS, text);
+}
+
+static void parse_cpus(struct options *options, const char *text)
+{
+	const char *at = text;
+	cpu_set_t allowed;
+
+	sched_getaffinity(0, sizeof(allowed), &allowed);
+	do {
+		unsigned int first, last;
+
+		at = parse_number(at, CPU_SETSIZE - 1, &first);
+		last = first;
+		if (at && *at == '-')
+			at = parse_number(at + 1, CPU_SETSIZE - 1, &last);
+		if (!at || last < first || (*at && *at != ','))
+			reject("--cpu takes a list such as 2,4-6, not '%s'", text);
+		for (unsigned int cpu = first; cpu <= last; cpu++) {
+			if (!CPU_ISSET(cpu, &allowed))
+				reject("--cpu names CPU %u, which this process may not use", cpu);
+			CPU_SET(cpu, &options->cpus);
+		}
+	} while (*at++);
+}
+
+static void take_option(struct options *options, int letter, const char *word)
+{
+	switch (letter) {
+	case 'u':
+		options->user = optarg;
+		break;
+	case 'g':
+		options->group = optarg;
+		break;
+	case 'w':
+		parse_workers(options, optarg);
+		break;
+	case 'c':
+		parse_cpus(options, optarg);
+		break;
+	case 'p':
+		options->poll = true;
+		break;
+	case 'G':
+		options->generic = true;
+		break;
+	case 'l':
+		options->local = true;
+		break;
+	case 'd':
+		options->on_demand = true;
+		break;
+	case 'h':
+		fputs(help, stdout);
+		exit(EXIT_SUCCESS);
+	case 'V':
+		puts("xroced " XROCE_VERSION);
+		exit(EXIT_SUCCESS);
+	case ':':
+		reject("%s needs a value", word);
+	default:
+		reject("no such option '%s'", word);
+	}
+}
+
+void options_parse(struct options *options, int argc, char **argv)
+{
+	static const struct option known[] = {
+		{ "user", required_argument, NULL, 'u' },
+		{ "group", required_argument, NULL, 'g' },
+		{ "workers", required_argument, NULL, 'w' },
+		{ "cpu", required_argument, NULL, 'c' },
+		{ "poll", no_argument, NULL, 'p' },
+		{ "generic", no_argument, NULL, 'G' },
+		{ "local", no_argument, NULL, 'l' },
+		{ "on-demand", no_argument, NULL, 'd' },
+		{ "help", no_argument, NULL, 'h' },
+		{ "version", no_argument, NULL, 'V' },
+		{ 0 },
+	};
+	int letter;
+
+	*options = (struct options){ .workers = 1 };
+	while ((letter = getopt_long(argc, argv, ":h", known, NULL)) != -1)
+		take_option(options, letter, argv[optind - 1]);
+	options->interfaces = argv + optind;
+	options->interface_count = argc - optind;
+	if (options->local && (options->interface_count || options->user || options->group))
+		reject("--local takes no interface, --user or --group");
+	if (!options->local && !options->on_demand && !options->interface_count)
+		reject("no interface to serve");
+	if (options->interface_count > XR_MAX_DEVICES)
+		reject("one engine serves at most %d interfaces", XR_MAX_DEVICES);
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* xroced's command line. */
+#ifndef XROCE_DAEMON_STATE_OPTIONS_H
+#define XROCE_DAEMON_STATE_OPTIONS_H
+
+#include <sched.h>
+#include <stdbool.h>
+
+enum {
+	MAX_WORKERS = 16
+};
+
+struct options {
+	char **interfaces;
+	unsigned int interface_count;
+	const char *user;
+	const char *group;
+	unsigned int workers;
+	cpu_set_t cpus; /* Empty where workers are not pinned. */
+	bool poll;
+	bool generic;
+	bool local;
+	bool on_demand;
+};
+
+/* Exits after --help, --version or a mistake. */
+void options_parse(struct options *options, int argc, char **argv);
+
+#endif

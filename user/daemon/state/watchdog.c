@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "daemon/state/watchdog.h"
+
+#include "daemon/sessions/close_timeout.h"
+
+enum {
+	PATIENCE_SECONDS = 2
+};
+
+static _Noreturn void *watch(void *argument)
+{
+	const struct daemon *daemon = argument;
+	uint64_t seen[MAX_WORKERS] = { 0 }, reported[MAX_WORKERS] = { 0 };
+
+	impatience_exempt();
+	for (;;) {
+		sleep(PATIENCE_SECONDS);
+		for (unsigned int i = 0; i < daemon->options.workers; i++) {
+			const struct worker *worker = daemon->workers[i];
+			uint64_t visits = atomic_load(&worker->visits);
+
+			if (visits % 2 && visits == seen[i] && visits != reported[i]) {
+				log_line(
+					"worker %u is stuck on memory or a file of process %u, which FUSE or userfaultfd may back; kill that process",
+					i, atomic_load(&worker->visited_pid));
+				reported[i] = visits;
+			}
+			seen[i] = visits;
+		}
+	}
+}
+
+int watchdog_start(struct daemon *daemon, struct port_error *error)
+{
+	pthread_t thread;
+	int err = pthread_create(&thread, NULL, watch, daemon);
+
+	if (err)
+		return port_fail(error, -err, "cannot start the watchdog: %m");
+	pthread_detach(thread);
+	return 0;
+}

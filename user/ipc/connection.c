@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Finds the engine, checks who it is, and exchanges commands with it. */
+#include "ipc/connection.h"
+
+#include <fcntl.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/un.h>
+
+#include <xroce/rights.h>
+
+enum {
+	/* A mailbox costs as much as several commands, so brief sessions do without. */
+	COMMANDS_BEFORE_MAILBOX = 24
+};
+
+__attribute__((format(printf, 3, 4))) static int fail(char *why, int error, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(why, XR_TEXT_SIZE, format, arguments);
+	va_end(arguments);
+	return -error;
+}
+
+static long send_request(int fd, const struct xr_request *request, int give)
+{
+	struct iovec part = { (void *)request, sizeof(*request) };
+	struct msghdr message = { .msg_iov = &part, .msg_iovlen = 1 };
+	union xr_rights rights;
+	long sent;
+
+	if (give >= 0)
+		xr_rights_give(&message, &rights, give);
+	do
+		sent = syscall(SYS_sendmsg, fd, &message, MSG_NOSIGNAL);
+	while (sent < 0 && errno == EINTR);
+	return sent < 0 ? -errno : 0;
+}
+
+/* Sets `taken` to the reply's descriptor, to -1 for none, or to -EMFILE if it found no room. */
+static long receive_reply(int fd, struct xr_reply *reply, int *taken)
+{
+	union xr_rights rights;
+	struct iovec part = { reply, sizeof(*reply) };
+	struct msghdr message = { .msg_iov = &part, .msg_iovlen = 1 };
+	long length;
+
+	xr_rights_expect(&message, &rights);
+	do
+		length = syscall(SYS_recvmsg, fd, &message, MSG_CMSG_CLOEXEC);
+	while (length < 0 && errno == EINTR);
+	if (length <= 0)
+		return length ? -errno : -EPIPE;
+	*taken = xr_rights_take(&message, &rights);
+	if (*taken < 0 && (message.msg_flags & MSG_CTRUNC))
+		*taken = -EMFILE;
+	return 0;
+}
+
+static long ask_on_socket(int fd, const struct xr_request *request, int give,
+			  struct xr_reply *reply, int *taken)
+{
+	return send_request(fd, request, give) ?: receive_reply(fd, reply, taken);
+}
+
+/* Where this fails, the socket goes on carrying everything. */
+static void add_mailbox(struct xr_connection *connection)
+{
+	const struct xr_request request = { .op = XR_OP_ADD_MAILBOX };
+	int saved = errno, fd = mailbox_create(&connection->mailbox), none;
+	struct xr_reply reply = { 0 };
+
+	if (fd >= 0) {
+		if (ask_on_socket(connection->fd, &request, fd, &reply, &none) || reply.error)
+			mailbox_destroy(&connection->mailbox);
+		syscall(SYS_close, fd);
+	}
+	errno = saved;
+}
+
+static long ask_without_descriptors(struct xr_connection *connection,
+				    const struct xr_request *request, struct xr_reply *reply,
+				    int *taken)
+{
+	if (++connection->commands == COMMANDS_BEFORE_MAILBOX)
+		add_mailbox(connection);
+	switch (mailbox_ask(&connection->mailbox, request, reply)) {
+	case MAILBOX_ANSWERED:
+		return 0;
+	case MAILBOX_AWAIT_SOCKET:
+		return receive_reply(connection->fd, reply, taken);
+	default:
+		return ask_on_socket(connection->fd, request, -1, reply, taken);
+	}
+}
+
+int xr_call(struct xr_connection *connection, const struct xr_request *request, int give,
+	    struct xr_reply *reply, int *take)
+{
+	int taken = -1;
+	int err;
+
+	memset(reply, 0, sizeof(*reply));
+	if (take)
+		*take = -1;
+	if (give >= 0 || take)
+		err = (int)ask_on_socket(connection->fd, request, give, reply, &taken);
+	else
+		err = (int)ask_without_descriptors(connection, request, reply, &taken);
+	reply->why[XR_TEXT_SIZE - 1] = '\0';
+	if (err == -EPIPE || err == -ECONNRESET || err == -ENOTCONN)
+		return fail(reply->why, EIO, "the engine has stopped");
+	if (err)
+		return fail(reply->why, -err, "cannot reach the engine: %s", strerror(-err));
+	if (taken == -EMFILE && take)
+		return fail(reply->why, EMFILE, "too many open files; raise 'ulimit -n'");
+	if (take && !reply->error)
+		*take = taken;
+	else if (taken >= 0)
+		syscall(SYS_close, taken);
+	if (reply->error && !reply->why[0])
+		return fail(reply->why, reply->error, "%s", strerror(reply->error));
+	return -reply->error;
+}
+
+/* A full socket holds commands that wake the engine just as well. */
+void xr_doorbell(const struct xr_connection *connection)
+{
+	const uint32_t op = XR_OP_DOORBELL;
+	int saved = errno;
+
+	syscall(SYS_sendto, connection->fd, &op, sizeof(op), MSG_DONTWAIT | MSG_NOSIGNAL, NULL, 0);
+	errno = saved;
+}
+
+static int check_directory(struct xr_connection *connection)
+{
+	const char *directory = connection->place.directory;
+	struct stat status;
+
+	if (syscall(SYS_newfstatat, AT_FDCWD, directory, &status, AT_SYMLINK_NOFOLLOW)) {
+		if (errno == ENOENT)
+			return fail(connection->why, ENOENT, "no engine is running");
+		return fail(connection->why, errno, "%s: %s", directory, strerror(errno));
+	}
+	if (!xr_directory_is_safe(connection->scope, &status))
+		return fail(connection->why, EPERM,
+			    "%s is not a directory that only %s can write to; remove it", directory,
+			    connection->scope == XR_SCOPE_SYSTEM ? "root" : "you");
+	return 0;
+}
+
+static int dial(struct xr_connection *connection)
+{
+	const char *path = connection->place.socket;
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	struct ucred peer = { 0 };
+	socklen_t size = sizeof(peer);
+	long result;
+
+	snprintf(address.sun_path, sizeof(address.sun_path), "%s", path);
+	do
+		result = syscall(SYS_connect, connection->fd, &address, sizeof(address));
+	while (result && errno == EINTR);
+	if (result && (errno == ENOENT || errno == ECONNREFUSED))
+		return fail(connection->why, ENOENT, "no engine is running");
+	if (result ||
+	    syscall(SYS_getsockopt, connection->fd, SOL_SOCKET, SO_PEERCRED, &peer, &size))
+		return fail(connection->why, errno, "%s: %s", path, strerror(errno));
+	if (peer.uid != 0 && peer.uid != geteuid())
+		return fail(connection->why, EPERM,
+			    "%s is served by user %u, who is neither root nor you", path, peer.uid);
+	connection->listener = peer.pid;
+	return 0;
+}
+
+static int greet(struct xr_connection *connection)
+{
+	struct xr_request request = { .op = XR_OP_HELLO };
+	struct xr_reply reply;
+	int status_fd;
+	long status;
+	int err;
+
+	request.hello.version = XR_ABI_VERSION;
+	err = xr_call(connection, &request, -1, &reply, &status_fd);
+	if (err == -EIO) /* An engine that was just ending. */
+		return fail(connection->why, ENOENT, "no engine is running");
+	if (err && reply.hello.version && reply.hello.version != XR_ABI_VERSION)
+		return fail(
+			connection->why, EPROTO,
+			"the running engine speaks version %u and this build version %u; restart it with 'xroce stop'",
+			reply.hello.version, XR_ABI_VERSION);
+	if (err)
+		return fail(connection->why, -err, "%s", reply.why);
+
+	status = syscall(SYS_mmap, NULL, sizeof(struct xr_status), PROT_READ, MAP_SHARED, status_fd,
+			 0);
+	if (status == -1)
+		err = fail(connection->why, errno, "cannot map the engine's status: %s",
+			   strerror(errno));
+	syscall(SYS_close, status_fd);
+	if (err)
+		return err;
+	connection->status = (const struct xr_status *)status;
+	connection->flags = reply.hello.flags;
+	connection->devices = reply.hello.devices;
+	connection->pid = reply.hello.pid;
+	return 0;
+}
+
+int xr_connect_scope(struct xr_connection *connection, enum xr_scope scope)
+{
+	int err;
+
+	*connection = (struct xr_connection){ .fd = -1, .scope = scope };
+	err = xr_place_find(scope, &connection->place);
+	if (err)
+		return fail(connection->why, -err, "cannot identify the network namespace: %s",
+			    strerror(-err));
+	err = check_directory(connection);
+	if (err)
+		return err;
+	connection->fd = (int)syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	if (connection->fd < 0)
+		return fail(connection->why, errno, "cannot make a socket: %s", strerror(errno));
+	err = dial(connection);
+	if (!err)
+		err = greet(connection);
+	if (err)
+		xr_disconnect(connection);
+	return err;
+}
+
+int xr_connect(struct xr_connection *connection)
+{
+	struct xr_connection user;
+	int system_err = xr_connect_scope(connection, XR_SCOPE_SYSTEM);
+	int user_err;
+
+	if (!system_err)
+		return 0;
+	user_err = xr_connect_scope(&user, XR_SCOPE_USER);
+	/* In a user namespace the system's directory has a stranger for owner: it is not ours. */
+	if (user_err == -ENOENT && system_err != -ENOENT && system_err != -EPERM)
+		return system_err;
+	*connection = user;
+	return user_err;
+}
+
+void xr_disconnect(struct xr_connection *connection)
+{
+	mailbox_destroy(&connection->mailbox);
+	if (connection->status)
+		syscall(SYS_munmap, connection->status, sizeof(*connection->status));
+	if (connection->fd >= 0)
+		syscall(SYS_close, connection->fd);
+	connection->status = NULL;
+	connection->fd = -1;
+}

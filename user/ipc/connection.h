@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * One session with the engine, for the library and for the xroce command.
+ *
+ * It makes raw system calls only, so it is safe inside a wrapper of fopen and beside other
+ * preloaded libraries. Functions return 0 or a negative errno. Callers serialise their calls.
+ */
+#ifndef XROCE_IPC_CONNECTION_H
+#define XROCE_IPC_CONNECTION_H
+
+#include <xroce/commands.h>
+#include <xroce/rendezvous.h>
+
+#include "ipc/mailbox.h"
+
+struct xr_connection {
+	int fd;
+	enum xr_scope scope;
+	struct xr_place place;
+	const struct xr_status *status;
+	struct mailbox mailbox;
+	uint64_t commands; /* That a mailbox could have carried. */
+	uint32_t flags;	   /* enum xr_engine_flags */
+	uint32_t devices;  /* A bit for each device index in use when the session began. */
+	uint32_t pid;	   /* The engine's, in its own PID namespace. */
+	pid_t listener; /* The engine or its parent, in this PID namespace; 0 if it is not visible.
+			 */
+	char why[XR_TEXT_SIZE]; /* Why connecting failed. */
+};
+
+/* To the system's engine, or else the user's. -ENOENT means that neither is running. */
+int xr_connect(struct xr_connection *connection);
+int xr_connect_scope(struct xr_connection *connection, enum xr_scope scope);
+void xr_disconnect(struct xr_connection *connection);
+
+/*
+ * Sends `request`, with the descriptor `give` unless that is -1, and waits for the reply. Unless
+ * `take` is NULL it gets the reply's descriptor, or -1. On any failure reply->why has the cause;
+ * -EIO means that the engine has gone.
+ */
+int xr_call(struct xr_connection *connection, const struct xr_request *request, int give,
+	    struct xr_reply *reply, int *take);
+
+/* Never blocks, and may run beside xr_call. */
+void xr_doorbell(const struct xr_connection *connection);
+
+/* Makes no system call. */
+static inline bool xr_engine_is_gone(const struct xr_connection *connection)
+{
+	const uint32_t owner_died = 0x40000000; /* FUTEX_OWNER_DIED */
+
+	return atomic_load_explicit(&connection->status->life, memory_order_acquire) & owner_died;
+}
+
+#endif

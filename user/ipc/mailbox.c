@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "ipc/mailbox.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+	/* In nanoseconds. */
+	PATIENCE = 100000,
+	LOST_SLICE = 1000000,
+	MAX_SLICE = 10000000, /* A longer absence is a debugger's, or the like. */
+	/* Lost slices then cost a twentieth of the time at most. */
+	SHUN_FACTOR = 20,
+};
+
+int mailbox_create(struct mailbox *mailbox)
+{
+	const size_t size = sizeof(*mailbox->shared);
+	int fd = (int)syscall(SYS_memfd_create, "xroce-mailbox", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	long address = -1;
+
+	if (fd < 0)
+		return -1;
+	if (!syscall(SYS_ftruncate, fd, size) &&
+	    !syscall(SYS_fcntl, fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
+		address = syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
+				  MAP_SHARED | MAP_POPULATE, fd, 0);
+	if (address == -1) {
+		syscall(SYS_close, fd);
+		return -1;
+	}
+	mailbox->shared = (struct xr_mailbox *)address;
+	return fd;
+}
+
+void mailbox_destroy(struct mailbox *mailbox)
+{
+	if (mailbox->shared)
+		syscall(SYS_munmap, mailbox->shared, sizeof(*mailbox->shared));
+	mailbox->shared = NULL;
+}
+
+static uint64_t now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec * UINT64_C(1000000000) + time.tv_nsec;
+}
+
+/* Beside a thread that never yields, each yield costs a slice, while a sleeper is woken at once. */
+static void yield_for_reply(struct mailbox *mailbox, uint64_t start)
+{
+	uint64_t waited = 0;
+
+	while (mailbox->shared->state == XR_MAILBOX_ASKED && waited < PATIENCE) {
+		syscall(SYS_sched_yield);
+		waited = now() - start;
+	}
+	if (waited > LOST_SLICE)
+		mailbox->shunned_until =
+			start + SHUN_FACTOR * (waited < MAX_SLICE ? waited : MAX_SLICE);
+}
+
+enum mailbox_outcome mailbox_ask(struct mailbox *mailbox, const struct xr_request *request,
+				 struct xr_reply *reply)
+{
+	struct xr_mailbox *shared = mailbox->shared;
+	uint64_t start;
+
+	if (!shared || shared->state != XR_MAILBOX_OPEN)
+		return MAILBOX_NOT_POSTED;
+	start = now();
+	if (start < mailbox->shunned_until)
+		return MAILBOX_NOT_POSTED;
+	shared->request = *request;
+	if (!xr_mailbox_move(shared, XR_MAILBOX_OPEN, XR_MAILBOX_ASKED))
+		return MAILBOX_NOT_POSTED;
+	yield_for_reply(mailbox, start);
+	if (xr_mailbox_move(shared, XR_MAILBOX_ASKED, XR_MAILBOX_ASLEEP))
+		return MAILBOX_AWAIT_SOCKET;
+	*reply = shared->reply;
+	return MAILBOX_ANSWERED;
+}

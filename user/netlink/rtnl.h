@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * The kernel's links, addresses, routes and neighbours, over rtnetlink. Nothing here needs
+ * privilege, except rtnl_prompt_neighbour. Functions return 0 or a count, or a negative errno.
+ * A handle belongs to one thread at a time.
+ */
+#ifndef XROCE_NETLINK_RTNL_H
+#define XROCE_NETLINK_RTNL_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include <xroce/maps.h>
+
+enum {
+	RTNL_MAC_SIZE = 6
+};
+
+struct rtnl;
+struct rtnl_monitor;
+
+struct rtnl_link {
+	char name[XR_INTERFACE_NAME_SIZE];
+	uint32_t ifindex;
+	uint32_t mtu;
+	uint32_t queues;      /* Receive queues in use. 0 in a list. */
+	uint32_t speed;	      /* In Mb/s. 0 if unknown, and in a list. */
+	uint32_t xdp_id;      /* The attached program, or 0. */
+	uint32_t vlan_parent; /* For an 802.1Q interface on a link of this namespace, or 0. */
+	uint16_t vlan_id;
+	uint8_t mac[RTNL_MAC_SIZE];
+	bool ethernet;
+	bool loopback;
+	bool up;      /* Set up by the administrator. */
+	bool carrier; /* Up, and able to carry packets. */
+	bool xdp_native;
+};
+
+struct rtnl_address {
+	struct xr_ip ip;
+	char name[XR_INTERFACE_NAME_SIZE]; /* Of the interface that has the address. */
+	uint32_t ifindex;
+	uint16_t vlan_id;
+	bool vlan; /* That interface is a VLAN on top of the one asked for. */
+	bool link_local;
+};
+
+struct rtnl_route {
+	struct xr_ip source;   /* The one asked for, else the preferred one, else all zero. */
+	struct xr_ip next_hop; /* The gateway, else the destination. */
+	uint32_t ifindex;      /* The output interface; loopback for a local destination. */
+	bool local;
+	bool has_gateway;
+};
+
+struct rtnl_neighbour {
+	struct xr_ip ip;
+	uint32_t ifindex;
+	uint8_t mac[RTNL_MAC_SIZE];
+	bool valid;  /* mac can be used. */
+	bool stale;  /* Valid, but prompt the kernel to confirm it if it is in use. */
+	bool failed; /* Nobody answered. Prompting tries again. */
+	bool fixed;  /* Permanent, or in no need of resolution. */
+};
+
+enum rtnl_change {
+	RTNL_LINK,
+	RTNL_ADDRESS,
+	RTNL_ROUTE, /* Routes or rules; ifindex is 0. Link and address changes move routes too. */
+	RTNL_NEIGHBOUR,
+	RTNL_EVERYTHING, /* Events were lost: look everything up again. */
+};
+
+struct rtnl_event {
+	enum rtnl_change change;
+	uint32_t ifindex;
+	bool removed;
+	struct rtnl_neighbour neighbour; /* For RTNL_NEIGHBOUR; not valid if removed. */
+};
+
+int rtnl_open(struct rtnl **rtnl);
+void rtnl_close(struct rtnl *rtnl);
+
+/* Both give -ENODEV if there is no such interface. */
+int rtnl_get_link(struct rtnl *rtnl, uint32_t ifindex, struct rtnl_link *link);
+int rtnl_find_link(struct rtnl *rtnl, const char *name, struct rtnl_link *link);
+
+/* Returns the count, and an array that the caller frees. */
+int rtnl_list_links(struct rtnl *rtnl, struct rtnl_link **links);
+
+/*
+ * Lists the usable addresses (not tentative, not duplicates) of an interface and of the VLANs on
+ * top of it, or of all interfaces if ifindex is 0. IPv4 comes first, in the kernel's order.
+ * Returns the count, and an array that the caller frees.
+ */
+int rtnl_list_addresses(struct rtnl *rtnl, uint32_t ifindex, struct rtnl_address **addresses);
+
+/* source may be NULL, and ifindex 0. No route gives -ENETUNREACH or the like. */
+int rtnl_get_route(struct rtnl *rtnl, const struct xr_ip *destination, const struct xr_ip *source,
+		   uint32_t ifindex, struct rtnl_route *route);
+
+/* A neighbour that the kernel has never heard of is no error: it is just not valid. */
+int rtnl_get_neighbour(struct rtnl *rtnl, uint32_t ifindex, const struct xr_ip *ip,
+		       struct rtnl_neighbour *neighbour);
+
+/* Has the kernel resolve or confirm a neighbour. The engine uses parent_prompt_neighbour. */
+int rtnl_prompt_neighbour(struct rtnl *rtnl, uint32_t ifindex, const struct xr_ip *ip);
+
+/* Open the monitor before the first look-up, so that no change falls between them. */
+int rtnl_monitor_open(struct rtnl_monitor **monitor);
+void rtnl_monitor_close(struct rtnl_monitor *monitor);
+
+/* Readable (level-triggered EPOLLIN) while events wait. */
+int rtnl_monitor_fd(const struct rtnl_monitor *monitor);
+
+/* Reports a bounded number of waiting events, and never blocks. notify may look things up. */
+void rtnl_monitor_read(struct rtnl_monitor *monitor,
+		       void (*notify)(void *context, const struct rtnl_event *event),
+		       void *context);
+
+#endif

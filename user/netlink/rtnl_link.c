@@ -1,0 +1,225 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Looks up links and their addresses. */
+#include <errno.h>
+#include <limits.h>
+#include <linux/ethtool.h>
+#include <linux/if.h>
+#include <linux/if_arp.h>
+#include <linux/if_ether.h>
+#include <linux/sockios.h>
+#include <netinet/in.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+
+#include "netlink/ip.h"
+#include "netlink/netlink.h"
+
+struct address_search {
+	struct netlink_list found;
+	const struct rtnl_link *links;
+	int link_count;
+	uint32_t ifindex;
+};
+
+static const struct nlattr *link_attribute(const struct nlmsghdr *message, int type)
+{
+	return netlink_find(message, sizeof(struct ifinfomsg), type);
+}
+
+static void parse_xdp(const struct nlattr *xdp, struct rtnl_link *link)
+{
+	link->xdp_id = netlink_u32(netlink_find_nested(xdp, IFLA_XDP_DRV_PROG_ID));
+	link->xdp_native = link->xdp_id;
+	if (!link->xdp_id)
+		link->xdp_id = netlink_u32(netlink_find_nested(xdp, IFLA_XDP_SKB_PROG_ID));
+	if (!link->xdp_id)
+		link->xdp_id = netlink_u32(netlink_find_nested(xdp, IFLA_XDP_HW_PROG_ID));
+}
+
+static void parse_vlan(const struct nlmsghdr *message, struct rtnl_link *link)
+{
+	const struct nlattr *info = link_attribute(message, IFLA_LINKINFO);
+	const struct nlattr *kind = netlink_find_nested(info, IFLA_INFO_KIND);
+	const struct nlattr *data = netlink_find_nested(info, IFLA_INFO_DATA);
+	const struct nlattr *id, *protocol;
+
+	if (!kind || strcmp(mnl_attr_get_str(kind), "vlan") != 0 ||
+	    link_attribute(message, IFLA_LINK_NETNSID))
+		return;
+	id = netlink_find_nested(data, IFLA_VLAN_ID);
+	protocol = netlink_find_nested(data, IFLA_VLAN_PROTOCOL);
+	if (!id || !protocol || mnl_attr_get_u16(protocol) != htons(ETH_P_8021Q))
+		return;
+	link->vlan_id = mnl_attr_get_u16(id);
+	link->vlan_parent = netlink_u32(link_attribute(message, IFLA_LINK));
+}
+
+static int parse_link(const struct nlmsghdr *message, void *data)
+{
+	const struct ifinfomsg *header = mnl_nlmsg_get_payload(message);
+	const struct nlattr *name = link_attribute(message, IFLA_IFNAME);
+	struct rtnl_link *link = data;
+
+	memset(link, 0, sizeof(*link));
+	link->ifindex = header->ifi_index;
+	link->mtu = netlink_u32(link_attribute(message, IFLA_MTU));
+	link->ethernet = header->ifi_type == ARPHRD_ETHER;
+	link->loopback = header->ifi_flags & IFF_LOOPBACK;
+	link->up = header->ifi_flags & IFF_UP;
+	/* Not IFF_RUNNING, which can trail the carrier by a second. */
+	link->carrier = (header->ifi_flags & (IFF_LOWER_UP | IFF_DORMANT)) == IFF_LOWER_UP;
+	if (name)
+		snprintf(link->name, sizeof(link->name), "%s", mnl_attr_get_str(name));
+	netlink_mac(link_attribute(message, IFLA_ADDRESS), link->mac);
+	parse_xdp(link_attribute(message, IFLA_XDP), link);
+	parse_vlan(message, link);
+	return MNL_CB_OK;
+}
+
+static int ask_ethtool(struct rtnl *rtnl, const struct rtnl_link *link, void *command)
+{
+	struct ifreq request = {};
+
+	memcpy(request.ifr_name, link->name, sizeof(request.ifr_name));
+	request.ifr_data = command;
+	return ioctl(mnl_socket_get_fd(rtnl->socket), SIOCETHTOOL, &request) ? -errno : 0;
+}
+
+/* rtnetlink has no speed, and gives the number of queues allocated rather than those in use. */
+static int add_driver_facts(struct rtnl *rtnl, struct rtnl_link *link)
+{
+	struct ethtool_channels channels = { .cmd = ETHTOOL_GCHANNELS };
+	struct ethtool_rxnfc rings = { .cmd = ETHTOOL_GRXRINGS };
+	struct ethtool_cmd settings = { .cmd = ETHTOOL_GSET };
+	int err = ask_ethtool(rtnl, link, &channels);
+
+	if (err && err != -ENOMEM) {
+		err = ask_ethtool(rtnl, link, &rings);
+		channels.rx_count = rings.data;
+	}
+	link->queues = channels.rx_count + channels.combined_count;
+	/* A driver that will not say has one queue; a kernel that could not ask may say more later.
+	 */
+	if (err == -ENOMEM)
+		return err;
+	if (!link->queues)
+		link->queues = 1;
+	/* An unknown speed is all ones, on which the header's ethtool_cmd_speed overflows. */
+	if (!ask_ethtool(rtnl, link, &settings) && settings.speed_hi <= INT16_MAX)
+		link->speed = settings.speed_hi << 16 | settings.speed;
+	return 0;
+}
+
+static struct nlmsghdr *begin_link_request(struct rtnl *rtnl, uint32_t ifindex, uint16_t flags)
+{
+	const struct ifinfomsg header = { .ifi_index = (int)ifindex };
+	struct nlmsghdr *request = netlink_begin(rtnl, RTM_GETLINK, flags, &header, sizeof(header));
+
+	mnl_attr_put_u32(request, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
+	return request;
+}
+
+static int ask_for_link(struct rtnl *rtnl, struct rtnl_link *link)
+{
+	return netlink_ask(rtnl, parse_link, link) ?: add_driver_facts(rtnl, link);
+}
+
+int rtnl_get_link(struct rtnl *rtnl, uint32_t ifindex, struct rtnl_link *link)
+{
+	if (!ifindex || ifindex > INT_MAX)
+		return -ENODEV;
+	begin_link_request(rtnl, ifindex, 0);
+	return ask_for_link(rtnl, link);
+}
+
+int rtnl_find_link(struct rtnl *rtnl, const char *name, struct rtnl_link *link)
+{
+	if (!name[0] || strlen(name) >= XR_INTERFACE_NAME_SIZE)
+		return -ENODEV;
+	mnl_attr_put_strz(begin_link_request(rtnl, 0, 0), IFLA_IFNAME, name);
+	return ask_for_link(rtnl, link);
+}
+
+static int collect_link(const struct nlmsghdr *message, void *list)
+{
+	struct rtnl_link link;
+
+	parse_link(message, &link);
+	return netlink_append(list, &link);
+}
+
+int rtnl_list_links(struct rtnl *rtnl, struct rtnl_link **links)
+{
+	struct netlink_list list = { .item_size = sizeof(**links) };
+	int count;
+
+	begin_link_request(rtnl, 0, NLM_F_DUMP);
+	count = netlink_dump(rtnl, collect_link, &list, &list);
+	*links = list.items;
+	return count;
+}
+
+static const struct rtnl_link *wanted_link(const struct address_search *search, uint32_t ifindex)
+{
+	for (int i = 0; i < search->link_count; i++) {
+		const struct rtnl_link *link = &search->links[i];
+
+		if (link->ifindex == ifindex && (!search->ifindex || search->ifindex == ifindex ||
+						 search->ifindex == link->vlan_parent))
+			return link;
+	}
+	return NULL;
+}
+
+static bool is_usable(const struct ifaddrmsg *header)
+{
+	if (header->ifa_family != AF_INET && header->ifa_family != AF_INET6)
+		return false;
+	if (header->ifa_flags & IFA_F_DADFAILED)
+		return false;
+	return (header->ifa_flags & (IFA_F_TENTATIVE | IFA_F_OPTIMISTIC)) != IFA_F_TENTATIVE;
+}
+
+static int collect_address(const struct nlmsghdr *message, void *data)
+{
+	const struct ifaddrmsg *header = mnl_nlmsg_get_payload(message);
+	struct address_search *search = data;
+	const struct rtnl_link *link = wanted_link(search, header->ifa_index);
+	struct rtnl_address address = { .ifindex = header->ifa_index };
+
+	if (!link || !is_usable(header))
+		return MNL_CB_OK;
+	/* Where both are present, IFA_ADDRESS is the other end of a point-to-point link. */
+	if (!netlink_ip(netlink_find(message, sizeof(*header), IFA_LOCAL), &address.ip) &&
+	    !netlink_ip(netlink_find(message, sizeof(*header), IFA_ADDRESS), &address.ip))
+		return MNL_CB_OK;
+	if (ip_is_multicast(&address.ip))
+		return MNL_CB_OK;
+	memcpy(address.name, link->name, sizeof(address.name));
+	address.vlan = search->ifindex && link->vlan_parent == search->ifindex;
+	address.vlan_id = address.vlan ? link->vlan_id : 0;
+	address.link_local = header->ifa_family == AF_INET6 && header->ifa_scope == RT_SCOPE_LINK;
+	return netlink_append(&search->found, &address);
+}
+
+int rtnl_list_addresses(struct rtnl *rtnl, uint32_t ifindex, struct rtnl_address **addresses)
+{
+	struct address_search search = { .found.item_size = sizeof(**addresses),
+					 .ifindex = ifindex };
+	const struct ifaddrmsg header = { .ifa_family = AF_UNSPEC };
+	struct rtnl_link *links;
+	int count;
+
+	*addresses = NULL;
+	search.link_count = rtnl_list_links(rtnl, &links);
+	if (search.link_count < 0)
+		return search.link_count;
+	search.links = links;
+	netlink_begin(rtnl, RTM_GETADDR, NLM_F_DUMP, &header, sizeof(header));
+	count = netlink_dump(rtnl, collect_address, &search, &search.found);
+	free(links);
+	*addresses = search.found.items;
+	return count;
+}

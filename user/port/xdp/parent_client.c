@@ -1,0 +1,214 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The engine's end of the channel to its parent. */
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "os/send_message.h"
+#include "port/xdp/parent_protocol.h"
+
+struct parent {
+	pthread_mutex_t lock; /* Keeps each reply with its request. */
+	int channel;
+};
+
+struct answer {
+	struct parent_reply reply;
+	unsigned int fd_count;
+	int fds[SERVICE_MAX_FDS];
+};
+
+struct parent *parent_connect(int channel)
+{
+	struct parent *parent = malloc(sizeof(*parent));
+
+	if (parent)
+		*parent = (struct parent){ .lock = PTHREAD_MUTEX_INITIALIZER, .channel = channel };
+	return parent;
+}
+
+void parent_finish(struct parent *parent)
+{
+	close(parent->channel);
+	free(parent);
+}
+
+static int exchange(int channel, const struct parent_request *request, struct answer *answer)
+{
+	struct iovec data = { &answer->reply, sizeof(answer->reply) };
+	union parent_control control = {};
+	struct msghdr message = { .msg_iov = &data,
+				  .msg_iovlen = 1,
+				  .msg_control = &control,
+				  .msg_controllen = sizeof(control) };
+	struct iovec question = { (void *)request, sizeof(*request) };
+	int err = send_message(channel, &(struct msghdr){ .msg_iov = &question, .msg_iovlen = 1 });
+	ssize_t size;
+
+	if (err)
+		return err;
+	size = TEMP_FAILURE_RETRY(recvmsg(channel, &message, MSG_CMSG_CLOEXEC));
+	if (size != sizeof(answer->reply))
+		return size < 0 ? -errno : -EPIPE;
+	if (CMSG_FIRSTHDR(&message)) {
+		answer->fd_count = (control.header.cmsg_len - CMSG_LEN(0)) / sizeof(int);
+		memcpy(answer->fds, control.space + CMSG_LEN(0), answer->fd_count * sizeof(int));
+	}
+	return 0;
+}
+
+static int ask(struct parent *parent, const struct parent_request *request, struct answer *answer,
+	       struct port_error *error)
+{
+	int err;
+
+	memset(answer, 0, sizeof(*answer));
+	pthread_mutex_lock(&parent->lock);
+	err = exchange(parent->channel, request, answer);
+	pthread_mutex_unlock(&parent->lock);
+	if (err)
+		return port_fail(error, err,
+				 "the privileged parent does not answer (%m); restart xroced");
+	if (answer->reply.result)
+		*error = answer->reply.error;
+	return answer->reply.result;
+}
+
+static int ask_plainly(struct parent *parent, const struct parent_request *request,
+		       struct port_error *error)
+{
+	struct answer answer;
+
+	return ask(parent, request, &answer, error);
+}
+
+static void close_in_parent(struct parent *parent, uint32_t ifindex)
+{
+	const struct parent_request request = { .operation = PARENT_CLOSE, .port = ifindex };
+	struct port_error ignored;
+
+	ask_plainly(parent, &request, &ignored);
+}
+
+static int map_port(const struct answer *answer, struct port **port, struct port_error *error)
+{
+	const struct port_info *info = &answer->reply.info;
+	int err;
+
+	if (answer->fd_count != SERVICE_FD_SOCKETS + info->queues) {
+		for (unsigned int i = 0; i < answer->fd_count; i++)
+			close(answer->fds[i]);
+		return port_fail(
+			error, -EMFILE,
+			"%s: the engine is out of file descriptors; raise the limit with 'ulimit -n'",
+			info->name);
+	}
+	err = port_map(port, info, answer->fds);
+	return err ? port_fail(error, err, "%s: cannot map its rings: %m", info->name) : 0;
+}
+
+static int start_port(struct parent *parent, struct port *port, unsigned int options,
+		      struct port_error *error)
+{
+	const struct parent_request request = { .operation = PARENT_START,
+						.port = port->info.ifindex };
+	struct answer answer;
+	int err = ask(parent, &request, &answer, error);
+
+	if (err)
+		return err;
+	err = port_start(port, &answer.reply.info, options & PORT_BUSY_POLL);
+	return err ? port_fail(error, err, "%s: cannot start its sockets: %m", port->info.name) : 0;
+}
+
+int parent_open_port(struct parent *parent, const char *interface, unsigned int options,
+		     struct port **opened, struct port_error *error)
+{
+	struct parent_request request = { .operation = PARENT_OPEN, .options = options };
+	const size_t length = strlen(interface);
+	struct port *port = NULL;
+	struct answer answer;
+	int err;
+
+	if (length >= sizeof(request.name))
+		return port_fail(error, -ENODEV, "%.64s: no such interface; 'ip link' lists them",
+				 interface);
+	memcpy(request.name, interface, length + 1);
+	err = ask(parent, &request, &answer, error);
+	if (err)
+		return err;
+	err = map_port(&answer, &port, error);
+	if (err)
+		goto close_port;
+	err = start_port(parent, port, options, error);
+	if (err)
+		goto unmap_port;
+	*opened = port;
+	return 0;
+
+unmap_port:
+	port_unmap(port);
+close_port:
+	close_in_parent(parent, answer.reply.info.ifindex);
+	return err;
+}
+
+void parent_close_port(struct parent *parent, struct port *port)
+{
+	const uint32_t ifindex = port->info.ifindex;
+
+	port_unmap(port);
+	close_in_parent(parent, ifindex);
+}
+
+int parent_check_port(struct parent *parent, struct port *port, struct port_error *error)
+{
+	const struct parent_request request = { .operation = PARENT_CHECK,
+						.port = port->info.ifindex };
+
+	return ask_plainly(parent, &request, error);
+}
+
+int parent_set_addresses(struct parent *parent, struct port *port, const struct xr_ip *addresses,
+			 unsigned int count, struct port_error *error)
+{
+	struct parent_request request = { .operation = PARENT_SET_ADDRESSES,
+					  .port = port->info.ifindex,
+					  .count = count };
+
+	/* The parent refuses a count that is too large. */
+	for (unsigned int i = 0; i < count && i < XR_MAX_GIDS; i++)
+		request.addresses[i] = addresses[i];
+	return ask_plainly(parent, &request, error);
+}
+
+static int ask_about(struct parent *parent, enum parent_operation operation,
+		     const struct port *port, uint32_t ifindex, const struct xr_ip *ip,
+		     struct port_error *error)
+{
+	const struct parent_request request = { .operation = operation,
+						.port = port->info.ifindex,
+						.ifindex = ifindex,
+						.addresses = { *ip } };
+
+	return ask_plainly(parent, &request, error);
+}
+
+int parent_join_group(struct parent *parent, struct port *port, uint32_t ifindex,
+		      const struct xr_ip *group, struct port_error *error)
+{
+	return ask_about(parent, PARENT_JOIN_GROUP, port, ifindex, group, error);
+}
+
+int parent_leave_group(struct parent *parent, struct port *port, uint32_t ifindex,
+		       const struct xr_ip *group, struct port_error *error)
+{
+	return ask_about(parent, PARENT_LEAVE_GROUP, port, ifindex, group, error);
+}
+
+int parent_prompt_neighbour(struct parent *parent, struct port *port, uint32_t ifindex,
+			    const struct xr_ip *ip, struct port_error *error)
+{
+	return ask_about(parent, PARENT_PROMPT_NEIGHBOUR, port, ifindex, ip, error);
+}

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* What the engine and its parent say to each other: one reply to each request, on a socket pair. */
+#ifndef XROCE_PORT_XDP_PARENT_PROTOCOL_H
+#define XROCE_PORT_XDP_PARENT_PROTOCOL_H
+
+#include <sys/socket.h>
+
+#include "daemon/privsep/parent.h"
+#include "port/xdp/service.h"
+
+enum parent_operation {
+	PARENT_OPEN, /* The reply carries the descriptors of service_list_fds. */
+	PARENT_START,
+	PARENT_CLOSE,
+	PARENT_CHECK,
+	PARENT_SET_ADDRESSES,
+	PARENT_JOIN_GROUP,
+	PARENT_LEAVE_GROUP,
+	PARENT_PROMPT_NEIGHBOUR,
+};
+
+struct parent_request {
+	uint32_t operation;
+	uint32_t port;	  /* Its interface's index. */
+	uint32_t ifindex; /* Of the group or neighbour, which is addresses[0]. */
+	uint32_t options;
+	uint32_t count;
+	char name[XR_INTERFACE_NAME_SIZE];
+	struct xr_ip addresses[XR_MAX_GIDS];
+};
+
+struct parent_reply {
+	int32_t result;
+	struct port_info info;
+	struct port_error error;
+};
+
+union parent_control {
+	char space[CMSG_SPACE(SERVICE_MAX_FDS * sizeof(int))];
+	struct cmsghdr header;
+};
+
+/* The parent's state. All zero is a parent that serves nothing yet. */
+struct parent_server {
+	struct rtnl *rtnl;
+	struct service *services[XR_MAX_DEVICES];
+};
+
+/* Answers one request. Returns false once the engine has hung up or stopped making sense. */
+bool parent_serve(struct parent_server *server, int channel);
+void parent_stop_serving(struct parent_server *server);
+
+/* Makes the engine's handle, which takes the channel over. NULL means no memory. */
+struct parent *parent_connect(int channel);
+
+#endif

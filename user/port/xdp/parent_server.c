@@ -1,0 +1,153 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Carries out the engine's requests. The engine reads strangers' packets, so none is trusted. */
+#include <string.h>
+
+#include "os/send_message.h"
+#include "port/xdp/parent_protocol.h"
+
+/* An index of 0 finds a free place. */
+static struct service **find_service(struct parent_server *server, uint32_t ifindex)
+{
+	for (int i = 0; i < XR_MAX_DEVICES; i++)
+		if ((server->services[i] ? server->services[i]->info.ifindex : 0) == ifindex)
+			return &server->services[i];
+	return NULL;
+}
+
+static int open_port(struct parent_server *server, const struct parent_request *request,
+		     struct service **opened, struct port_error *error)
+{
+	struct service **place = find_service(server, 0);
+	const char *name = request->name;
+	struct rtnl_link link;
+	int err;
+
+	if (!memchr(name, 0, sizeof(request->name)) || (request->options & ~PORT_ALL_OPTIONS))
+		return port_fail(error, -EINVAL, "the engine's request for a port is malformed");
+	err = server->rtnl ? 0 : rtnl_open(&server->rtnl);
+	if (!err)
+		err = rtnl_find_link(server->rtnl, name, &link);
+	if (err == -ENODEV)
+		return port_fail(error, err, "%s: no such interface; 'ip link' lists them", name);
+	if (err)
+		return port_fail(error, err, "%s: cannot look the interface up: %m", name);
+	if (find_service(server, link.ifindex))
+		return port_fail(error, -EEXIST,
+				 "%s: it has a device already; 'xroce link show' lists them", name);
+	if (!place)
+		return port_fail(
+			error, -ENOSPC,
+			"%s: an engine serves at most %d interfaces; free one with 'xroce link del'",
+			name, XR_MAX_DEVICES);
+	err = service_open(place, server->rtnl, &link, request->options, error);
+	*opened = *place;
+	return err;
+}
+
+static void close_port(struct service **place)
+{
+	service_close(*place);
+	*place = NULL;
+}
+
+static int start_port(struct service **place, struct parent_reply *reply)
+{
+	int err = service_start(*place, &reply->error);
+
+	if (err)
+		close_port(place);
+	else
+		reply->info = (*place)->info;
+	return err;
+}
+
+static int change_port(struct service *service, const struct parent_request *request,
+		       struct port_error *error)
+{
+	switch (request->operation) {
+	case PARENT_CHECK:
+		return service_check(service, error);
+	case PARENT_SET_ADDRESSES:
+		return service_set_addresses(service, request->addresses, request->count, error);
+	case PARENT_JOIN_GROUP:
+		return service_join_group(service, request->ifindex, request->addresses, error);
+	case PARENT_LEAVE_GROUP:
+		return service_leave_group(service, request->ifindex, request->addresses, error);
+	case PARENT_PROMPT_NEIGHBOUR:
+		return service_prompt_neighbour(service, request->ifindex, request->addresses,
+						error);
+	default:
+		return port_fail(error, -EINVAL, "%s: request %u is unknown or out of turn",
+				 service->info.name, request->operation);
+	}
+}
+
+static int use_port(struct parent_server *server, const struct parent_request *request,
+		    struct parent_reply *reply)
+{
+	struct service **place = find_service(server, request->port);
+
+	if (!place || !*place)
+		return port_fail(&reply->error, -ENODEV, "interface %u is not served",
+				 request->port);
+	if (request->operation == PARENT_CLOSE) {
+		close_port(place);
+		return 0;
+	}
+	if ((*place)->started)
+		return change_port(*place, request, &reply->error);
+	if (request->operation == PARENT_START)
+		return start_port(place, reply);
+	return port_fail(&reply->error, -EINVAL, "%s: the port is not started",
+			 (*place)->info.name);
+}
+
+/* It never waits: an engine that does not read its replies is broken. */
+static bool send_reply(int channel, struct parent_reply *reply, const struct service *opened)
+{
+	struct iovec data = { reply, sizeof(*reply) };
+	struct msghdr message = { .msg_iov = &data, .msg_iovlen = 1 };
+	union parent_control control = {};
+	int fds[SERVICE_MAX_FDS];
+
+	if (opened) {
+		const size_t size = service_list_fds(opened, fds) * sizeof(*fds);
+
+		reply->info = opened->info;
+		control.header.cmsg_level = SOL_SOCKET;
+		control.header.cmsg_type = SCM_RIGHTS;
+		control.header.cmsg_len = CMSG_LEN(size);
+		memcpy(control.space + CMSG_LEN(0), fds, size);
+		message.msg_control = &control;
+		message.msg_controllen = CMSG_SPACE(size);
+	}
+	return !send_message(channel, &message);
+}
+
+bool parent_serve(struct parent_server *server, int channel)
+{
+	struct parent_request request;
+	struct parent_reply reply = {};
+	struct service *opened = NULL;
+	ssize_t size = recv(channel, &request, sizeof(request), MSG_DONTWAIT | MSG_TRUNC);
+
+	if (size <= 0)
+		return size < 0 && (errno == EAGAIN || errno == EINTR);
+	if (size != sizeof(request))
+		reply.result =
+			port_fail(&reply.error, -EINVAL, "the engine's request has the wrong size");
+	else if (request.operation == PARENT_OPEN)
+		reply.result = open_port(server, &request, &opened, &reply.error);
+	else
+		reply.result = use_port(server, &request, &reply);
+	return send_reply(channel, &reply, opened);
+}
+
+void parent_stop_serving(struct parent_server *server)
+{
+	for (int i = 0; i < XR_MAX_DEVICES; i++)
+		if (server->services[i])
+			close_port(&server->services[i]);
+	rtnl_close(server->rtnl);
+	server->rtnl = NULL;
+}

@@ -1,0 +1,345 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Opens, starts, checks and closes a served interface, in the best mode that it allows. */
+#include "port/xdp/service.h"
+
+#include <linux/if_ether.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "port/xdp/xsk_setup.h"
+
+/* The kernel takes a dead engine's program and sockets down a little after its exit. */
+enum {
+	RETRY_MILLISECONDS = 10,
+	PROGRAM_RETRIES = 1000 / RETRY_MILLISECONDS,
+	BIND_RETRIES = 3000 / RETRY_MILLISECONDS,
+	VLAN_TAG_SIZE = 4,
+};
+
+static bool wait_to_retry(int *retries)
+{
+	const struct timespec pause = { .tv_nsec = RETRY_MILLISECONDS * 1000000L };
+
+	if (!*retries)
+		return false;
+	--*retries;
+	nanosleep(&pause, NULL);
+	return true;
+}
+
+static bool needs_multi_buffer(uint32_t mtu)
+{
+	return mtu > XSK_MAX_SINGLE_PACKET - ETH_HLEN - VLAN_TAG_SIZE;
+}
+
+static int check_link(const struct rtnl_link *link, struct port_error *error)
+{
+	if (link->loopback)
+		return port_fail(
+			error, -EINVAL,
+			"%s: loopback cannot be served; 'xroce run' with no xroced gives a device for local traffic",
+			link->name);
+	if (!link->ethernet)
+		return port_fail(error, -EINVAL, "%s: not an Ethernet interface; RoCE needs one",
+				 link->name);
+	if (link->queues > XR_MAX_QUEUES)
+		return port_fail(
+			error, -E2BIG,
+			"%s: it has %u receive queues, and xroce serves at most %d; lower that with 'ethtool -L %s combined 16'",
+			link->name, link->queues, XR_MAX_QUEUES, link->name);
+	return 0;
+}
+
+/* A pinned program can be attached twice, but its maps have room for one interface. */
+static int check_unshared(struct rtnl *rtnl, const struct rtnl_link *link, struct port_error *error)
+{
+	struct rtnl_link *links;
+	int count = rtnl_list_links(rtnl, &links);
+	bool shared = false;
+
+	if (count < 0)
+		return port_fail(error, count, "%s: cannot list the interfaces: %m", link->name);
+	for (int i = 0; i < count; i++)
+		shared |= links[i].xdp_id == link->xdp_id && links[i].ifindex != link->ifindex;
+	free(links);
+	if (!shared)
+		return 0;
+	return port_fail(
+		error, -EEXIST,
+		"%s: its XDP program (id %u) is attached to another interface too; load one for each with 'ip link set ... xdp obj'",
+		link->name, link->xdp_id);
+}
+
+static int open_program(struct service *service, struct rtnl_link link, struct port_error *error)
+{
+	int retries = PROGRAM_RETRIES;
+	int err;
+
+	do {
+		err = program_open(&service->program, &link, service->options & PORT_GENERIC,
+				   error);
+	} while (err == -EBUSY && wait_to_retry(&retries) &&
+		 !rtnl_get_link(service->rtnl, service->info.ifindex, &link));
+	if (err || !link.xdp_id)
+		return err;
+	err = check_unshared(service->rtnl, &link, error);
+	if (err)
+		program_close(&service->program);
+	return err;
+}
+
+static int explain_socket_failure(const char *name, int err, struct port_error *error)
+{
+	if (err == -ENOBUFS)
+		return port_fail(
+			error, err,
+			"%s: cannot lock memory for its packets; raise the limit with 'ulimit -l', or give xroced CAP_IPC_LOCK",
+			name);
+	if (err == -EAFNOSUPPORT)
+		return port_fail(error, err,
+				 "%s: this kernel has no AF_XDP; use one with CONFIG_XDP_SOCKETS",
+				 name);
+	if (err == -EPERM)
+		return port_fail(
+			error, err,
+			"%s: an AF_XDP socket needs CAP_NET_RAW and CAP_NET_ADMIN; start xroced as root",
+			name);
+	return port_fail(error, err, "%s: cannot make an AF_XDP socket: %m", name);
+}
+
+static int make_sockets(struct service *service)
+{
+	service->memory = xsk_create_memory(service->info.queues);
+	if (service->memory < 0)
+		return service->memory;
+	while (service->socket_count < service->info.queues) {
+		const struct xsk_layout layout =
+			xsk_layout(service->info.queues, service->socket_count);
+		int fd = xsk_create(service->memory, &layout, service->options & PORT_BUSY_POLL);
+
+		if (fd < 0)
+			return fd;
+		service->sockets[service->socket_count++] = fd;
+	}
+	return 0;
+}
+
+int service_open(struct service **opened, struct rtnl *rtnl, const struct rtnl_link *link,
+		 unsigned int options, struct port_error *error)
+{
+	struct service *service;
+	int err = check_link(link, error);
+
+	if (err)
+		return err;
+	service = calloc(1, sizeof(*service));
+	if (!service)
+		return port_fail(error, -ENOMEM, "%s: out of memory", link->name);
+	service->rtnl = rtnl;
+	service->options = options;
+	service->mtu = link->mtu;
+	memcpy(service->info.name, link->name, sizeof(service->info.name));
+	service->info.ifindex = link->ifindex;
+	service->info.queues = link->queues;
+	service->info.rx_slots = xsk_layout(link->queues, 0).rx_slots;
+
+	err = open_program(service, *link, error);
+	if (err) {
+		free(service);
+		return err;
+	}
+	err = make_sockets(service);
+	if (err) {
+		service_close(service);
+		return explain_socket_failure(link->name, err, error);
+	}
+	*opened = service;
+	return 0;
+}
+
+unsigned int service_list_fds(const struct service *service, int fds[SERVICE_MAX_FDS])
+{
+	fds[SERVICE_FD_XDP] = service->program.maps[MAP_XDP];
+	fds[SERVICE_FD_PORT] = service->program.maps[MAP_PORT];
+	fds[SERVICE_FD_DRIVER] = service->program.maps[MAP_DRIVER];
+	fds[SERVICE_FD_MEMORY] = service->memory;
+	memcpy(&fds[SERVICE_FD_SOCKETS], service->sockets, service->socket_count * sizeof(*fds));
+	return SERVICE_FD_SOCKETS + service->socket_count;
+}
+
+static int try_bind(struct service *service, uint32_t queue, uint16_t flags)
+{
+	int err = xsk_bind(service->sockets[queue], service->info.ifindex, queue, flags);
+
+	if (!err) {
+		service->info.zero_copy &= !!(flags & XDP_ZEROCOPY);
+		service->info.multi_buffer &= !!(flags & XDP_USE_SG);
+	}
+	return err;
+}
+
+/* A kernel without multi-buffer says EINVAL, and a driver without it EOPNOTSUPP. */
+static int bind_zero_copy(struct service *service, uint32_t queue)
+{
+	const uint16_t flags = XDP_ZEROCOPY | XDP_USE_NEED_WAKEUP;
+	const int with = try_bind(service, queue, flags | XDP_USE_SG);
+	int without;
+
+	if (with != -EINVAL && (with != -EOPNOTSUPP || needs_multi_buffer(service->mtu)))
+		return with;
+	without = try_bind(service, queue, flags);
+	service->gave_up_multi_buffer |= !without && with == -EOPNOTSUPP;
+	return without;
+}
+
+static int bind_queue(struct service *service, uint32_t queue)
+{
+	int err;
+
+	if (service->program.native && !(service->options & PORT_COPY)) {
+		err = bind_zero_copy(service, queue);
+		if (!err || err == -EBUSY)
+			return err;
+		service->zero_copy_error = err;
+	}
+	err = try_bind(service, queue, XDP_COPY | XDP_USE_SG);
+	return err == -EINVAL ? try_bind(service, queue, XDP_COPY) : err;
+}
+
+static void describe_program(const struct service *service, char *text, size_t size)
+{
+	const int err = service->program.native_error;
+
+	if (service->info.adopted)
+		snprintf(text, size, "%s XDP (adopted program %u)",
+			 service->info.native ? "native" : "generic", service->program.id);
+	else if (service->info.native)
+		snprintf(text, size, "native XDP");
+	else if (!err)
+		snprintf(text, size, "generic XDP (as asked)");
+	else if (err == -EOPNOTSUPP)
+		snprintf(text, size, "generic XDP (the driver has no native XDP for this set-up)");
+	else
+		snprintf(text, size, "generic XDP (the driver refused native XDP at MTU %u: %s)",
+			 service->mtu, strerror(-err));
+}
+
+static void describe_copying(const struct service *service, char *text, size_t size)
+{
+	const int err = service->zero_copy_error;
+
+	if (service->info.zero_copy)
+		snprintf(text, size, "zero-copy");
+	else if (!service->info.native)
+		snprintf(text, size, "copy mode");
+	else if (!err)
+		snprintf(text, size, "copy mode (as asked)");
+	else if (err == -EOPNOTSUPP)
+		snprintf(text, size, "copy mode (the driver has no zero-copy%s)",
+			 needs_multi_buffer(service->mtu) ? " for this MTU" : "");
+	else
+		snprintf(text, size, "copy mode (the driver refused zero-copy: %s)",
+			 strerror(-err));
+}
+
+static void describe(struct service *service)
+{
+	struct port_info *info = &service->info;
+	const bool limited = !info->multi_buffer && needs_multi_buffer(service->mtu);
+	char program[88], copying[64];
+
+	info->adopted = service->program.link < 0;
+	info->native = service->program.native;
+	info->max_packet = info->multi_buffer ? XSK_MAX_PACKET : XSK_MAX_SINGLE_PACKET;
+	describe_program(service, program, sizeof(program));
+	describe_copying(service, copying, sizeof(copying));
+	snprintf(info->summary, sizeof(info->summary), "%s, %s, %u queue%s%s", program, copying,
+		 info->queues, info->queues == 1 ? "" : "s",
+		 limited ? ", path MTU at most 2048 (multi-buffer needs Linux 6.6)" : "");
+}
+
+int service_start(struct service *service, struct port_error *error)
+{
+	struct port_info *info = &service->info;
+	int retries = BIND_RETRIES;
+	int err;
+
+	info->zero_copy = true;
+	info->multi_buffer = true;
+	for (uint32_t queue = 0; queue < info->queues; queue++) {
+		do {
+			err = bind_queue(service, queue);
+		} while (err == -EBUSY && wait_to_retry(&retries));
+		if (err == -EBUSY)
+			return port_fail(
+				error, err,
+				"%s: another xroced or AF_XDP program holds queue %u; stop it first ('ss --xdp -p' names it)",
+				info->name, queue);
+		if (err)
+			return port_fail(error, err,
+					 "%s: cannot bind an AF_XDP socket to queue %u: %m",
+					 info->name, queue);
+	}
+
+	/* The interface is ours now. An engine that was killed may have left its addresses. */
+	program_unsteer_all(&service->program);
+	for (uint32_t queue = 0; queue < info->queues; queue++) {
+		err = program_add_socket(&service->program, queue, service->sockets[queue]);
+		if (err)
+			return port_fail(error, err, "%s: cannot steer queue %u: %m", info->name,
+					 queue);
+	}
+	describe(service);
+	service->started = true;
+	return 0;
+}
+
+/* The sockets go after the last change to the maps, since they are the lock. */
+void service_close(struct service *service)
+{
+	groups_leave_all(&service->groups);
+	if (service->started)
+		program_unsteer_all(&service->program);
+	while (service->socket_count)
+		close(service->sockets[--service->socket_count]);
+	if (service->memory >= 0)
+		close(service->memory);
+	program_close(&service->program);
+	free(service);
+}
+
+int service_check(struct service *service, struct port_error *error)
+{
+	const struct port_info *info = &service->info;
+	struct rtnl_link link;
+	int err = rtnl_get_link(service->rtnl, info->ifindex, &link);
+
+	if (err == -ENODEV) {
+		port_explain(error, "%s: the interface is gone", info->name);
+		return PORT_GONE;
+	}
+	if (err)
+		return port_fail(error, err, "%s: cannot look the interface up: %m", info->name);
+	if (link.xdp_id != service->program.id) {
+		port_explain(
+			error,
+			"%s: the XDP program was %s; 'ip link set dev %s xdp obj xroce.bpf.o sec %s' attaches xroce's",
+			link.name, link.xdp_id ? "replaced" : "detached", link.name,
+			link.mtu > ETH_DATA_LEN ? "xdp.frags" : "xdp");
+		return PORT_DETACHED;
+	}
+	if (link.queues != info->queues) {
+		port_explain(error, "%s: the number of receive queues went from %u to %u",
+			     link.name, info->queues, link.queues);
+		return PORT_QUEUES_CHANGED;
+	}
+	if (service->gave_up_multi_buffer && needs_multi_buffer(link.mtu)) {
+		port_explain(error, "%s: MTU %u is too large for the driver's zero-copy", link.name,
+			     link.mtu);
+		return PORT_MTU_OUTGROWN;
+	}
+	return PORT_HEALTHY;
+}

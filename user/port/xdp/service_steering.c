@@ -1,0 +1,120 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Keeps a served interface's addresses, groups and neighbours as the engine asks. */
+#include <arpa/inet.h>
+
+#include "netlink/ip.h"
+#include "port/xdp/service.h"
+
+struct ip_text {
+	char text[INET6_ADDRSTRLEN];
+};
+
+static const char *format_ip(const struct xr_ip *ip, struct ip_text *buffer)
+{
+	return inet_ntop(ip_family(ip), ip_data(ip), buffer->text, sizeof(buffer->text));
+}
+
+static bool is_listed(const struct xr_ip *ip, const struct xr_ip *list, unsigned int count)
+{
+	for (unsigned int i = 0; i < count; i++)
+		if (ip_equal(ip, &list[i]))
+			return true;
+	return false;
+}
+
+/* An address that stays is steered throughout. */
+int service_set_addresses(struct service *service, const struct xr_ip *addresses,
+			  unsigned int count, struct port_error *error)
+{
+	struct ip_text text;
+
+	if (count > XR_MAX_GIDS)
+		return port_fail(error, -E2BIG, "%s: a device has at most %d addresses",
+				 service->info.name, XR_MAX_GIDS);
+	for (unsigned int i = 0; i < count; i++)
+		if (ip_is_multicast(&addresses[i]))
+			return port_fail(error, -EINVAL, "%s: %s is a group, not an address",
+					 service->info.name, format_ip(&addresses[i], &text));
+
+	for (unsigned int i = 0; i < service->address_count; i++)
+		if (!is_listed(&service->addresses[i], addresses, count))
+			program_unsteer(&service->program, &service->addresses[i]);
+	memcpy(service->addresses, addresses, count * sizeof(*addresses));
+	service->address_count = count;
+	for (unsigned int i = 0; i < count; i++) {
+		int err = program_steer(&service->program, &addresses[i]);
+
+		if (err)
+			return port_fail(error, err, "%s: cannot steer packets for %s: %m",
+					 service->info.name, format_ip(&addresses[i], &text));
+	}
+	return 0;
+}
+
+static int check_interface(struct service *service, uint32_t ifindex, struct port_error *error)
+{
+	struct rtnl_link link;
+
+	if (ifindex == service->info.ifindex || (!rtnl_get_link(service->rtnl, ifindex, &link) &&
+						 link.vlan_parent == service->info.ifindex))
+		return 0;
+	return port_fail(error, -ENODEV, "%s: interface %u is neither it nor a VLAN on top of it",
+			 service->info.name, ifindex);
+}
+
+int service_join_group(struct service *service, uint32_t ifindex, const struct xr_ip *group,
+		       struct port_error *error)
+{
+	const char *name = service->info.name;
+	struct ip_text text;
+	int err = check_interface(service, ifindex, error);
+
+	if (err)
+		return err;
+	format_ip(group, &text);
+	if (!ip_is_multicast(group))
+		return port_fail(error, -EINVAL, "%s: %s is not a multicast group", name,
+				 text.text);
+	err = groups_join(&service->groups, ifindex, group);
+	if (err == -ENOSPC)
+		return port_fail(error, err, "%s: cannot join %s: a device is in at most %d groups",
+				 name, text.text, XR_MAX_MCAST_GROUPS);
+	if (err)
+		return port_fail(error, err, "%s: cannot join %s: %m", name, text.text);
+	err = program_steer(&service->program, group);
+	if (err) {
+		groups_leave(&service->groups, ifindex, group);
+		return port_fail(error, err, "%s: cannot steer packets for %s: %m", name,
+				 text.text);
+	}
+	return 0;
+}
+
+int service_leave_group(struct service *service, uint32_t ifindex, const struct xr_ip *group,
+			struct port_error *error)
+{
+	struct ip_text text;
+	int err = groups_leave(&service->groups, ifindex, group);
+
+	if (err)
+		return port_fail(error, err, "%s: cannot leave %s: it was not joined",
+				 service->info.name, format_ip(group, &text));
+	if (!groups_contain(&service->groups, group))
+		program_unsteer(&service->program, group);
+	return 0;
+}
+
+int service_prompt_neighbour(struct service *service, uint32_t ifindex, const struct xr_ip *ip,
+			     struct port_error *error)
+{
+	struct ip_text text;
+	int err = check_interface(service, ifindex, error);
+
+	if (err)
+		return err;
+	err = rtnl_prompt_neighbour(service->rtnl, ifindex, ip);
+	if (err)
+		return port_fail(error, err, "%s: cannot resolve the neighbour %s: %m",
+				 service->info.name, format_ip(ip, &text));
+	return 0;
+}
