@@ -118,7 +118,7 @@ static int do_prompt(struct stand_in *self)
 static int do_sunk(struct stand_in *self)
 {
 	for (int i = 0; i < SINK_SOCKETS; i++)
-		for (unsigned int ifindex; (ifindex = sink_discard(self->sinks[i]));)
+		for (unsigned int ifindex; (ifindex = udp_sink_discard(self->sinks[i]));)
 			fprintf(self->out, "%u;", ifindex);
 	return 0;
 }
@@ -231,14 +231,14 @@ static int start(struct stand_in *self, const char *user_name)
 		err = parent_start(&self->parent, say_cleaned_up, "last", &self->error);
 	if (err)
 		return err;
-	if (sink_open(self->sinks, &self->error))
+	if (udp_sink_open(self->sinks, &self->error))
 		log_line("%s", self->error.text);
 	err = privileges_drop(user_name ? &user : NULL, &self->error)
 		      ?: sandbox_enter(&self->error);
 	if (err)
 		return err;
 	err = rtnl_monitor_open(&self->monitor) ?: rtnl_open(&self->rtnl);
-	return err ? port_fail(&self->error, err, "rtnetlink: %m") : 0;
+	return err ? error_set(&self->error, err, "rtnetlink: %m") : 0;
 }
 
 int main(int argc, char **argv)

@@ -17,7 +17,7 @@ struct stand_in {
 	int sinks[SINK_SOCKETS];
 	FILE *out;
 	char *words; /* What is left of the command. */
-	struct port_error error;
+	struct error_text error;
 };
 
 /* Take the command's next word. A missing one, or "-", gives "", 0, or false. */

@@ -96,7 +96,7 @@ int do_send(struct stand_in *self)
 		xsk_kick(xsk);
 		if (xsk_reserve(xsk, again, count) != count ||
 		    memcmp(slots, again, count * sizeof(*slots)))
-			return port_fail(&self->error, -EPROTO, "the reserved slots changed");
+			return error_set(&self->error, -EPROTO, "the reserved slots changed");
 		count = MIN(MIN(count, BURST), left);
 		for (uint32_t i = 0; i < count; i++, length += step) {
 			build(slots[i], length, &destination);
@@ -150,7 +150,7 @@ int do_receive(struct stand_in *self)
 		count += xsk_receive(xsk, packets + count, BURST);
 		for (unsigned int i = 0; i < count; i++) {
 			if (!is_intact(&packets[i]))
-				return port_fail(&self->error, -EBADMSG,
+				return error_set(&self->error, -EBADMSG,
 						 "a frame of %u bytes is damaged",
 						 packets[i].length);
 			bytes += packets[i].length;

@@ -25,17 +25,17 @@ enum {
 	TICK_SECONDS = 1
 };
 
-static void signalled(struct daemon *daemon, struct source *source)
+static void signalled(struct daemon *daemon, struct event_source *source)
 {
 	(void)source;
 	daemon->stopping = true;
 }
 
-static void ticked(struct daemon *daemon, struct source *source)
+static void ticked(struct daemon *daemon, struct event_source *source)
 {
 	const struct sessions *sessions = daemon->sessions;
 
-	bell_silence(source->fd);
+	eventfd_drain(source->fd);
 	links_check(daemon);
 	sessions_tick(daemon);
 	if (daemon->options.local && daemon->options.on_demand && !sessions->clients &&
@@ -43,9 +43,9 @@ static void ticked(struct daemon *daemon, struct source *source)
 		daemon->stopping = true;
 }
 
-static void questioned(struct daemon *daemon, struct source *source)
+static void questioned(struct daemon *daemon, struct event_source *source)
 {
-	bell_silence(source->fd);
+	eventfd_drain(source->fd);
 	for (unsigned int i = 1; i < daemon->options.workers; i++) {
 		worker_enter(daemon->workers[i]);
 		neighbours_answer(daemon->workers[i]);
@@ -53,7 +53,7 @@ static void questioned(struct daemon *daemon, struct source *source)
 	}
 }
 
-static int open_sources(struct daemon *daemon, struct port_error *error)
+static int open_sources(struct daemon *daemon, struct error_text *error)
 {
 	const struct itimerspec ticks = { { TICK_SECONDS, 0 }, { TICK_SECONDS, 0 } };
 	sigset_t stop;
@@ -62,17 +62,17 @@ static int open_sources(struct daemon *daemon, struct port_error *error)
 	sigaddset(&stop, SIGTERM);
 	sigaddset(&stop, SIGINT);
 	daemon->epoll = epoll_create1(EPOLL_CLOEXEC);
-	daemon->signals = (struct source){ signalfd(-1, &stop, SFD_CLOEXEC), signalled };
+	daemon->signals = (struct event_source){ signalfd(-1, &stop, SFD_CLOEXEC), signalled };
 	daemon->ticks =
-		(struct source){ timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
-				 ticked };
-	daemon->bell = (struct source){ eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), questioned };
+		(struct event_source){ timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
+				       ticked };
+	daemon->bell = (struct event_source){ eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), questioned };
 	if (daemon->epoll < 0 || daemon->signals.fd < 0 || daemon->ticks.fd < 0 ||
 	    daemon->bell.fd < 0 || timerfd_settime(daemon->ticks.fd, 0, &ticks, NULL) ||
 	    source_watch(daemon, &daemon->signals, EPOLLIN) ||
 	    source_watch(daemon, &daemon->ticks, EPOLLIN) ||
-	    source_watch(daemon, &daemon->bell, EPOLLIN) || tally_create(daemon))
-		return port_fail(error, -errno, "cannot start the engine: %m");
+	    source_watch(daemon, &daemon->bell, EPOLLIN) || stats_create(daemon))
+		return error_set(error, -errno, "cannot start the engine: %m");
 	return 0;
 }
 
@@ -87,7 +87,7 @@ static void raise_file_limit(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-static int add_links(struct daemon *daemon, struct port_error *error)
+static int add_links(struct daemon *daemon, struct error_text *error)
 {
 	const struct options *options = &daemon->options;
 	int err = options->local ? link_add(daemon, "xroce0", NULL, error) : 0;
@@ -102,7 +102,7 @@ static int add_links(struct daemon *daemon, struct port_error *error)
 }
 
 /* The engine answers nobody before it has given up its rights and has its devices. */
-static int start(struct daemon *daemon, const struct identity *user, struct port_error *error)
+static int start(struct daemon *daemon, const struct identity *user, struct error_text *error)
 {
 	int err = open_sources(daemon, error);
 	int listener;
@@ -112,10 +112,10 @@ static int start(struct daemon *daemon, const struct identity *user, struct port
 	if (!err)
 		err = network_open(daemon, error);
 	if (!err)
-		err = premises_make_view(daemon, user ? user->uid : geteuid(), error);
+		err = runtime_dir_make_sysfs(daemon, user ? user->uid : geteuid(), error);
 	if (err)
 		return err;
-	listener = premises_listen(daemon, error);
+	listener = runtime_dir_listen(daemon, error);
 	if (listener < 0)
 		return listener;
 	if (!daemon->options.local)
@@ -135,7 +135,7 @@ int main(int argc, char **argv)
 {
 	static struct daemon daemon = { .view = -1, .capture_lock = PTHREAD_MUTEX_INITIALIZER };
 	const struct options *options = &daemon.options;
-	struct port_error error;
+	struct error_text error;
 	struct identity user = { 0 };
 	int err;
 
@@ -146,8 +146,8 @@ int main(int argc, char **argv)
 	signal(SIGPIPE, SIG_IGN);
 	raise_file_limit();
 	err = options->user ? privileges_find_user(options->user, &user, &error) : 0;
-	err = err ?: premises_claim(&daemon, &error);
-	err = err ?: parent_start(&daemon.parent, premises_vacate, &daemon, &error);
+	err = err ?: runtime_dir_lock(&daemon, &error);
+	err = err ?: parent_start(&daemon.parent, runtime_dir_clean, &daemon, &error);
 	err = err ?: start(&daemon, options->user ? &user : NULL, &error);
 	if (err) {
 		log_line("%s", error.text);

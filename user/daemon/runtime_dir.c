@@ -34,44 +34,44 @@ static bool somebody_listens(const struct xr_place *place)
 }
 
 /* The holder unlinks the file as it goes, so a lock counts only if its file is still linked. */
-static int take_lock(const struct xr_place *place, struct port_error *error)
+static int take_lock(const struct xr_place *place, struct error_text *error)
 {
 	for (unsigned int i = 0, answers = 0; i < LOCK_TRIES && answers < LOCK_TRIES / 10; i++) {
 		int fd = open(place->lock, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
 		struct stat status;
 
 		if (fd < 0)
-			return port_fail(error, -errno, "%s: %m", place->lock);
+			return error_set(error, -errno, "%s: %m", place->lock);
 		if (!flock(fd, LOCK_EX | LOCK_NB) && !fstat(fd, &status) && status.st_nlink)
 			return 0;
 		close(fd);
 		answers += somebody_listens(place);
 		usleep(LOCK_PAUSE_US);
 	}
-	return port_fail(
+	return error_set(
 		error, -EBUSY,
 		"an engine is running in this network namespace already; use 'xroce link add', or end it with 'xroce stop'");
 }
 
-int premises_claim(struct daemon *daemon, struct port_error *error)
+int runtime_dir_lock(struct daemon *daemon, struct error_text *error)
 {
 	enum xr_scope scope = daemon->options.local ? XR_SCOPE_USER : XR_SCOPE_SYSTEM;
 	struct xr_place *place = &daemon->place;
 	int err = xr_place_find(scope, place);
 
 	if (err)
-		return port_fail(error, err, "cannot identify the network namespace: %m%s",
+		return error_set(error, err, "cannot identify the network namespace: %m%s",
 				 err == -ENOPROTOOPT ? "; xroce needs Linux 5.14 or later" : "");
 	if (scope == XR_SCOPE_SYSTEM && geteuid())
-		return port_fail(
+		return error_set(
 			error, -EPERM,
 			"serving an interface needs root; use sudo, or 'xroce run' alone for the local-only device");
 	err = xr_directory_make(scope, place->directory);
 	if (err == -EPERM)
-		return port_fail(error, err, "%s has the wrong owner or mode; remove it",
+		return error_set(error, err, "%s has the wrong owner or mode; remove it",
 				 place->directory);
 	if (err)
-		return port_fail(error, err, "cannot make %s: %m", place->directory);
+		return error_set(error, err, "cannot make %s: %m", place->directory);
 	err = take_lock(place, error);
 	if (err)
 		return err;
@@ -80,16 +80,16 @@ int premises_claim(struct daemon *daemon, struct port_error *error)
 	return 0;
 }
 
-int premises_make_view(struct daemon *daemon, uid_t writer, struct port_error *error)
+int runtime_dir_make_sysfs(struct daemon *daemon, uid_t writer, struct error_text *error)
 {
 	const char *path = daemon->place.view;
 
 	if (!mkdir(path, 0755) && (writer == geteuid() || !chown(path, writer, (gid_t)-1)))
 		daemon->view = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	return daemon->view < 0 ? port_fail(error, -errno, "cannot make %s: %m", path) : 0;
+	return daemon->view < 0 ? error_set(error, -errno, "cannot make %s: %m", path) : 0;
 }
 
-int premises_listen(struct daemon *daemon, struct port_error *error)
+int runtime_dir_listen(struct daemon *daemon, struct error_text *error)
 {
 	const char *group = daemon->options.group, *path = daemon->place.socket;
 	struct sockaddr_un address = address_of(&daemon->place);
@@ -103,13 +103,13 @@ int premises_listen(struct daemon *daemon, struct port_error *error)
 	    (!group || !chown(path, (uid_t)-1, gid)) && !chmod(path, group ? 0660 : 0666) &&
 	    !listen(fd, SOMAXCONN))
 		return fd;
-	err = port_fail(error, -errno, "cannot listen on %s: %m", path);
+	err = error_set(error, -errno, "cannot listen on %s: %m", path);
 	if (fd >= 0)
 		close(fd);
 	return err;
 }
 
-void premises_vacate(void *daemon)
+void runtime_dir_clean(void *daemon)
 {
 	const struct xr_place *place = &((struct daemon *)daemon)->place;
 

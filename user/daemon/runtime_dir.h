@@ -6,12 +6,12 @@
 #include "daemon/state/daemon.h"
 
 /* Takes the lock, which both processes then hold, and clears away what an earlier engine left. */
-int premises_claim(struct daemon *daemon, struct port_error *error);
+int runtime_dir_lock(struct daemon *daemon, struct error_text *error);
 /* Makes daemon->view, which this user may write. */
-int premises_make_view(struct daemon *daemon, uid_t writer, struct port_error *error);
+int runtime_dir_make_sysfs(struct daemon *daemon, uid_t writer, struct error_text *error);
 /* Returns the listening socket. Clients see the credentials that the caller has now. */
-int premises_listen(struct daemon *daemon, struct port_error *error);
+int runtime_dir_listen(struct daemon *daemon, struct error_text *error);
 /* Takes a struct daemon. */
-void premises_vacate(void *daemon);
+void runtime_dir_clean(void *daemon);
 
 #endif

@@ -33,7 +33,7 @@ void log_line(const char *format, ...)
 	errno = saved;
 }
 
-void port_explain(struct port_error *error, const char *format, ...)
+void error_format(struct error_text *error, const char *format, ...)
 {
 	va_list arguments;
 

@@ -6,7 +6,7 @@
 #include <errno.h>
 
 /* One line that names the thing, the cause and the fix, with no prefix and no newline. */
-struct port_error {
+struct error_text {
 	char text[256];
 };
 
@@ -14,15 +14,15 @@ struct port_error {
 void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Fills in the error. */
-void port_explain(struct port_error *error, const char *format, ...)
+void error_format(struct error_text *error, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
 /* Fills in the error and yields err, a negative errno. The format may use %m for err's text. */
-#define port_fail(error, err, ...)                \
+#define error_set(error, err, ...)                \
 	({                                        \
 		int failure_ = (err);             \
 		errno = -failure_;                \
-		port_explain(error, __VA_ARGS__); \
+		error_format(error, __VA_ARGS__); \
 		failure_;                         \
 	})
 

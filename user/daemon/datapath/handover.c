@@ -70,7 +70,7 @@ void handover_wake(struct worker *from)
 		struct worker *to = from->daemon->workers[__builtin_ctz(from->handed_to)];
 
 		if (atomic_load(&to->asleep))
-			bell_ring(to->bell);
+			eventfd_signal(to->bell);
 	}
 }
 

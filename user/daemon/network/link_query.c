@@ -150,7 +150,7 @@ static void describe_port(struct device_state *state, const struct rtnl_link *li
 	info->active_mtu = largest_mtu(state->max_ip_length);
 }
 
-int survey(struct rtnl *rtnl, const struct port *port, struct device_state *state)
+int link_query(struct rtnl *rtnl, const struct port *port, struct device_state *state)
 {
 	struct xr_device_info *info = &state->info;
 	bool local_only = info->flags & XR_DEVICE_LOCAL_ONLY;

@@ -11,6 +11,6 @@
  * Brings `state` up to date; a GID keeps its index. It needs info.ifindex, or XR_DEVICE_LOCAL_ONLY.
  * A served interface without a port is down. Returns 0, or a negative errno and changes nothing.
  */
-int survey(struct rtnl *rtnl, const struct port *port, struct device_state *state);
+int link_query(struct rtnl *rtnl, const struct port *port, struct device_state *state);
 
 #endif

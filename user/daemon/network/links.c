@@ -42,17 +42,17 @@ static bool is_good_name(const char *name)
 }
 
 static int check_queues(const struct options *options, const char *interface, unsigned int queues,
-			struct port_error *error)
+			struct error_text *error)
 {
 	if (queues >= options->workers)
 		return 0;
-	return port_fail(error, -EINVAL,
+	return error_set(error, -EINVAL,
 			 "%s: %u workers need as many queues, and it has %u; see 'ethtool -L %s'",
 			 interface, options->workers, queues, interface);
 }
 
 static int open_port(struct daemon *daemon, const char *interface, struct port **port,
-		     struct port_error *error)
+		     struct error_text *error)
 {
 	const struct options *options = &daemon->options;
 	int err = parent_open_port(daemon->parent, interface,
@@ -68,7 +68,7 @@ static int open_port(struct daemon *daemon, const char *interface, struct port *
 	return err;
 }
 
-static int steer(struct daemon *daemon, const struct link *link, struct port_error *error)
+static int steer(struct daemon *daemon, const struct link *link, struct error_text *error)
 {
 	struct xr_ip addresses[XR_MAX_GIDS];
 	unsigned int count = 0;
@@ -88,10 +88,10 @@ static void remove_devices(struct daemon *daemon, struct link *link)
 			engine_remove_device(daemon->workers[i]->engine,
 					     device_of(daemon, i, link));
 	daemon->links[link->index] = NULL;
-	tally_forget(daemon, link->index);
+	stats_forget(daemon, link->index);
 }
 
-static int publish(struct daemon *daemon, struct link *link, struct port_error *error)
+static int publish(struct daemon *daemon, struct link *link, struct error_text *error)
 {
 	int err = 0;
 
@@ -102,43 +102,43 @@ static int publish(struct daemon *daemon, struct link *link, struct port_error *
 	if (err)
 		remove_devices(daemon, link);
 	workers_leave(daemon);
-	return err ? port_fail(error, err, "%s: cannot make the device: %m", link->state.info.name)
+	return err ? error_set(error, err, "%s: cannot make the device: %m", link->state.info.name)
 		   : 0;
 }
 
 static int check_new(struct daemon *daemon, const char *name, const char *interface,
-		     struct port_error *error)
+		     struct error_text *error)
 {
 	struct rtnl_link known;
 	const struct link *rival;
 
 	if (!is_good_name(name))
-		return port_fail(
+		return error_set(
 			error, -EINVAL,
 			"a device's name has 1 to %d letters, digits, '_', '-' or '.', and starts with a letter or digit",
 			XR_NAME_SIZE - 1);
 	if (find(daemon, name, 0))
-		return port_fail(error, -EEXIST, "%s exists already; choose another name", name);
+		return error_set(error, -EEXIST, "%s exists already; choose another name", name);
 	if (!interface || rtnl_find_link(daemon->network->rtnl, interface, &known))
 		return 0;
 	rival = find(daemon, NULL, known.ifindex);
 	if (rival)
-		return port_fail(error, -EEXIST, "%s is served already, as %s", interface,
+		return error_set(error, -EEXIST, "%s is served already, as %s", interface,
 				 rival->state.info.name);
 	return 0;
 }
 
-static int free_index(struct daemon *daemon, struct port_error *error)
+static int free_index(struct daemon *daemon, struct error_text *error)
 {
 	for (int i = 0; i < XR_MAX_DEVICES; i++)
 		if (!daemon->links[i])
 			return i;
-	return port_fail(error, -ENOSPC, "an engine has at most %d devices; delete one",
+	return error_set(error, -ENOSPC, "an engine has at most %d devices; delete one",
 			 XR_MAX_DEVICES);
 }
 
 int link_add(struct daemon *daemon, const char *name, const char *interface,
-	     struct port_error *error)
+	     struct error_text *error)
 {
 	int index = check_new(daemon, name, interface, error) ?: free_index(daemon, error);
 	struct link *link;
@@ -148,7 +148,7 @@ int link_add(struct daemon *daemon, const char *name, const char *interface,
 		return index;
 	link = calloc(1, sizeof(*link));
 	if (!link)
-		return port_fail(error, -ENOMEM, "%s: the engine is out of memory", name);
+		return error_set(error, -ENOMEM, "%s: the engine is out of memory", name);
 	link->index = index;
 	snprintf(link->state.info.name, sizeof(link->state.info.name), "%s", name);
 	err = interface ? open_port(daemon, interface, &link->port, error) : 0;
@@ -156,9 +156,9 @@ int link_add(struct daemon *daemon, const char *name, const char *interface,
 		goto free_link;
 	link->state.info.flags = interface ? 0 : XR_DEVICE_LOCAL_ONLY;
 	link->state.info.ifindex = interface ? link->port->info.ifindex : 0;
-	err = survey(daemon->network->rtnl, link->port, &link->state);
+	err = link_query(daemon->network->rtnl, link->port, &link->state);
 	if (err)
-		port_explain(error, "%s: cannot read its addresses: %s", name, strerror(-err));
+		error_format(error, "%s: cannot read its addresses: %s", name, strerror(-err));
 	err = err ?: steer(daemon, link, error) ?: view_create(daemon->view, &link->state, error);
 	err = err ?: publish(daemon, link, error);
 	if (err)
@@ -193,12 +193,12 @@ static void delete (struct daemon *daemon, struct link *link)
 	daemon->stopping |= daemon->options.on_demand && !any_left;
 }
 
-int link_delete(struct daemon *daemon, const char *name, struct port_error *error)
+int link_delete(struct daemon *daemon, const char *name, struct error_text *error)
 {
 	struct link *link = find(daemon, name, 0);
 
 	if (!link)
-		return port_fail(error, -ENODEV, "%s: no such device; 'xroce link show' lists them",
+		return error_set(error, -ENODEV, "%s: no such device; 'xroce link show' lists them",
 				 is_good_name(name) ? name : "that name");
 	delete (daemon, link);
 	return 0;
@@ -241,7 +241,7 @@ struct xr_xdp_counters link_read_xdp(const struct link *link)
 int link_join(struct daemon *daemon, struct link *link, const struct gid *group)
 {
 	struct xr_ip ip = ip_from(group->raw);
-	struct port_error error;
+	struct error_text error;
 	int err;
 
 	if (!link || !link->port)
@@ -255,7 +255,7 @@ int link_join(struct daemon *daemon, struct link *link, const struct gid *group)
 void link_leave(struct daemon *daemon, struct link *link, const struct gid *group)
 {
 	struct xr_ip ip = ip_from(group->raw);
-	struct port_error error;
+	struct error_text error;
 
 	if (link && link->port)
 		parent_leave_group(daemon->parent, link->port, link->state.info.ifindex, &ip,
@@ -282,7 +282,7 @@ static void log_changes(const struct device_state *old, const struct device_stat
 	}
 }
 
-static void fall_behind(struct link *link, bool was_behind, const struct port_error *error)
+static void fall_behind(struct link *link, bool was_behind, const struct error_text *error)
 {
 	link->behind = true;
 	if (!was_behind)
@@ -294,9 +294,9 @@ static void follow(struct daemon *daemon, struct link *link, struct port *port)
 {
 	const struct device_state old = link->state;
 	const bool was_behind = link->behind;
-	struct port_error error;
+	struct error_text error;
 
-	link->behind = survey(daemon->network->rtnl, port, &link->state);
+	link->behind = link_query(daemon->network->rtnl, port, &link->state);
 	if (!port && link->port)
 		link->state.info.flags &= ~XR_DEVICE_ACTIVE;
 	if (!was_behind && port == link->port && !memcmp(&old, &link->state, sizeof(old)))
@@ -333,7 +333,7 @@ static int reopen(struct daemon *daemon, struct link *link, const struct rtnl_li
 	const uint64_t now = clock_now(CLOCK_MONOTONIC);
 	const bool tried = link->trouble.at && link->trouble.xdp_id == interface->xdp_id &&
 			   link->trouble.queues == interface->queues;
-	struct port_error error;
+	struct error_text error;
 	int err;
 
 	if (tried && now - link->trouble.at < RETRY_INTERVAL)
@@ -371,7 +371,7 @@ static void regain_port(struct daemon *daemon, struct link *link, const struct r
 /* Returns false if the link has been deleted. */
 static bool check(struct daemon *daemon, struct link *link)
 {
-	struct port_error error;
+	struct error_text error;
 	struct rtnl_link interface;
 	int health = link->port ? parent_check_port(daemon->parent, link->port, &error) : 0;
 	int err;

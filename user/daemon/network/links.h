@@ -24,8 +24,8 @@ struct link {
 
 /* `interface` is NULL for the local-only device. */
 int link_add(struct daemon *daemon, const char *name, const char *interface,
-	     struct port_error *error);
-int link_delete(struct daemon *daemon, const char *name, struct port_error *error);
+	     struct error_text *error);
+int link_delete(struct daemon *daemon, const char *name, struct error_text *error);
 /* Closes the ports of an engine that is about to end. */
 void links_close(struct daemon *daemon);
 

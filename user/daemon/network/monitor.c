@@ -24,7 +24,7 @@ static void take_event(void *context, const struct rtnl_event *event)
 	network->links_changed |= event->change != RTNL_ROUTE;
 }
 
-static void read_news(struct daemon *daemon, struct source *source)
+static void read_news(struct daemon *daemon, struct event_source *source)
 {
 	struct network *network = container_of(source, struct network, news);
 
@@ -44,12 +44,12 @@ static bool is_on_interface(const struct device *device, uint32_t ifindex)
 	return false;
 }
 
-static void empty_sink(struct daemon *daemon, struct source *source)
+static void empty_sink(struct daemon *daemon, struct event_source *source)
 {
 	struct device **devices = main_core(daemon)->devices;
 	unsigned int ifindex;
 
-	for (unsigned int n = 0; n < SINK_BATCH && (ifindex = sink_discard(source->fd)); n++)
+	for (unsigned int n = 0; n < SINK_BATCH && (ifindex = udp_sink_discard(source->fd)); n++)
 		for (unsigned int i = 0; i < XR_MAX_DEVICES; i++)
 			if (devices[i] && is_on_interface(devices[i], ifindex))
 				devices[i]->counters.drop_unsteered++;
@@ -57,22 +57,22 @@ static void empty_sink(struct daemon *daemon, struct source *source)
 
 void network_hold_port(struct daemon *daemon)
 {
-	struct port_error error;
+	struct error_text error;
 	int fds[SINK_SOCKETS];
 
-	if (sink_open(fds, &error))
+	if (udp_sink_open(fds, &error))
 		log_line("%s", error.text);
 	for (unsigned int i = 0; i < SINK_SOCKETS; i++) {
-		struct source *sink = &daemon->network->sinks[i];
+		struct event_source *sink = &daemon->network->sinks[i];
 
-		*sink = (struct source){ fds[i], empty_sink };
+		*sink = (struct event_source){ fds[i], empty_sink };
 		if (sink->fd >= 0 && source_watch(daemon, sink, EPOLLIN))
 			source_close(daemon, sink);
 	}
 }
 
 /* A name that is wrong is reported before any port is opened and announced. */
-static int check_interfaces(struct daemon *daemon, struct port_error *error)
+static int check_interfaces(struct daemon *daemon, struct error_text *error)
 {
 	const struct options *options = &daemon->options;
 	struct rtnl_link link;
@@ -81,16 +81,16 @@ static int check_interfaces(struct daemon *daemon, struct port_error *error)
 		const char *name = options->interfaces[i];
 
 		if (rtnl_find_link(daemon->network->rtnl, name, &link) == -ENODEV)
-			return port_fail(error, -ENODEV,
+			return error_set(error, -ENODEV,
 					 "%s: no such interface; 'ip link' lists them", name);
 		for (unsigned int earlier = 0; earlier < i; earlier++)
 			if (!strcmp(name, options->interfaces[earlier]))
-				return port_fail(error, -EINVAL, "%s is named twice", name);
+				return error_set(error, -EINVAL, "%s is named twice", name);
 	}
 	return 0;
 }
 
-int network_open(struct daemon *daemon, struct port_error *error)
+int network_open(struct daemon *daemon, struct error_text *error)
 {
 	struct network *network = calloc(1, sizeof(*network));
 	int err = network ? rtnl_monitor_open(&network->monitor) : -ENOMEM;
@@ -99,10 +99,11 @@ int network_open(struct daemon *daemon, struct port_error *error)
 	if (!err)
 		err = rtnl_open(&network->rtnl);
 	if (!err) {
-		network->news = (struct source){ rtnl_monitor_fd(network->monitor), read_news };
+		network->news =
+			(struct event_source){ rtnl_monitor_fd(network->monitor), read_news };
 		err = source_watch(daemon, &network->news, EPOLLIN);
 	}
 	if (err)
-		return port_fail(error, err, "cannot follow the network over rtnetlink: %m");
+		return error_set(error, err, "cannot follow the network over rtnetlink: %m");
 	return check_interfaces(daemon, error);
 }

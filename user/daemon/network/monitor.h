@@ -10,14 +10,14 @@
 struct network {
 	struct rtnl *rtnl;
 	struct rtnl_monitor *monitor;
-	struct source news;
-	struct source sinks[SINK_SOCKETS];
+	struct event_source news;
+	struct event_source sinks[SINK_SOCKETS];
 	bool links_changed;
 	bool routes_changed;
 };
 
 /* Also checks that the interfaces on the command line exist. */
-int network_open(struct daemon *daemon, struct port_error *error);
+int network_open(struct daemon *daemon, struct error_text *error);
 /* Holds UDP port 4791, or logs why not. It must come before the sandbox. */
 void network_hold_port(struct daemon *daemon);
 

@@ -45,7 +45,7 @@ static void answer(struct daemon *daemon, struct path *path, bool in_use)
 	struct rtnl *rtnl = daemon->network->rtnl;
 	uint32_t ifindex = path->key.ifindex;
 	struct rtnl_neighbour neighbour;
-	struct port_error error;
+	struct error_text error;
 	struct rtnl_route route;
 
 	if (rtnl_get_route(rtnl, &to, &from, ifindex, &route) || route.local ||

@@ -5,18 +5,18 @@
 
 #include "daemon/network/links.h"
 
-struct tally {
+struct stats {
 	pthread_mutex_t lock;
 	struct xr_driver_counters drivers[MAX_WORKERS];
 	struct xr_port_counters ports[XR_MAX_DEVICES][MAX_WORKERS];
 };
 
-int tally_create(struct daemon *daemon)
+int stats_create(struct daemon *daemon)
 {
-	daemon->tally = calloc(1, sizeof(*daemon->tally));
-	if (!daemon->tally)
+	daemon->stats = calloc(1, sizeof(*daemon->stats));
+	if (!daemon->stats)
 		return -ENOMEM;
-	pthread_mutex_init(&daemon->tally->lock, NULL);
+	pthread_mutex_init(&daemon->stats->lock, NULL);
 	return 0;
 }
 
@@ -34,32 +34,32 @@ static void add_up(void *totals, const void *parts, size_t size, unsigned int co
 	}
 }
 
-void tally_publish(struct worker *worker)
+void stats_publish(struct worker *worker)
 {
 	struct daemon *daemon = worker->daemon;
 	struct core *core = worker_core(worker);
-	struct tally *tally = daemon->tally;
+	struct stats *stats = daemon->stats;
 
-	pthread_mutex_lock(&tally->lock);
-	tally->drivers[worker->index] = core->counters;
+	pthread_mutex_lock(&stats->lock);
+	stats->drivers[worker->index] = core->counters;
 	for (unsigned int i = 0; i < XR_MAX_DEVICES; i++) {
 		struct port *port;
 
 		if (!core->devices[i])
 			continue;
-		tally->ports[i][worker->index] = core->devices[i]->counters;
+		stats->ports[i][worker->index] = core->devices[i]->counters;
 		port = daemon->links[i]->port;
 		if (!port)
 			continue;
-		add_up(&port->counters->counters, tally->ports[i], sizeof(struct xr_port_counters),
+		add_up(&port->counters->counters, stats->ports[i], sizeof(struct xr_port_counters),
 		       core->workers);
-		add_up(&port->driver->counters, tally->drivers, sizeof(struct xr_driver_counters),
+		add_up(&port->driver->counters, stats->drivers, sizeof(struct xr_driver_counters),
 		       core->workers);
 	}
-	pthread_mutex_unlock(&tally->lock);
+	pthread_mutex_unlock(&stats->lock);
 }
 
-void tally_read(struct daemon *daemon, uint32_t device, struct xr_reply *reply)
+void stats_read(struct daemon *daemon, uint32_t device, struct xr_reply *reply)
 {
 	struct link *link = device == XR_NO_DEVICE ? NULL : daemon->links[device];
 	unsigned int workers = daemon->options.workers;
@@ -67,17 +67,17 @@ void tally_read(struct daemon *daemon, uint32_t device, struct xr_reply *reply)
 	if (link)
 		link_count_drops(daemon, link);
 	for (unsigned int i = 0; i < workers; i++)
-		tally_publish(daemon->workers[i]);
-	add_up(&reply->counters.driver, daemon->tally->drivers, sizeof(reply->counters.driver),
+		stats_publish(daemon->workers[i]);
+	add_up(&reply->counters.driver, daemon->stats->drivers, sizeof(reply->counters.driver),
 	       workers);
 	if (link)
-		add_up(&reply->counters.port, daemon->tally->ports[device],
+		add_up(&reply->counters.port, daemon->stats->ports[device],
 		       sizeof(reply->counters.port), workers);
 	if (link)
 		reply->counters.xdp = link_read_xdp(link);
 }
 
-void tally_forget(struct daemon *daemon, unsigned int device)
+void stats_forget(struct daemon *daemon, unsigned int device)
 {
-	memset(daemon->tally->ports[device], 0, sizeof(daemon->tally->ports[device]));
+	memset(daemon->stats->ports[device], 0, sizeof(daemon->stats->ports[device]));
 }

@@ -6,12 +6,12 @@
 #include "daemon/state/worker.h"
 
 /* Returns 0 or a negative errno. */
-int tally_create(struct daemon *daemon);
+int stats_create(struct daemon *daemon);
 /* For the worker's thread, or whoever has entered it. */
-void tally_publish(struct worker *worker);
+void stats_publish(struct worker *worker);
 
 /* These two are for the main thread, inside workers_enter(). */
-void tally_read(struct daemon *daemon, uint32_t device, struct xr_reply *reply);
-void tally_forget(struct daemon *daemon, unsigned int device);
+void stats_read(struct daemon *daemon, uint32_t device, struct xr_reply *reply);
+void stats_forget(struct daemon *daemon, unsigned int device);
 
 #endif

@@ -125,7 +125,7 @@ static void put_netdev(struct writer *writer, const char *netdev)
 }
 
 static int write_view(int view, const struct device_state *state, bool fresh,
-		      struct port_error *error)
+		      struct error_text *error)
 {
 	const struct xr_device_info *info = &state->info;
 	const bool up = info->flags & XR_DEVICE_ACTIVE;
@@ -143,21 +143,21 @@ static int write_view(int view, const struct device_state *state, bool fresh,
 	if (writer.directory >= 0)
 		close(writer.directory);
 	if (writer.err)
-		return port_fail(error, writer.err, "%s: cannot write its view of sysfs: %m",
+		return error_set(error, writer.err, "%s: cannot write its view of sysfs: %m",
 				 info->name);
 	return 0;
 }
 
-int view_create(int view, const struct device_state *state, struct port_error *error)
+int view_create(int view, const struct device_state *state, struct error_text *error)
 {
 	view_remove(view, state->info.name);
 	if (mkdirat(view, state->info.name, 0755))
-		return port_fail(error, -errno, "%s: cannot make its view of sysfs: %m",
+		return error_set(error, -errno, "%s: cannot make its view of sysfs: %m",
 				 state->info.name);
 	return write_view(view, state, true, error);
 }
 
-int view_update(int view, const struct device_state *state, struct port_error *error)
+int view_update(int view, const struct device_state *state, struct error_text *error)
 {
 	return write_view(view, state, false, error);
 }

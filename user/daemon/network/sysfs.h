@@ -8,8 +8,8 @@
 #include "os/log.h"
 
 /* `view` is the tree's directory. Makes the device's part, or brings it up to date. */
-int view_create(int view, const struct device_state *state, struct port_error *error);
-int view_update(int view, const struct device_state *state, struct port_error *error);
+int view_create(int view, const struct device_state *state, struct error_text *error);
+int view_update(int view, const struct device_state *state, struct error_text *error);
 /* Removes `name` in the directory, and all below it, without following links. */
 void view_remove(int directory, const char *name);
 

@@ -104,10 +104,10 @@ static _Noreturn void be_parent(struct watch *watch, void (*clean_up)(void *cont
 }
 
 static int be_engine(struct parent **parent, pid_t parent_id, int channel, sigset_t *mask,
-		     struct port_error *error)
+		     struct error_text *error)
 {
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL))
-		return port_fail(error, -errno, "cannot start the engine: prctl: %m");
+		return error_set(error, -errno, "cannot start the engine: prctl: %m");
 	if (getppid() != parent_id)
 		_exit(EXIT_FAILURE);
 	sigaddset(mask, SIGTERM);
@@ -117,7 +117,7 @@ static int be_engine(struct parent **parent, pid_t parent_id, int channel, sigse
 	if (*parent)
 		return 0;
 	close(channel);
-	return port_fail(error, -ENOMEM, "cannot start the engine: out of memory");
+	return error_set(error, -ENOMEM, "cannot start the engine: out of memory");
 }
 
 /* Returns a signalfd for the parent, or -1. */
@@ -137,7 +137,7 @@ static int catch_signals(sigset_t *old_mask)
 }
 
 int parent_start(struct parent **parent, void (*clean_up)(void *context), void *context,
-		 struct port_error *error)
+		 struct error_text *error)
 {
 	struct watch watch = { .fds = { { .events = POLLIN }, { .events = POLLIN } } };
 	const pid_t self = getpid();
@@ -146,17 +146,17 @@ int parent_start(struct parent **parent, void (*clean_up)(void *context), void *
 	int err;
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))
-		return port_fail(error, -errno, "cannot start the engine: socketpair: %m");
+		return error_set(error, -errno, "cannot start the engine: socketpair: %m");
 	watch.fds[CHANNEL].fd = pair[0];
 	watch.fds[SIGNALS].fd = catch_signals(&old_mask);
 	if (watch.fds[SIGNALS].fd < 0) {
-		err = port_fail(error, -errno, "cannot start the engine: signalfd: %m");
+		err = error_set(error, -errno, "cannot start the engine: signalfd: %m");
 		goto restore_signals;
 	}
 	fflush(NULL);
 	watch.engine = fork();
 	if (watch.engine < 0) {
-		err = port_fail(error, -errno, "cannot start the engine: fork: %m");
+		err = error_set(error, -errno, "cannot start the engine: fork: %m");
 		goto close_signals;
 	}
 	if (watch.engine) {

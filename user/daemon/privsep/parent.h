@@ -19,7 +19,7 @@ struct parent;
  * engine's status, or 128 plus its signal. If the parent dies, the engine gets SIGKILL.
  */
 int parent_start(struct parent **parent, void (*clean_up)(void *context), void *context,
-		 struct port_error *error);
+		 struct error_text *error);
 
 /* Frees the handle, once every port is closed and the engine is about to exit. */
 void parent_finish(struct parent *parent);
@@ -30,7 +30,7 @@ void parent_finish(struct parent *parent);
  * the interface is busy it can take 3 s, in case the last engine is still on its way out.
  */
 int parent_open_port(struct parent *parent, const char *interface, unsigned int options,
-		     struct port **port, struct port_error *error);
+		     struct port **port, struct error_text *error);
 
 /* Frees the port and its sockets, leaves its groups, and detaches a program not adopted. */
 void parent_close_port(struct parent *parent, struct port *port);
@@ -39,26 +39,26 @@ void parent_close_port(struct parent *parent, struct port *port);
  * Returns an enum port_health, with a line to log unless it is PORT_HEALTHY, or a negative errno.
  * Call it after a link event, and every second or two: a change of queues sends no event.
  */
-int parent_check_port(struct parent *parent, struct port *port, struct port_error *error);
+int parent_check_port(struct parent *parent, struct port *port, struct error_text *error);
 
 /* Replaces the unicast addresses whose RoCE packets are steered: at most XR_MAX_GIDS. */
 int parent_set_addresses(struct parent *parent, struct port *port, const struct xr_ip *addresses,
-			 unsigned int count, struct port_error *error);
+			 unsigned int count, struct error_text *error);
 
 /*
  * Joins an IP multicast group and steers its packets, or undoes one join: joins are counted.
  * ifindex is the port's own, or that of a VLAN on top of it.
  */
 int parent_join_group(struct parent *parent, struct port *port, uint32_t ifindex,
-		      const struct xr_ip *group, struct port_error *error);
+		      const struct xr_ip *group, struct error_text *error);
 int parent_leave_group(struct parent *parent, struct port *port, uint32_t ifindex,
-		       const struct xr_ip *group, struct port_error *error);
+		       const struct xr_ip *group, struct error_text *error);
 
 /*
  * Has the kernel resolve a neighbour, or confirm a stale one, on the port or a VLAN on top of it.
  * It does not wait: the answer comes as an RTNL_NEIGHBOUR event.
  */
 int parent_prompt_neighbour(struct parent *parent, struct port *port, uint32_t ifindex,
-			    const struct xr_ip *ip, struct port_error *error);
+			    const struct xr_ip *ip, struct error_text *error);
 
 #endif

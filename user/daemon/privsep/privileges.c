@@ -28,7 +28,7 @@ static bool lookup_broke(void)
 	return errno == ENOMEM || errno == EMFILE || errno == ENFILE || errno == EIO;
 }
 
-int privileges_find_user(const char *name, struct identity *user, struct port_error *error)
+int privileges_find_user(const char *name, struct identity *user, struct error_text *error)
 {
 	uint32_t id = 0;
 	const bool numeric = parse_id(name, &id);
@@ -39,16 +39,16 @@ int privileges_find_user(const char *name, struct identity *user, struct port_er
 	if (!entry && !lookup_broke() && numeric)
 		entry = getpwuid(id);
 	if (!entry && lookup_broke())
-		return port_fail(error, -errno, "%.64s: cannot look the user up: %m", name);
+		return error_set(error, -errno, "%.64s: cannot look the user up: %m", name);
 	if (!entry && !numeric)
-		return port_fail(error, -ENOENT, "%.64s: no such user; 'getent passwd' lists them",
+		return error_set(error, -ENOENT, "%.64s: no such user; 'getent passwd' lists them",
 				 name);
 	*user = entry ? (struct identity){ entry->pw_uid, entry->pw_gid }
 		      : (struct identity){ id, id };
 	return 0;
 }
 
-int privileges_find_group(const char *name, gid_t *gid, struct port_error *error)
+int privileges_find_group(const char *name, gid_t *gid, struct error_text *error)
 {
 	const struct group *entry;
 	uint32_t id = 0;
@@ -56,9 +56,9 @@ int privileges_find_group(const char *name, gid_t *gid, struct port_error *error
 	errno = 0;
 	entry = getgrnam(name);
 	if (!entry && lookup_broke())
-		return port_fail(error, -errno, "%.64s: cannot look the group up: %m", name);
+		return error_set(error, -errno, "%.64s: cannot look the group up: %m", name);
 	if (!entry && !parse_id(name, &id))
-		return port_fail(error, -ENOENT, "%.64s: no such group; 'getent group' lists them",
+		return error_set(error, -ENOENT, "%.64s: no such group; 'getent group' lists them",
 				 name);
 	*gid = entry ? entry->gr_gid : id;
 	return 0;
@@ -103,7 +103,7 @@ static void limit_bounding_set(bool keep_ptrace)
 			cap_drop_bound(capability);
 }
 
-int privileges_drop(const struct identity *user, struct port_error *error)
+int privileges_drop(const struct identity *user, struct error_text *error)
 {
 	const bool keep_ptrace = !user && geteuid() == 0;
 	const pid_t parent = getppid();
@@ -114,17 +114,17 @@ int privileges_drop(const struct identity *user, struct port_error *error)
 	limit_bounding_set(keep_ptrace);
 	err = user ? become(user) : 0;
 	if (err)
-		return port_fail(error, err, "cannot become user %u (%m); start xroced as root",
+		return error_set(error, err, "cannot become user %u (%m); start xroced as root",
 				 user->uid);
 	err = limit_capabilities(keep_ptrace);
 	if (err)
-		return port_fail(error, err, "cannot drop the engine's capabilities: %m");
+		return error_set(error, err, "cannot drop the engine's capabilities: %m");
 
 	/* A change of user resets the first two. */
 	if (prctl(PR_SET_DUMPABLE, 0L) || prctl(PR_SET_PDEATHSIG, (long)death_signal) ||
 	    prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L))
-		return port_fail(error, -errno, "cannot restrict the engine: prctl: %m");
+		return error_set(error, -errno, "cannot restrict the engine: prctl: %m");
 	if (death_signal && getppid() != parent)
-		return port_fail(error, -ESRCH, "the privileged parent has died");
+		return error_set(error, -ESRCH, "the privileged parent has died");
 	return 0;
 }

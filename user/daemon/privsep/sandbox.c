@@ -131,22 +131,22 @@ static int build(scmp_filter_ctx filter)
 	return err;
 }
 
-int sandbox_enter(struct port_error *error)
+int sandbox_enter(struct error_text *error)
 {
 	scmp_filter_ctx filter;
 	int err;
 
 	/* Level 2 has the seccomp call, which can reach every thread. */
 	if (seccomp_api_get() < 2)
-		return port_fail(
+		return error_set(
 			error, -ENOSYS,
 			"seccomp filters are not available, so the engine's system calls are not restricted");
 	filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
 	if (!filter)
-		return port_fail(error, -ENOMEM, "cannot make the seccomp filter: out of memory");
+		return error_set(error, -ENOMEM, "cannot make the seccomp filter: out of memory");
 	err = build(filter);
 	if (!err)
 		err = seccomp_load(filter);
 	seccomp_release(filter);
-	return err ? port_fail(error, err, "cannot install the seccomp filter: %m") : 0;
+	return err ? error_set(error, err, "cannot install the seccomp filter: %m") : 0;
 }

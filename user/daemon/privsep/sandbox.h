@@ -10,6 +10,6 @@
  * needs no privilege. Returns 0 or a negative errno; -ENOSYS means that seccomp filters are not to
  * be had here, as under valgrind or qemu-user.
  */
-int sandbox_enter(struct port_error *error);
+int sandbox_enter(struct error_text *error);
 
 #endif

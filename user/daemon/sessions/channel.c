@@ -17,7 +17,7 @@ struct message {
 };
 
 struct channel {
-	struct source source;
+	struct event_source source;
 	struct daemon *daemon;
 	struct session *session;
 	int client_fd;
@@ -69,7 +69,7 @@ static void drain_backlog(struct channel *channel)
 	}
 }
 
-static void has_room(struct daemon *daemon, struct source *source)
+static void has_room(struct daemon *daemon, struct event_source *source)
 {
 	struct channel *channel = container_of(source, struct channel, source);
 
@@ -92,7 +92,7 @@ int channel_open(struct daemon *daemon, struct session *session, struct channel 
 		free(made);
 		return err;
 	}
-	made->source = (struct source){ pair[0], has_room };
+	made->source = (struct event_source){ pair[0], has_room };
 	made->daemon = daemon;
 	made->session = session;
 	made->client_fd = pair[1];

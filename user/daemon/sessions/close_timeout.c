@@ -24,14 +24,14 @@ static void mask_alarm(int how)
 	pthread_sigmask(how, &alarm, NULL);
 }
 
-void impatience_set_up(void)
+void close_timeout_set_up(void)
 {
 	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = interrupt, .sa_flags = SA_RESTART },
 		  NULL);
 	mask_alarm(SIG_UNBLOCK);
 }
 
-void impatience_exempt(void)
+void close_timeout_exempt(void)
 {
 	mask_alarm(SIG_BLOCK);
 }
@@ -43,13 +43,13 @@ static void set_timer(long microseconds)
 	setitimer(ITIMER_REAL, &timer, NULL);
 }
 
-void impatience_begin(struct daemon *daemon, const struct session *session)
+void close_timeout_begin(struct daemon *daemon, const struct session *session)
 {
 	watchdog_enter(daemon->workers[0], session->space.pid);
 	set_timer(PATIENCE_MICROSECONDS);
 }
 
-void impatience_end(struct daemon *daemon)
+void close_timeout_end(struct daemon *daemon)
 {
 	set_timer(0);
 	watchdog_leave(daemon->workers[0]);

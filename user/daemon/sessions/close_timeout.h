@@ -9,11 +9,11 @@
 
 #include "daemon/sessions/session.h"
 
-void impatience_set_up(void);
+void close_timeout_set_up(void);
 /* For each other thread, since Linux gives one of them the signal while the main one has no CPU. */
-void impatience_exempt(void);
+void close_timeout_exempt(void);
 /* The watchdog also names the session's process, should a wait outlast the signals. */
-void impatience_begin(struct daemon *daemon, const struct session *session);
-void impatience_end(struct daemon *daemon);
+void close_timeout_begin(struct daemon *daemon, const struct session *session);
+void close_timeout_end(struct daemon *daemon);
 
 #endif

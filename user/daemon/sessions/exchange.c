@@ -35,9 +35,9 @@ static ssize_t receive_safely(struct exchange *exchange)
 	if (recvmsg(exchange->session->socket.fd, &peek, MSG_DONTWAIT | MSG_PEEK) >= 0 &&
 	    !(peek.msg_flags & MSG_CTRUNC))
 		return receive(exchange);
-	impatience_begin(exchange->daemon, exchange->session);
+	close_timeout_begin(exchange->daemon, exchange->session);
 	length = receive(exchange);
-	impatience_end(exchange->daemon);
+	close_timeout_end(exchange->daemon);
 	return length;
 }
 
@@ -68,9 +68,9 @@ static bool open_mailbox(const struct exchange *exchange, const struct xr_reply 
 static void finish(struct exchange *exchange, bool alive)
 {
 	if (exchange->received_fd >= 0) {
-		impatience_begin(exchange->daemon, exchange->session);
+		close_timeout_begin(exchange->daemon, exchange->session);
 		close(exchange->received_fd);
-		impatience_end(exchange->daemon);
+		close_timeout_end(exchange->daemon);
 	}
 	if (exchange->reply_fd >= 0 && !exchange->reply_fd_is_lent)
 		close(exchange->reply_fd);
@@ -78,7 +78,7 @@ static void finish(struct exchange *exchange, bool alive)
 		session_close(exchange->daemon, exchange->session);
 }
 
-void exchange_on_socket(struct daemon *daemon, struct source *source)
+void exchange_on_socket(struct daemon *daemon, struct event_source *source)
 {
 	struct session *session = container_of(source, struct session, socket);
 	struct exchange exchange = { daemon, session, .received_fd = -1, .reply_fd = -1 };

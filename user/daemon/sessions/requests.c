@@ -107,7 +107,7 @@ static int query_counters(struct exchange *exchange)
 	if (device != XR_NO_DEVICE && !find_link(exchange, device))
 		return -ENODEV;
 	workers_enter(exchange->daemon);
-	tally_read(exchange->daemon, device, &exchange->reply);
+	stats_read(exchange->daemon, device, &exchange->reply);
 	workers_leave(exchange->daemon);
 	return 0;
 }
@@ -155,7 +155,7 @@ static int administer(struct exchange *exchange)
 	struct xr_request *request = &exchange->request;
 	struct daemon *daemon = exchange->daemon;
 	struct core *core = core_of(exchange);
-	struct port_error error;
+	struct error_text error;
 	int err;
 
 	if (!exchange->session->client.owner.privileged)

@@ -89,9 +89,9 @@ static void session_free(struct daemon *daemon, struct session *session)
 	else
 		quota_release(&session->client.owner, QUOTA_SESSIONS, 1);
 	user_put(session->user);
-	impatience_begin(daemon, session);
+	close_timeout_begin(daemon, session);
 	source_close(daemon, &session->socket);
-	impatience_end(daemon);
+	close_timeout_end(daemon);
 	list_remove(&session->link);
 	free(session);
 }
@@ -131,7 +131,7 @@ void session_close(struct daemon *daemon, struct session *session)
 	list_append(&daemon->sessions->ended, &session->link);
 }
 
-static void process_ended(struct daemon *daemon, struct source *source)
+static void process_ended(struct daemon *daemon, struct event_source *source)
 {
 	session_close(daemon, container_of(source, struct session, process));
 }
@@ -193,8 +193,8 @@ static bool session_open(struct daemon *daemon, int fd)
 	session->user = user_get(daemon->sessions, peer.uid);
 	if (!session->user)
 		goto free_session;
-	session->socket = (struct source){ fd, exchange_on_socket };
-	session->process = (struct source){ -1, process_ended };
+	session->socket = (struct event_source){ fd, exchange_on_socket };
+	session->process = (struct event_source){ -1, process_ended };
 	session->space =
 		(struct space){ .client = &session->client, .pid = peer.pid, .memory = -1 };
 	session->worker = daemon->workers[0];
@@ -216,7 +216,7 @@ free_session:
 }
 
 /* To a client, a closed connection would mean that no engine is running. So it has to wait. */
-static void accept_client(struct daemon *daemon, struct source *listener)
+static void accept_client(struct daemon *daemon, struct event_source *listener)
 {
 	struct sessions *sessions = daemon->sessions;
 	int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
@@ -264,11 +264,11 @@ static int make_status(void)
 	return errno ? -1 : fd;
 }
 
-int sessions_open(struct daemon *daemon, int listener, struct port_error *error)
+int sessions_open(struct daemon *daemon, int listener, struct error_text *error)
 {
 	struct sessions *sessions = calloc(1, sizeof(*sessions));
 
-	impatience_set_up();
+	close_timeout_set_up();
 	daemon->sessions = sessions;
 	if (sessions) {
 		list_init(&sessions->users);
@@ -277,10 +277,10 @@ int sessions_open(struct daemon *daemon, int listener, struct port_error *error)
 		list_init(&sessions->mailboxes);
 		sessions->unserved = -1;
 		sessions->last_client_at = clock_now(CLOCK_MONOTONIC);
-		sessions->listener = (struct source){ listener, accept_client };
+		sessions->listener = (struct event_source){ listener, accept_client };
 		sessions->status = make_status();
 	}
 	if (!sessions || sessions->status < 0 || source_watch(daemon, &sessions->listener, EPOLLIN))
-		return port_fail(error, -errno, "cannot prepare for clients: %m");
+		return error_set(error, -errno, "cannot prepare for clients: %m");
 	return 0;
 }

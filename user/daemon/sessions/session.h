@@ -20,7 +20,7 @@ struct user {
 };
 
 struct sessions {
-	struct source listener;
+	struct event_source listener;
 	bool paused;  /* The listener is ignored until the next tick, for want of memory. */
 	int unserved; /* The connection that met that want, or -1. */
 	int status;   /* The file of struct xr_status. */
@@ -41,8 +41,8 @@ enum refusal {
 
 struct session {
 	struct list link;
-	struct source socket;
-	struct source process;
+	struct event_source socket;
+	struct event_source process;
 	struct user *user;
 	struct client client;
 	struct space space;
@@ -73,7 +73,7 @@ struct exchange {
 };
 
 /* Takes the listening socket over. It must run on the thread that lives longest. */
-int sessions_open(struct daemon *daemon, int listener, struct port_error *error);
+int sessions_open(struct daemon *daemon, int listener, struct error_text *error);
 /* Once a second. */
 void sessions_tick(struct daemon *daemon);
 /* Returns 0 or a negative errno. */
@@ -83,7 +83,7 @@ bool session_may_keep(const struct session *session, int fd);
 bool session_has_descriptor_unread(const struct session *session);
 void session_close(struct daemon *daemon, struct session *session);
 
-void exchange_on_socket(struct daemon *daemon, struct source *source);
+void exchange_on_socket(struct daemon *daemon, struct event_source *source);
 /* Returns whether it answered a command. If not, it has closed those whose time is up by `now`. */
 bool exchange_in_mailboxes(struct daemon *daemon, uint64_t now);
 

@@ -21,9 +21,9 @@
 struct daemon;
 
 /* A descriptor that the main thread waits on. */
-struct source {
+struct event_source {
 	int fd;
-	void (*ready)(struct daemon *daemon, struct source *source);
+	void (*ready)(struct daemon *daemon, struct event_source *source);
 };
 
 struct daemon {
@@ -34,15 +34,15 @@ struct daemon {
 	bool stopping;
 
 	int epoll;
-	struct source signals;
-	struct source ticks;
-	struct source bell; /* Other workers ring it when they have path questions. */
+	struct event_source signals;
+	struct event_source ticks;
+	struct event_source bell; /* Other workers ring it when they have path questions. */
 
 	struct worker *workers[MAX_WORKERS];
 	struct link *links[XR_MAX_DEVICES];
 	struct network *network;
 	struct sessions *sessions;
-	struct tally *tally;
+	struct stats *stats;
 	int view; /* The directory that stands for /sys/class/infiniband. */
 
 	pthread_mutex_t capture_lock;
@@ -58,16 +58,16 @@ static inline uint64_t clock_now(clockid_t clock)
 }
 
 /* Returns 0 or a negative errno. Any thread may call these. */
-int source_watch(struct daemon *daemon, struct source *source, uint32_t events);
-void source_ignore(struct daemon *daemon, struct source *source);
+int source_watch(struct daemon *daemon, struct event_source *source, uint32_t events);
+void source_ignore(struct daemon *daemon, struct event_source *source);
 /* Stops watching and closes, if the descriptor is open. */
-void source_close(struct daemon *daemon, struct source *source);
+void source_close(struct daemon *daemon, struct event_source *source);
 
 /* Gives one source that is ready, so that its handler may free any other; or NULL. */
-struct source *source_next(struct daemon *daemon);
+struct event_source *source_next(struct daemon *daemon);
 
 /* For an eventfd or a timerfd. */
-void bell_ring(int fd);
-void bell_silence(int fd);
+void eventfd_signal(int fd);
+void eventfd_drain(int fd);
 
 #endif

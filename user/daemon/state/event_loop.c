@@ -5,19 +5,19 @@
 
 #include "daemon/state/daemon.h"
 
-int source_watch(struct daemon *daemon, struct source *source, uint32_t events)
+int source_watch(struct daemon *daemon, struct event_source *source, uint32_t events)
 {
 	struct epoll_event event = { .events = events, .data.ptr = source };
 
 	return epoll_ctl(daemon->epoll, EPOLL_CTL_ADD, source->fd, &event) ? -errno : 0;
 }
 
-void source_ignore(struct daemon *daemon, struct source *source)
+void source_ignore(struct daemon *daemon, struct event_source *source)
 {
 	epoll_ctl(daemon->epoll, EPOLL_CTL_DEL, source->fd, NULL);
 }
 
-void source_close(struct daemon *daemon, struct source *source)
+void source_close(struct daemon *daemon, struct event_source *source)
 {
 	if (source->fd < 0)
 		return;
@@ -27,19 +27,19 @@ void source_close(struct daemon *daemon, struct source *source)
 }
 
 /* Level-triggered epoll goes round its ready descriptors, so none starves another. */
-struct source *source_next(struct daemon *daemon)
+struct event_source *source_next(struct daemon *daemon)
 {
 	struct epoll_event event;
 
 	return epoll_wait(daemon->epoll, &event, 1, 0) == 1 ? event.data.ptr : NULL;
 }
 
-void bell_ring(int fd)
+void eventfd_signal(int fd)
 {
 	eventfd_write(fd, 1);
 }
 
-void bell_silence(int fd)
+void eventfd_drain(int fd)
 {
 	eventfd_t count;
 

@@ -12,7 +12,7 @@ static _Noreturn void *watch(void *argument)
 	const struct daemon *daemon = argument;
 	uint64_t seen[MAX_WORKERS] = { 0 }, reported[MAX_WORKERS] = { 0 };
 
-	impatience_exempt();
+	close_timeout_exempt();
 	for (;;) {
 		sleep(PATIENCE_SECONDS);
 		for (unsigned int i = 0; i < daemon->options.workers; i++) {
@@ -30,13 +30,13 @@ static _Noreturn void *watch(void *argument)
 	}
 }
 
-int watchdog_start(struct daemon *daemon, struct port_error *error)
+int watchdog_start(struct daemon *daemon, struct error_text *error)
 {
 	pthread_t thread;
 	int err = pthread_create(&thread, NULL, watch, daemon);
 
 	if (err)
-		return port_fail(error, -err, "cannot start the watchdog: %m");
+		return error_set(error, -err, "cannot start the watchdog: %m");
 	pthread_detach(thread);
 	return 0;
 }

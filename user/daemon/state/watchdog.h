@@ -6,7 +6,7 @@
 
 #include "daemon/state/worker.h"
 
-int watchdog_start(struct daemon *daemon, struct port_error *error);
+int watchdog_start(struct daemon *daemon, struct error_text *error);
 
 static inline void watchdog_count(struct worker *worker)
 {

@@ -41,13 +41,13 @@ static int create(struct daemon *daemon, unsigned int index)
 	return handover_create(worker);
 }
 
-int workers_create(struct daemon *daemon, struct port_error *error)
+int workers_create(struct daemon *daemon, struct error_text *error)
 {
 	for (unsigned int i = 0; i < daemon->options.workers; i++) {
 		int err = create(daemon, i);
 
 		if (err)
-			return port_fail(error, err, "cannot make a worker: %m");
+			return error_set(error, err, "cannot make a worker: %m");
 	}
 	return 0;
 }
@@ -68,7 +68,7 @@ void worker_leave(struct worker *worker)
 	if (!worker->index)
 		return;
 	if (atomic_load(&worker->asleep))
-		bell_ring(worker->bell);
+		eventfd_signal(worker->bell);
 	pthread_mutex_unlock(&worker->lock);
 }
 
@@ -101,7 +101,7 @@ static void pass_questions_on(struct worker *worker)
 	if (!worker->index)
 		neighbours_answer(worker);
 	else if (!worker->asked)
-		bell_ring(worker->daemon->bell.fd);
+		eventfd_signal(worker->daemon->bell.fd);
 	worker->asked = worker->index;
 }
 
@@ -111,7 +111,7 @@ static void publish(struct worker *worker)
 
 	if (!worker->unpublished || now - worker->published_at < PUBLISH_INTERVAL)
 		return;
-	tally_publish(worker);
+	stats_publish(worker);
 	worker->published_at = now;
 	worker->unpublished = false;
 }
@@ -142,14 +142,14 @@ static bool sleep_until_needed(struct worker *worker)
 	}
 	atomic_store(&worker->asleep, false);
 	if (fds[!worker->index].revents)
-		bell_silence(worker->bell);
+		eventfd_drain(worker->bell);
 	return fds[0].revents;
 }
 
 /* Returns whether there was control work. */
 static bool control(struct worker *worker, uint64_t now)
 {
-	struct source *source;
+	struct event_source *source;
 
 	if (now < worker->control_at && now > worker->attentive_until)
 		return false;
@@ -215,18 +215,18 @@ static void *work(void *argument)
 
 static void *work_in_another_thread(void *worker)
 {
-	impatience_exempt();
+	close_timeout_exempt();
 	return work(worker);
 }
 
-int workers_start(struct daemon *daemon, struct port_error *error)
+int workers_start(struct daemon *daemon, struct error_text *error)
 {
 	for (unsigned int i = 1; i < daemon->options.workers; i++) {
 		struct worker *worker = daemon->workers[i];
 		int err = pthread_create(&worker->thread, NULL, work_in_another_thread, worker);
 
 		if (err)
-			return port_fail(error, -err, "cannot start a worker: %m");
+			return error_set(error, -err, "cannot start a worker: %m");
 	}
 	return 0;
 }

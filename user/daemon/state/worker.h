@@ -59,8 +59,8 @@ static inline struct core *main_core(struct daemon *daemon)
 	return worker_core(daemon->workers[0]);
 }
 
-int workers_create(struct daemon *daemon, struct port_error *error);
-int workers_start(struct daemon *daemon, struct port_error *error);
+int workers_create(struct daemon *daemon, struct error_text *error);
+int workers_start(struct daemon *daemon, struct error_text *error);
 /* Is worker 0 until the daemon is stopping, and then ends the other threads. */
 void workers_run(struct daemon *daemon);
 

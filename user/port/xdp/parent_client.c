@@ -59,7 +59,7 @@ static int exchange(int channel, const struct parent_request *request, struct an
 }
 
 static int ask(struct parent *parent, const struct parent_request *request, struct answer *answer,
-	       struct port_error *error)
+	       struct error_text *error)
 {
 	int err;
 
@@ -68,7 +68,7 @@ static int ask(struct parent *parent, const struct parent_request *request, stru
 	err = exchange(parent->channel, request, answer);
 	pthread_mutex_unlock(&parent->lock);
 	if (err)
-		return port_fail(error, err,
+		return error_set(error, err,
 				 "the privileged parent does not answer (%m); restart xroced");
 	if (answer->reply.result)
 		*error = answer->reply.error;
@@ -76,7 +76,7 @@ static int ask(struct parent *parent, const struct parent_request *request, stru
 }
 
 static int ask_plainly(struct parent *parent, const struct parent_request *request,
-		       struct port_error *error)
+		       struct error_text *error)
 {
 	struct answer answer;
 
@@ -86,12 +86,12 @@ static int ask_plainly(struct parent *parent, const struct parent_request *reque
 static void close_in_parent(struct parent *parent, uint32_t ifindex)
 {
 	const struct parent_request request = { .operation = PARENT_CLOSE, .port = ifindex };
-	struct port_error ignored;
+	struct error_text ignored;
 
 	ask_plainly(parent, &request, &ignored);
 }
 
-static int map_port(const struct answer *answer, struct port **port, struct port_error *error)
+static int map_port(const struct answer *answer, struct port **port, struct error_text *error)
 {
 	const struct port_info *info = &answer->reply.info;
 	int err;
@@ -99,17 +99,17 @@ static int map_port(const struct answer *answer, struct port **port, struct port
 	if (answer->fd_count != SERVICE_FD_SOCKETS + info->queues) {
 		for (unsigned int i = 0; i < answer->fd_count; i++)
 			close(answer->fds[i]);
-		return port_fail(
+		return error_set(
 			error, -EMFILE,
 			"%s: the engine is out of file descriptors; raise the limit with 'ulimit -n'",
 			info->name);
 	}
 	err = port_map(port, info, answer->fds);
-	return err ? port_fail(error, err, "%s: cannot map its rings: %m", info->name) : 0;
+	return err ? error_set(error, err, "%s: cannot map its rings: %m", info->name) : 0;
 }
 
 static int start_port(struct parent *parent, struct port *port, unsigned int options,
-		      struct port_error *error)
+		      struct error_text *error)
 {
 	const struct parent_request request = { .operation = PARENT_START,
 						.port = port->info.ifindex };
@@ -119,11 +119,11 @@ static int start_port(struct parent *parent, struct port *port, unsigned int opt
 	if (err)
 		return err;
 	err = port_start(port, &answer.reply.info, options & PORT_BUSY_POLL);
-	return err ? port_fail(error, err, "%s: cannot start its sockets: %m", port->info.name) : 0;
+	return err ? error_set(error, err, "%s: cannot start its sockets: %m", port->info.name) : 0;
 }
 
 int parent_open_port(struct parent *parent, const char *interface, unsigned int options,
-		     struct port **opened, struct port_error *error)
+		     struct port **opened, struct error_text *error)
 {
 	struct parent_request request = { .operation = PARENT_OPEN, .options = options };
 	const size_t length = strlen(interface);
@@ -132,7 +132,7 @@ int parent_open_port(struct parent *parent, const char *interface, unsigned int 
 	int err;
 
 	if (length >= sizeof(request.name))
-		return port_fail(error, -ENODEV, "%.64s: no such interface; 'ip link' lists them",
+		return error_set(error, -ENODEV, "%.64s: no such interface; 'ip link' lists them",
 				 interface);
 	memcpy(request.name, interface, length + 1);
 	err = ask(parent, &request, &answer, error);
@@ -162,7 +162,7 @@ void parent_close_port(struct parent *parent, struct port *port)
 	close_in_parent(parent, ifindex);
 }
 
-int parent_check_port(struct parent *parent, struct port *port, struct port_error *error)
+int parent_check_port(struct parent *parent, struct port *port, struct error_text *error)
 {
 	const struct parent_request request = { .operation = PARENT_CHECK,
 						.port = port->info.ifindex };
@@ -171,7 +171,7 @@ int parent_check_port(struct parent *parent, struct port *port, struct port_erro
 }
 
 int parent_set_addresses(struct parent *parent, struct port *port, const struct xr_ip *addresses,
-			 unsigned int count, struct port_error *error)
+			 unsigned int count, struct error_text *error)
 {
 	struct parent_request request = { .operation = PARENT_SET_ADDRESSES,
 					  .port = port->info.ifindex,
@@ -185,7 +185,7 @@ int parent_set_addresses(struct parent *parent, struct port *port, const struct 
 
 static int ask_about(struct parent *parent, enum parent_operation operation,
 		     const struct port *port, uint32_t ifindex, const struct xr_ip *ip,
-		     struct port_error *error)
+		     struct error_text *error)
 {
 	const struct parent_request request = { .operation = operation,
 						.port = port->info.ifindex,
@@ -196,19 +196,19 @@ static int ask_about(struct parent *parent, enum parent_operation operation,
 }
 
 int parent_join_group(struct parent *parent, struct port *port, uint32_t ifindex,
-		      const struct xr_ip *group, struct port_error *error)
+		      const struct xr_ip *group, struct error_text *error)
 {
 	return ask_about(parent, PARENT_JOIN_GROUP, port, ifindex, group, error);
 }
 
 int parent_leave_group(struct parent *parent, struct port *port, uint32_t ifindex,
-		       const struct xr_ip *group, struct port_error *error)
+		       const struct xr_ip *group, struct error_text *error)
 {
 	return ask_about(parent, PARENT_LEAVE_GROUP, port, ifindex, group, error);
 }
 
 int parent_prompt_neighbour(struct parent *parent, struct port *port, uint32_t ifindex,
-			    const struct xr_ip *ip, struct port_error *error)
+			    const struct xr_ip *ip, struct error_text *error)
 {
 	return ask_about(parent, PARENT_PROMPT_NEIGHBOUR, port, ifindex, ip, error);
 }

@@ -32,7 +32,7 @@ struct parent_request {
 struct parent_reply {
 	int32_t result;
 	struct port_info info;
-	struct port_error error;
+	struct error_text error;
 };
 
 union parent_control {

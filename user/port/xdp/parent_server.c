@@ -15,7 +15,7 @@ static struct service **find_service(struct parent_server *server, uint32_t ifin
 }
 
 static int open_port(struct parent_server *server, const struct parent_request *request,
-		     struct service **opened, struct port_error *error)
+		     struct service **opened, struct error_text *error)
 {
 	struct service **place = find_service(server, 0);
 	const char *name = request->name;
@@ -23,19 +23,19 @@ static int open_port(struct parent_server *server, const struct parent_request *
 	int err;
 
 	if (!memchr(name, 0, sizeof(request->name)) || (request->options & ~PORT_ALL_OPTIONS))
-		return port_fail(error, -EINVAL, "the engine's request for a port is malformed");
+		return error_set(error, -EINVAL, "the engine's request for a port is malformed");
 	err = server->rtnl ? 0 : rtnl_open(&server->rtnl);
 	if (!err)
 		err = rtnl_find_link(server->rtnl, name, &link);
 	if (err == -ENODEV)
-		return port_fail(error, err, "%s: no such interface; 'ip link' lists them", name);
+		return error_set(error, err, "%s: no such interface; 'ip link' lists them", name);
 	if (err)
-		return port_fail(error, err, "%s: cannot look the interface up: %m", name);
+		return error_set(error, err, "%s: cannot look the interface up: %m", name);
 	if (find_service(server, link.ifindex))
-		return port_fail(error, -EEXIST,
+		return error_set(error, -EEXIST,
 				 "%s: it has a device already; 'xroce link show' lists them", name);
 	if (!place)
-		return port_fail(
+		return error_set(
 			error, -ENOSPC,
 			"%s: an engine serves at most %d interfaces; free one with 'xroce link del'",
 			name, XR_MAX_DEVICES);
@@ -62,7 +62,7 @@ static int start_port(struct service **place, struct parent_reply *reply)
 }
 
 static int change_port(struct service *service, const struct parent_request *request,
-		       struct port_error *error)
+		       struct error_text *error)
 {
 	switch (request->operation) {
 	case PARENT_CHECK:
@@ -77,7 +77,7 @@ static int change_port(struct service *service, const struct parent_request *req
 		return service_prompt_neighbour(service, request->ifindex, request->addresses,
 						error);
 	default:
-		return port_fail(error, -EINVAL, "%s: request %u is unknown or out of turn",
+		return error_set(error, -EINVAL, "%s: request %u is unknown or out of turn",
 				 service->info.name, request->operation);
 	}
 }
@@ -88,7 +88,7 @@ static int use_port(struct parent_server *server, const struct parent_request *r
 	struct service **place = find_service(server, request->port);
 
 	if (!place || !*place)
-		return port_fail(&reply->error, -ENODEV, "interface %u is not served",
+		return error_set(&reply->error, -ENODEV, "interface %u is not served",
 				 request->port);
 	if (request->operation == PARENT_CLOSE) {
 		close_port(place);
@@ -98,7 +98,7 @@ static int use_port(struct parent_server *server, const struct parent_request *r
 		return change_port(*place, request, &reply->error);
 	if (request->operation == PARENT_START)
 		return start_port(place, reply);
-	return port_fail(&reply->error, -EINVAL, "%s: the port is not started",
+	return error_set(&reply->error, -EINVAL, "%s: the port is not started",
 			 (*place)->info.name);
 }
 
@@ -135,7 +135,7 @@ bool parent_serve(struct parent_server *server, int channel)
 		return size < 0 && (errno == EAGAIN || errno == EINTR);
 	if (size != sizeof(request))
 		reply.result =
-			port_fail(&reply.error, -EINVAL, "the engine's request has the wrong size");
+			error_set(&reply.error, -EINVAL, "the engine's request has the wrong size");
 	else if (request.operation == PARENT_OPEN)
 		reply.result = open_port(server, &request, &opened, &reply.error);
 	else

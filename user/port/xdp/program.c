@@ -80,16 +80,16 @@ static int link_program(struct program *program, int fd, uint32_t ifindex, bool 
 	return program->link < 0 ? program->link : 0;
 }
 
-static int lacks_privilege(const struct rtnl_link *link, struct port_error *error)
+static int lacks_privilege(const struct rtnl_link *link, struct error_text *error)
 {
-	return port_fail(
+	return error_set(
 		error, -EPERM,
 		"%s: serving an interface needs root, outside any user namespace; start xroced with sudo, or use 'xroce run' alone for a local-only device",
 		link->name);
 }
 
 static int attach_object(struct program *program, struct bpf_object *object,
-			 const struct rtnl_link *link, bool generic, struct port_error *error)
+			 const struct rtnl_link *link, bool generic, struct error_text *error)
 {
 	const int fd = load(object);
 	int err;
@@ -97,9 +97,9 @@ static int attach_object(struct program *program, struct bpf_object *object,
 	if (fd == -EPERM)
 		return lacks_privilege(link, error);
 	if (fd == -ENOMEM || fd == -EMFILE)
-		return port_fail(error, fd, "%s: cannot load the XDP program: %m", link->name);
+		return error_set(error, fd, "%s: cannot load the XDP program: %m", link->name);
 	if (fd < 0)
-		return port_fail(
+		return error_set(
 			error, fd,
 			"%s: cannot load the XDP program (%m); xroce needs Linux 6.1 or later, with CONFIG_BPF_SYSCALL and CONFIG_XDP_SOCKETS",
 			link->name);
@@ -107,7 +107,7 @@ static int attach_object(struct program *program, struct bpf_object *object,
 	if (!err)
 		err = link_program(program, fd, link->ifindex, generic);
 	if (err)
-		return port_fail(
+		return error_set(
 			error, err,
 			"%s: cannot attach the XDP program (%m); 'ip -d link' shows whether a device above or below it has one",
 			link->name);
@@ -115,7 +115,7 @@ static int attach_object(struct program *program, struct bpf_object *object,
 }
 
 static int attach(struct program *program, const struct rtnl_link *link, bool generic,
-		  struct port_error *error)
+		  struct error_text *error)
 {
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = PLAIN_NAME);
 	size_t size;
@@ -126,7 +126,7 @@ static int attach(struct program *program, const struct rtnl_link *link, bool ge
 	libbpf_set_print(NULL);
 	object = bpf_object__open_mem(bytes, size, &options);
 	if (!object)
-		return port_fail(error, -errno, "%s: cannot read the XDP program: %m", link->name);
+		return error_set(error, -errno, "%s: cannot read the XDP program: %m", link->name);
 	err = attach_object(program, object, link, generic, error);
 	bpf_object__close(object);
 	return err;
@@ -196,7 +196,7 @@ static bool has_every_map(const struct program *program)
 	return true;
 }
 
-static int adopt(struct program *program, const struct rtnl_link *link, struct port_error *error)
+static int adopt(struct program *program, const struct rtnl_link *link, struct error_text *error)
 {
 	const char *mode = link->xdp_native ? "xdp" : "xdpgeneric";
 	struct xr_program_constants constants = {};
@@ -209,20 +209,20 @@ static int adopt(struct program *program, const struct rtnl_link *link, struct p
 	if (err == -EPERM)
 		return lacks_privilege(link, error);
 	if (err == -EEXIST)
-		return port_fail(
+		return error_set(
 			error, err,
 			"%s: another XDP program (%s, id %u) is attached; remove it with 'ip link set dev %s %s off'",
 			link->name, name[0] ? name : "unnamed", program->id, link->name, mode);
 	/* A program that has just gone is as good as one that is about to. */
 	if (err == -ENOENT || constants.loaded_by_xroced)
-		return port_fail(error, -EBUSY,
+		return error_set(error, -EBUSY,
 				 "%s: another xroced serves it; stop that one with 'xroce stop'",
 				 link->name);
 	if (err)
-		return port_fail(error, err, "%s: cannot inspect its XDP program (id %u): %m",
+		return error_set(error, err, "%s: cannot inspect its XDP program (id %u): %m",
 				 link->name, program->id);
 	if (constants.layout_version != XR_MAPS_VERSION || !has_every_map(program))
-		return port_fail(
+		return error_set(
 			error, -EPROTO,
 			"%s: its XDP program (id %u) is from another version of xroce; remove it with 'ip link set dev %s %s off'",
 			link->name, program->id, link->name, mode);
@@ -230,7 +230,7 @@ static int adopt(struct program *program, const struct rtnl_link *link, struct p
 }
 
 int program_open(struct program *program, const struct rtnl_link *link, bool generic,
-		 struct port_error *error)
+		 struct error_text *error)
 {
 	int err;
 

@@ -28,7 +28,7 @@ struct program {
  * has another. It changes no map. -EBUSY means that another xroced, perhaps a dying one, has it.
  */
 int program_open(struct program *program, const struct rtnl_link *link, bool generic,
-		 struct port_error *error);
+		 struct error_text *error);
 void program_close(struct program *program);
 
 /* These change the maps, so only the holder of the interface's queues may call them. */

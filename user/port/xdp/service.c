@@ -35,18 +35,18 @@ static bool needs_multi_buffer(uint32_t mtu)
 	return mtu > XSK_MAX_SINGLE_PACKET - ETH_HLEN - VLAN_TAG_SIZE;
 }
 
-static int check_link(const struct rtnl_link *link, struct port_error *error)
+static int check_link(const struct rtnl_link *link, struct error_text *error)
 {
 	if (link->loopback)
-		return port_fail(
+		return error_set(
 			error, -EINVAL,
 			"%s: loopback cannot be served; 'xroce run' with no xroced gives a device for local traffic",
 			link->name);
 	if (!link->ethernet)
-		return port_fail(error, -EINVAL, "%s: not an Ethernet interface; RoCE needs one",
+		return error_set(error, -EINVAL, "%s: not an Ethernet interface; RoCE needs one",
 				 link->name);
 	if (link->queues > XR_MAX_QUEUES)
-		return port_fail(
+		return error_set(
 			error, -E2BIG,
 			"%s: it has %u receive queues, and xroce serves at most %d; lower that with 'ethtool -L %s combined 16'",
 			link->name, link->queues, XR_MAX_QUEUES, link->name);
@@ -54,26 +54,26 @@ static int check_link(const struct rtnl_link *link, struct port_error *error)
 }
 
 /* A pinned program can be attached twice, but its maps have room for one interface. */
-static int check_unshared(struct rtnl *rtnl, const struct rtnl_link *link, struct port_error *error)
+static int check_unshared(struct rtnl *rtnl, const struct rtnl_link *link, struct error_text *error)
 {
 	struct rtnl_link *links;
 	int count = rtnl_list_links(rtnl, &links);
 	bool shared = false;
 
 	if (count < 0)
-		return port_fail(error, count, "%s: cannot list the interfaces: %m", link->name);
+		return error_set(error, count, "%s: cannot list the interfaces: %m", link->name);
 	for (int i = 0; i < count; i++)
 		shared |= links[i].xdp_id == link->xdp_id && links[i].ifindex != link->ifindex;
 	free(links);
 	if (!shared)
 		return 0;
-	return port_fail(
+	return error_set(
 		error, -EEXIST,
 		"%s: its XDP program (id %u) is attached to another interface too; load one for each with 'ip link set ... xdp obj'",
 		link->name, link->xdp_id);
 }
 
-static int open_program(struct service *service, struct rtnl_link link, struct port_error *error)
+static int open_program(struct service *service, struct rtnl_link link, struct error_text *error)
 {
 	int retries = PROGRAM_RETRIES;
 	int err;
@@ -91,23 +91,23 @@ static int open_program(struct service *service, struct rtnl_link link, struct p
 	return err;
 }
 
-static int explain_socket_failure(const char *name, int err, struct port_error *error)
+static int explain_socket_failure(const char *name, int err, struct error_text *error)
 {
 	if (err == -ENOBUFS)
-		return port_fail(
+		return error_set(
 			error, err,
 			"%s: cannot lock memory for its packets; raise the limit with 'ulimit -l', or give xroced CAP_IPC_LOCK",
 			name);
 	if (err == -EAFNOSUPPORT)
-		return port_fail(error, err,
+		return error_set(error, err,
 				 "%s: this kernel has no AF_XDP; use one with CONFIG_XDP_SOCKETS",
 				 name);
 	if (err == -EPERM)
-		return port_fail(
+		return error_set(
 			error, err,
 			"%s: an AF_XDP socket needs CAP_NET_RAW and CAP_NET_ADMIN; start xroced as root",
 			name);
-	return port_fail(error, err, "%s: cannot make an AF_XDP socket: %m", name);
+	return error_set(error, err, "%s: cannot make an AF_XDP socket: %m", name);
 }
 
 static int make_sockets(struct service *service)
@@ -128,7 +128,7 @@ static int make_sockets(struct service *service)
 }
 
 int service_open(struct service **opened, struct rtnl *rtnl, const struct rtnl_link *link,
-		 unsigned int options, struct port_error *error)
+		 unsigned int options, struct error_text *error)
 {
 	struct service *service;
 	int err = check_link(link, error);
@@ -137,7 +137,7 @@ int service_open(struct service **opened, struct rtnl *rtnl, const struct rtnl_l
 		return err;
 	service = calloc(1, sizeof(*service));
 	if (!service)
-		return port_fail(error, -ENOMEM, "%s: out of memory", link->name);
+		return error_set(error, -ENOMEM, "%s: out of memory", link->name);
 	service->rtnl = rtnl;
 	service->options = options;
 	service->mtu = link->mtu;
@@ -261,7 +261,7 @@ static void describe(struct service *service)
 		 limited ? ", path MTU at most 2048 (multi-buffer needs Linux 6.6)" : "");
 }
 
-int service_start(struct service *service, struct port_error *error)
+int service_start(struct service *service, struct error_text *error)
 {
 	struct port_info *info = &service->info;
 	int retries = BIND_RETRIES;
@@ -274,12 +274,12 @@ int service_start(struct service *service, struct port_error *error)
 			err = bind_queue(service, queue);
 		} while (err == -EBUSY && wait_to_retry(&retries));
 		if (err == -EBUSY)
-			return port_fail(
+			return error_set(
 				error, err,
 				"%s: another xroced or AF_XDP program holds queue %u; stop it first ('ss --xdp -p' names it)",
 				info->name, queue);
 		if (err)
-			return port_fail(error, err,
+			return error_set(error, err,
 					 "%s: cannot bind an AF_XDP socket to queue %u: %m",
 					 info->name, queue);
 	}
@@ -289,7 +289,7 @@ int service_start(struct service *service, struct port_error *error)
 	for (uint32_t queue = 0; queue < info->queues; queue++) {
 		err = program_add_socket(&service->program, queue, service->sockets[queue]);
 		if (err)
-			return port_fail(error, err, "%s: cannot steer queue %u: %m", info->name,
+			return error_set(error, err, "%s: cannot steer queue %u: %m", info->name,
 					 queue);
 	}
 	describe(service);
@@ -311,20 +311,20 @@ void service_close(struct service *service)
 	free(service);
 }
 
-int service_check(struct service *service, struct port_error *error)
+int service_check(struct service *service, struct error_text *error)
 {
 	const struct port_info *info = &service->info;
 	struct rtnl_link link;
 	int err = rtnl_get_link(service->rtnl, info->ifindex, &link);
 
 	if (err == -ENODEV) {
-		port_explain(error, "%s: the interface is gone", info->name);
+		error_format(error, "%s: the interface is gone", info->name);
 		return PORT_GONE;
 	}
 	if (err)
-		return port_fail(error, err, "%s: cannot look the interface up: %m", info->name);
+		return error_set(error, err, "%s: cannot look the interface up: %m", info->name);
 	if (link.xdp_id != service->program.id) {
-		port_explain(
+		error_format(
 			error,
 			"%s: the XDP program was %s; 'ip link set dev %s xdp obj xroce.bpf.o sec %s' attaches xroce's",
 			link.name, link.xdp_id ? "replaced" : "detached", link.name,
@@ -332,12 +332,12 @@ int service_check(struct service *service, struct port_error *error)
 		return PORT_DETACHED;
 	}
 	if (link.queues != info->queues) {
-		port_explain(error, "%s: the number of receive queues went from %u to %u",
+		error_format(error, "%s: the number of receive queues went from %u to %u",
 			     link.name, info->queues, link.queues);
 		return PORT_QUEUES_CHANGED;
 	}
 	if (service->gave_up_multi_buffer && needs_multi_buffer(link.mtu)) {
-		port_explain(error, "%s: MTU %u is too large for the driver's zero-copy", link.name,
+		error_format(error, "%s: MTU %u is too large for the driver's zero-copy", link.name,
 			     link.mtu);
 		return PORT_MTU_OUTGROWN;
 	}

@@ -42,25 +42,25 @@ struct service {
 
 /* Gets the program in place and makes the sockets, for the engine to map. It borrows rtnl. */
 int service_open(struct service **service, struct rtnl *rtnl, const struct rtnl_link *link,
-		 unsigned int options, struct port_error *error);
+		 unsigned int options, struct error_text *error);
 
 /* Lists descriptors that stay the service's, and returns their number. */
 unsigned int service_list_fds(const struct service *service, int fds[SERVICE_MAX_FDS]);
 
 /* Binds the sockets and completes info. After a failure the service can only be closed. */
-int service_start(struct service *service, struct port_error *error);
+int service_start(struct service *service, struct error_text *error);
 void service_close(struct service *service);
 
 /* The rest need a started service. daemon/parent.h describes them; they trust no argument. */
-int service_check(struct service *service, struct port_error *error);
+int service_check(struct service *service, struct error_text *error);
 int service_set_addresses(struct service *service, const struct xr_ip *addresses,
-			  unsigned int count, struct port_error *error);
+			  unsigned int count, struct error_text *error);
 int service_join_group(struct service *service, uint32_t ifindex, const struct xr_ip *group,
-		       struct port_error *error);
+		       struct error_text *error);
 int service_leave_group(struct service *service, uint32_t ifindex, const struct xr_ip *group,
-			struct port_error *error);
+			struct error_text *error);
 int service_prompt_neighbour(struct service *service, uint32_t ifindex, const struct xr_ip *ip,
-			     struct port_error *error);
+			     struct error_text *error);
 
 /* The engine's side: maps what service_list_fds listed. It takes the descriptors over. */
 int port_map(struct port **port, const struct port_info *info, const int *fds);

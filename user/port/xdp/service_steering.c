@@ -24,16 +24,16 @@ static bool is_listed(const struct xr_ip *ip, const struct xr_ip *list, unsigned
 
 /* An address that stays is steered throughout. */
 int service_set_addresses(struct service *service, const struct xr_ip *addresses,
-			  unsigned int count, struct port_error *error)
+			  unsigned int count, struct error_text *error)
 {
 	struct ip_text text;
 
 	if (count > XR_MAX_GIDS)
-		return port_fail(error, -E2BIG, "%s: a device has at most %d addresses",
+		return error_set(error, -E2BIG, "%s: a device has at most %d addresses",
 				 service->info.name, XR_MAX_GIDS);
 	for (unsigned int i = 0; i < count; i++)
 		if (ip_is_multicast(&addresses[i]))
-			return port_fail(error, -EINVAL, "%s: %s is a group, not an address",
+			return error_set(error, -EINVAL, "%s: %s is a group, not an address",
 					 service->info.name, format_ip(&addresses[i], &text));
 
 	for (unsigned int i = 0; i < service->address_count; i++)
@@ -45,25 +45,25 @@ int service_set_addresses(struct service *service, const struct xr_ip *addresses
 		int err = program_steer(&service->program, &addresses[i]);
 
 		if (err)
-			return port_fail(error, err, "%s: cannot steer packets for %s: %m",
+			return error_set(error, err, "%s: cannot steer packets for %s: %m",
 					 service->info.name, format_ip(&addresses[i], &text));
 	}
 	return 0;
 }
 
-static int check_interface(struct service *service, uint32_t ifindex, struct port_error *error)
+static int check_interface(struct service *service, uint32_t ifindex, struct error_text *error)
 {
 	struct rtnl_link link;
 
 	if (ifindex == service->info.ifindex || (!rtnl_get_link(service->rtnl, ifindex, &link) &&
 						 link.vlan_parent == service->info.ifindex))
 		return 0;
-	return port_fail(error, -ENODEV, "%s: interface %u is neither it nor a VLAN on top of it",
+	return error_set(error, -ENODEV, "%s: interface %u is neither it nor a VLAN on top of it",
 			 service->info.name, ifindex);
 }
 
 int service_join_group(struct service *service, uint32_t ifindex, const struct xr_ip *group,
-		       struct port_error *error)
+		       struct error_text *error)
 {
 	const char *name = service->info.name;
 	struct ip_text text;
@@ -73,31 +73,31 @@ int service_join_group(struct service *service, uint32_t ifindex, const struct x
 		return err;
 	format_ip(group, &text);
 	if (!ip_is_multicast(group))
-		return port_fail(error, -EINVAL, "%s: %s is not a multicast group", name,
+		return error_set(error, -EINVAL, "%s: %s is not a multicast group", name,
 				 text.text);
 	err = groups_join(&service->groups, ifindex, group);
 	if (err == -ENOSPC)
-		return port_fail(error, err, "%s: cannot join %s: a device is in at most %d groups",
+		return error_set(error, err, "%s: cannot join %s: a device is in at most %d groups",
 				 name, text.text, XR_MAX_MCAST_GROUPS);
 	if (err)
-		return port_fail(error, err, "%s: cannot join %s: %m", name, text.text);
+		return error_set(error, err, "%s: cannot join %s: %m", name, text.text);
 	err = program_steer(&service->program, group);
 	if (err) {
 		groups_leave(&service->groups, ifindex, group);
-		return port_fail(error, err, "%s: cannot steer packets for %s: %m", name,
+		return error_set(error, err, "%s: cannot steer packets for %s: %m", name,
 				 text.text);
 	}
 	return 0;
 }
 
 int service_leave_group(struct service *service, uint32_t ifindex, const struct xr_ip *group,
-			struct port_error *error)
+			struct error_text *error)
 {
 	struct ip_text text;
 	int err = groups_leave(&service->groups, ifindex, group);
 
 	if (err)
-		return port_fail(error, err, "%s: cannot leave %s: it was not joined",
+		return error_set(error, err, "%s: cannot leave %s: it was not joined",
 				 service->info.name, format_ip(group, &text));
 	if (!groups_contain(&service->groups, group))
 		program_unsteer(&service->program, group);
@@ -105,7 +105,7 @@ int service_leave_group(struct service *service, uint32_t ifindex, const struct 
 }
 
 int service_prompt_neighbour(struct service *service, uint32_t ifindex, const struct xr_ip *ip,
-			     struct port_error *error)
+			     struct error_text *error)
 {
 	struct ip_text text;
 	int err = check_interface(service, ifindex, error);
@@ -114,7 +114,7 @@ int service_prompt_neighbour(struct service *service, uint32_t ifindex, const st
 		return err;
 	err = rtnl_prompt_neighbour(service->rtnl, ifindex, ip);
 	if (err)
-		return port_fail(error, err, "%s: cannot resolve the neighbour %s: %m",
+		return error_set(error, err, "%s: cannot resolve the neighbour %s: %m",
 				 service->info.name, format_ip(ip, &text));
 	return 0;
 }

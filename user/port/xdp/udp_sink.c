@@ -56,26 +56,26 @@ static int hold(int family, int *held)
 	return 0;
 }
 
-int sink_open(int fds[SINK_SOCKETS], struct port_error *error)
+int udp_sink_open(int fds[SINK_SOCKETS], struct error_text *error)
 {
 	int ipv4 = hold(AF_INET, &fds[0]);
 	int ipv6 = hold(AF_INET6, &fds[1]);
 	int err = ipv4 ? ipv4 : ipv6;
 
 	if (err == -EADDRINUSE)
-		return port_fail(
+		return error_set(
 			error, err,
 			"UDP port %d is held by Soft-RoCE (rdma_rxe) or another program; carrying on: xroce takes the RoCE packets of the interfaces it serves, and the holder gets the rest",
 			XR_ROCE_UDP_PORT);
 	if (err)
-		return port_fail(
+		return error_set(
 			error, err,
 			"cannot hold UDP port %d (%m); carrying on, but stray RoCE packets go uncounted",
 			XR_ROCE_UDP_PORT);
 	return 0;
 }
 
-unsigned int sink_discard(int fd)
+unsigned int udp_sink_discard(int fd)
 {
 	union {
 		struct cmsghdr header;

@@ -16,9 +16,9 @@ enum {
  * Opens what it can, and leaves -1 for the rest. Returns 0, or a negative errno and a message to
  * log: xroce works without them. It needs no privilege, but must come before the sandbox.
  */
-int sink_open(int fds[SINK_SOCKETS], struct port_error *error);
+int udp_sink_open(int fds[SINK_SOCKETS], struct error_text *error);
 
 /* Discards one packet. Returns the index of the interface that it came by, or 0 if none waits. */
-unsigned int sink_discard(int fd);
+unsigned int udp_sink_discard(int fd);
 
 #endif
