@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* rogue CASE: a client that speaks to the engine without the library, and breaks the rules. */
+/* bad_client CASE: a client that speaks to the engine without the library, and breaks the rules. */
 #include <err.h>
 #include <fcntl.h>
 #include <netinet/in.h>
@@ -35,7 +35,7 @@ static int call(struct xr_connection *session, const struct xr_request *request,
 	return -xr_call(session, request, give, &reply, NULL);
 }
 
-static struct xr_connection greeted(void)
+static struct xr_connection connect_with_hello(void)
 {
 	struct xr_connection session;
 
@@ -44,7 +44,7 @@ static struct xr_connection greeted(void)
 	return session;
 }
 
-static int ungreeted(void)
+static int connect_without_hello(void)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	int fd = socket(AF_UNIX, SOCK_SEQPACKET, 0);
@@ -58,7 +58,7 @@ static int ungreeted(void)
 
 static int memory_file(size_t size, int seals)
 {
-	int fd = memfd_create("rogue", MFD_ALLOW_SEALING);
+	int fd = memfd_create("bad_client", MFD_ALLOW_SEALING);
 
 	require(!ftruncate(fd, size) && !fcntl(fd, F_ADD_SEALS, seals));
 	return fd;
@@ -71,7 +71,7 @@ static int add_arena(struct xr_connection *session, int fd)
 
 static struct xr_connection context(void)
 {
-	struct xr_connection session = greeted();
+	struct xr_connection session = connect_with_hello();
 
 	require(!call(&session, REQUEST(XR_OP_SHARE_MEMORY), open("/proc/self/mem", O_RDWR)));
 	require(!add_arena(&session, memory_file(ARENA_SIZE, F_SEAL_SHRINK)));
@@ -112,8 +112,8 @@ static void malformed(void)
 					sizeof(struct xr_request) + 1,
 					20 * sizeof(struct xr_request) };
 	static struct xr_request big[20];
-	struct xr_connection plain = greeted(), open = context();
-	int stranger = ungreeted();
+	struct xr_connection plain = connect_with_hello(), open = context();
+	int stranger = connect_without_hello();
 
 	for (big->op = XR_OP_HELLO + 1; big->op <= LAST_OP + 2; big->op++) {
 		if (big->op == XR_OP_DOORBELL)
@@ -142,7 +142,7 @@ static int start_capture(struct xr_connection *session, uint32_t device, int fd)
 
 static void wrong_descriptors(void)
 {
-	struct xr_connection session = greeted(), open_one = context();
+	struct xr_connection session = connect_with_hello(), open_one = context();
 	const int wrong[] = { -1,
 			      session.fd,
 			      open("/", O_RDONLY),
@@ -195,13 +195,13 @@ static struct xr_request random_request(void)
 	return request;
 }
 
-static void babble(void)
+static void random_requests(void)
 {
 	const int fds[] = { -1, open("/proc/self/mem", O_RDWR),
 			    memory_file(ARENA_SIZE, F_SEAL_SHRINK) };
 
 	for (unsigned int round = 0; round < 60; round++) {
-		struct xr_connection session = round % 3 ? context() : greeted();
+		struct xr_connection session = round % 3 ? context() : connect_with_hello();
 
 		for (unsigned int i = 0; i < 300; i++) {
 			struct xr_request request = random_request();
@@ -228,7 +228,7 @@ static struct xr_mailbox *add_mailbox(struct xr_connection *session)
 /* On crowded cores the engine seldom watches a mailbox, so these cases go on until it has. */
 static bool mailboxes_were_used(void)
 {
-	struct xr_connection session = greeted();
+	struct xr_connection session = connect_with_hello();
 
 	require(!call(&session, REQUEST(XR_OP_QUERY_COUNTERS, .device = XR_NO_DEVICE), -1));
 	xr_disconnect(&session);
@@ -236,7 +236,7 @@ static bool mailboxes_were_used(void)
 }
 
 /* It rewrites the request and the state while the engine reads them. */
-static void scribble(void)
+static void mailbox_races(void)
 {
 	for (unsigned int round = 0; round < 100 || !mailboxes_were_used(); round++) {
 		struct xr_connection session = context();
@@ -259,7 +259,7 @@ static void scribble(void)
 }
 
 /* The pauses straddle the moment at which the engine closes the mailbox. */
-static void dawdle(void)
+static void mailbox_pauses(void)
 {
 	struct xr_connection session = context();
 
@@ -288,9 +288,10 @@ static void foreign_handles(void)
 }
 
 /* Breaks no rule: it makes one of each thing that xroced itself has a constructor for. */
-static void visit(void)
+static void create_one_of_each(void)
 {
-	struct xr_connection verbs = context(), events = greeted(), capture = greeted();
+	struct xr_connection verbs = context(), events = connect_with_hello(),
+			     capture = connect_with_hello();
 
 	require(!call(&verbs, REQUEST(XR_OP_CREATE_CHANNEL), -1));
 	require(!call(&verbs, REQUEST(XR_OP_CREATE_XRCD, .xrcd = { O_CREAT }), memory_file(1, 0)));
@@ -318,7 +319,7 @@ static void flood(void)
 		for (unsigned int i = 0; i < 30; i++)
 			require(send(session.fd, REQUEST(ops[i % 3]), sizeof(struct xr_request),
 				     0) > 0);
-		close(ungreeted());
+		close(connect_without_hello());
 		for (unsigned int i = 0; i < 20; i++)
 			require(recv(session.fd, &reply, sizeof(reply), 0) > 0);
 	}
@@ -328,7 +329,7 @@ static void flood(void)
 static void leave_replies_unread(void)
 {
 	for (unsigned int i = 0; i < 400; i++) {
-		int session = ungreeted();
+		int session = connect_without_hello();
 
 		for (unsigned int again = 0; again < 5; again++)
 			send(session, REQUEST(XR_OP_HELLO, .hello.version = XR_ABI_VERSION),
@@ -366,12 +367,12 @@ static void hand_over(int to, const struct xr_request *request, int fd)
 static void linger(void)
 {
 	const struct xr_request *hello = REQUEST(XR_OP_HELLO, .hello.version = XR_ABI_VERSION);
-	int nest[2], doomed = ungreeted();
+	int nest[2], doomed = connect_without_hello();
 
-	hand_over(ungreeted(), hello, lingering_socket());
+	hand_over(connect_without_hello(), hello, lingering_socket());
 	require(!socketpair(AF_UNIX, SOCK_SEQPACKET, 0, nest));
 	hand_over(nest[0], hello, lingering_socket());
-	hand_over(ungreeted(), hello, nest[1]);
+	hand_over(connect_without_hello(), hello, nest[1]);
 	/* A reply that cannot be sent ends the session, with the socket still in its queue. */
 	tell(doomed, hello, sizeof(*hello), -1, 0);
 	hand_over(doomed, hello, lingering_socket());
@@ -386,7 +387,7 @@ static _Noreturn void stay_refused(unsigned int count, const char *why)
 }
 
 /* Those that connect and say nothing must not keep later ones from hearing why. */
-static void hoard_sessions(void)
+static void exhaust_sessions(void)
 {
 	struct xr_connection session;
 	unsigned int count = 0;
@@ -394,12 +395,12 @@ static void hoard_sessions(void)
 	while (!xr_connect_scope(&session, XR_SCOPE_SYSTEM))
 		count++;
 	for (unsigned int i = 0; i < 100; i++)
-		ungreeted();
+		connect_without_hello();
 	require(xr_connect_scope(&session, XR_SCOPE_SYSTEM));
 	stay_refused(count, session.why);
 }
 
-static void hoard_channels(void)
+static void exhaust_channels(void)
 {
 	struct xr_connection session = context();
 	unsigned int count = 0;
@@ -409,7 +410,7 @@ static void hoard_channels(void)
 	stay_refused(count, reply.why);
 }
 
-static void hoard_objects(void)
+static void exhaust_objects(void)
 {
 	struct xr_connection session;
 
@@ -421,35 +422,35 @@ static void hoard_objects(void)
 	}
 }
 
-static void hoard_memory(uint64_t size)
+static void exhaust_memory(uint64_t size)
 {
 	const int fd = memory_file(size, F_SEAL_SHRINK);
 	struct xr_connection session;
 
 	for (unsigned int count = 0;; count++) {
 		if (count % XR_MAX_ARENAS == 0)
-			session = greeted();
+			session = connect_with_hello();
 		if (call(&session, REQUEST(XR_OP_ADD_ARENA, .arena.size = size), fd))
 			stay_refused(count, reply.why);
 	}
 }
 
-static void hoard_arenas(void)
+static void exhaust_arenas(void)
 {
-	hoard_memory(4096);
+	exhaust_memory(4096);
 }
 
-static void hoard_bytes(void)
+static void exhaust_bytes(void)
 {
-	hoard_memory(1 << 30);
+	exhaust_memory(1 << 30);
 }
 
-static void hoard_captures(void)
+static void exhaust_captures(void)
 {
 	const int fd = memory_file(ARENA_SIZE, F_SEAL_SHRINK);
 
 	for (unsigned int count = 0;; count++) {
-		struct xr_connection session = greeted();
+		struct xr_connection session = connect_with_hello();
 
 		if (start_capture(&session, XR_NO_DEVICE, fd))
 			stay_refused(count, reply.why);
@@ -466,14 +467,22 @@ int main(int count, char **words)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} cases[] = { CASE(malformed),	     CASE(wrong_descriptors),
-		      CASE(babble),	     CASE(foreign_handles),
-		      CASE(foreign_domains), CASE(visit),
-		      CASE(flood),	     CASE(leave_replies_unread),
-		      CASE(hoard_sessions),  CASE(hoard_channels),
-		      CASE(hoard_objects),   CASE(hoard_arenas),
-		      CASE(hoard_bytes),     CASE(hoard_captures),
-		      CASE(scribble),	     CASE(dawdle),
+	} cases[] = { CASE(malformed),
+		      CASE(wrong_descriptors),
+		      CASE(random_requests),
+		      CASE(foreign_handles),
+		      CASE(foreign_domains),
+		      CASE(create_one_of_each),
+		      CASE(flood),
+		      CASE(leave_replies_unread),
+		      CASE(exhaust_sessions),
+		      CASE(exhaust_channels),
+		      CASE(exhaust_objects),
+		      CASE(exhaust_arenas),
+		      CASE(exhaust_bytes),
+		      CASE(exhaust_captures),
+		      CASE(mailbox_races),
+		      CASE(mailbox_pauses),
 		      CASE(linger) };
 	struct rlimit files;
 
@@ -487,5 +496,5 @@ int main(int count, char **words)
 			return 0;
 		}
 	}
-	errx(2, "usage: rogue CASE");
+	errx(2, "usage: bad_client CASE");
 }

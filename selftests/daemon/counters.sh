@@ -72,14 +72,14 @@ test_real_engines_move_the_rest() {
 	send_udp "${IPV4[a]}" 3 1
 	send_udp "${IPV4[a]}" 2000 1
 	overflow_the_rings
-	XROCE_FAULT=drop=10% ordeal unmap a b
-	ordeal unmap a,uid=1
-	as 1 a rogue babble
-	as 1 a rogue dawdle
-	start_rogue 1 a hoard_captures
-	stop rogue KILL
-	start_ordeal deaf deaf a
-	await_output deaf '^ready$'
+	XROCE_FAULT=drop=10% stress_test unmap a b
+	stress_test unmap a,uid=1
+	as 1 a bad_client random_requests
+	as 1 a bad_client mailbox_pauses
+	start_bad_client 1 a exhaust_captures
+	stop bad_client KILL
+	start_stress_test unread_events unread_events a
+	await_output unread_events '^ready$'
 	configure b "link set eth0 down"
 	await_output engine-a "the port is down"
 	for name in $(names xdp) $(names driver | grep -v ring_full) link_downed drop_rx_ring_full \

@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-# What the tests of xroced need: a rogue client, two preloaded shims, and xroced under sanitizers.
+# What the tests of xroced need: a misbehaving client, two preloaded shims, and xroced under sanitizers.
 
 DAEMON_SHIMS := $(TEST_BUILD)/faults.so $(TEST_BUILD)/definedness.so
 
-TEST_HELPERS += $(TEST_BUILD)/programs/rogue $(DAEMON_SHIMS) $(TEST_BUILD)/address/xroced \
-	$(TEST_BUILD)/thread/xroced $(TEST_BUILD)/thread/ordeal $(TEST_BUILD)/sharing/xroced
+TEST_HELPERS += $(TEST_BUILD)/programs/bad_client $(DAEMON_SHIMS) $(TEST_BUILD)/address/xroced \
+	$(TEST_BUILD)/thread/xroced $(TEST_BUILD)/thread/stress_test $(TEST_BUILD)/sharing/xroced
 
-$(TEST_BUILD)/programs/rogue: $(call objects,selftests/daemon/rogue.c $(SESSION_SOURCES))
+$(TEST_BUILD)/programs/bad_client: $(call objects,selftests/daemon/bad_client.c $(SESSION_SOURCES))
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LINK) $(LDFLAGS) $^ -o $@
 
@@ -32,7 +32,8 @@ $(TEST_BUILD)/sharing/xroced: $(call objects,$(XROCED_SOURCES),tsan) \
 	@mkdir -p $(@D)
 	$(CC) $(LDFLAGS) -Wl,--wrap=memcpy,--wrap=worker_step $^ $(DAEMON_LIBS) -o $@
 
-$(TEST_BUILD)/thread/ordeal: $(call objects,$(wildcard selftests/programs/ordeal/*.c),tsan)
+$(TEST_BUILD)/thread/stress_test: $(call objects,$(wildcard selftests/programs/stress_test/*.c \
+		selftests/programs/common/*.c),tsan)
 	@mkdir -p $(@D)
 	$(CC) -fsanitize=thread $(LDFLAGS) $^ -libverbs -o $@
 

@@ -1,15 +1,15 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 # shellcheck shell=bash
-# What the tests of xroced under trouble share: programs/ordeal, and what an engine holds.
+# What the tests of xroced under trouble share: programs/stress_test, and what an engine holds.
 
-# ordeal CASE NEAR [FAR]
-ordeal() {
-	LD_PRELOAD=$BUILD/lib/libxroce.so command ordeal "$@"
+# stress_test CASE NEAR [FAR]
+stress_test() {
+	LD_PRELOAD=$BUILD/lib/libxroce.so command stress_test "$@"
 }
 
-# start_ordeal NAME CASE NEAR [FAR]
-start_ordeal() {
-	start "$1" here env LD_PRELOAD="$BUILD/lib/libxroce.so" ordeal "${@:2}"
+# start_stress_test NAME CASE NEAR [FAR]
+start_stress_test() {
+	start "$1" here env LD_PRELOAD="$BUILD/lib/libxroce.so" stress_test "${@:2}"
 }
 
 trips() {
@@ -27,7 +27,7 @@ expect_flow() {
 
 # start_stream NAME NEAR [FAR]
 start_stream() {
-	start_ordeal "$1" stream "${@:2}"
+	start_stress_test "$1" stream "${@:2}"
 	expect_flow "$1"
 }
 
@@ -121,9 +121,9 @@ as() {
 	on "$2" "${AS[@]}" "${@:3}"
 }
 
-# start_rogue UID HOST CASE: returns once it is doing its worst.
-start_rogue() {
+# start_bad_client UID HOST CASE: returns once it is doing its worst.
+start_bad_client() {
 	user "$1"
-	start rogue "$2" "${AS[@]}" rogue "$3"
-	await_output rogue '^ready$'
+	start bad_client "$2" "${AS[@]}" bad_client "$3"
+	await_output bad_client '^ready$'
 }

@@ -32,7 +32,7 @@ start_up() {
 		disarm || break
 		echo "$COUNT: $FAILED: $(output "engine-$1")"
 		if within 5 serves_or_has_ended "$1" && engine_serves "$1"; then
-			ordeal datagram_too_long "$1"
+			stress_test datagram_too_long "$1"
 			stop_engine "$1"
 		else
 			finish "engine-$1" 1
@@ -42,7 +42,7 @@ start_up() {
 			"" "what is left behind"
 		[[ $1 == here ]] || has_no_xdp "$1"
 	done
-	ordeal everything "$1"
+	stress_test everything "$1"
 	expect_number "$COUNT" -ge "$2" "the number of calls that were failed"
 }
 add_test soak_start_up start_up here 100 --local --workers 2
@@ -84,8 +84,8 @@ on_a_local_engine() {
 	in_turn here "$@"
 }
 
-add_test sessions on_a_local_engine 30 rogue visit
-add_test soak_verbs on_a_local_engine 50 ordeal everything here
+add_test sessions on_a_local_engine 30 bad_client create_one_of_each
+add_test soak_verbs on_a_local_engine 50 stress_test everything here
 
 add_and_delete() {
 	on a xroce link add spare netdev eth1 >/dev/null || return
@@ -123,10 +123,10 @@ test_no_unset_byte_leaves_the_engine() {
 	on a xroce stat >/dev/null
 	configure a "address add 203.0.113.1/24 dev eth0"
 	stop_stream stream
-	ordeal everything a b
-	ordeal everything a
-	XROCE_EXPLAIN=1 ordeal unmap a b
-	as 1 a rogue malformed
+	stress_test everything a b
+	stress_test everything a
+	XROCE_EXPLAIN=1 stress_test unmap a b
+	as 1 a bad_client malformed
 	run_exchange 'error/*_key|rc/rnr_send|rc/inline' "${IPV6[b]}"
 	stop capture INT 0
 	stop_engine a

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Any rdma_cm commands, while devices change and allocations fail. */
-#include "fuzz/common/cm_stage.h"
+#include "fuzz/common/cm_fixture.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -8,9 +8,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 					       play_cm_command, play_cm_event,	 play_cm_time,
 					       play_cm_mishap,	play_cm_datagram };
 
-	cm_stage_start(data, size);
+	cm_fixture_start(data, size);
 	while (input_left())
 		take_from(plays)();
-	cm_stage_end();
+	cm_fixture_end();
 	return 0;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Any commands from a verbs context, between sends, packets and failed allocations. */
-#include "fuzz/common/stage.h"
+#include "fuzz/common/fixture.h"
 
 enum {
 	REQUEST_WORDS = 48
@@ -9,10 +9,10 @@ enum {
 /* A request that would be carried out as it is, since few random ones get past the first check. */
 static void sketch(struct xr_request *request)
 {
-	const struct test_qp *qp = take_from(stage.qps);
-	const struct test_mr *mr = stage.peer->mr;
+	const struct test_qp *qp = take_from(fixture.qps);
+	const struct test_mr *mr = fixture.peer->mr;
 	const struct node *to = world.nodes[qp->handle % 2];
-	struct xr_span span = stage.qps[0]->send.span;
+	struct xr_span span = fixture.qps[0]->send.span;
 
 	if (request->op == XR_OP_MODIFY_QP) {
 		request->modify_qp.attr = attr_for(qp->type, take_byte() % 8, to, qp->qpn, TERMS());
@@ -22,12 +22,12 @@ static void sketch(struct xr_request *request)
 	} else if (request->op == XR_OP_CREATE_AH) {
 		request->ah.attr = ah_attr_for(node_gid(to, qp->handle % 3), qp->handle % 3);
 	} else if (request->op == XR_OP_ATTACH_MCAST || request->op == XR_OP_DETACH_MCAST) {
-		memcpy(request->mcast.gid, stage.group.raw, sizeof(request->mcast.gid));
+		memcpy(request->mcast.gid, fixture.group.raw, sizeof(request->mcast.gid));
 		request->mcast.qp = qp->handle;
 	} else if (request->op == XR_OP_CREATE_MR || request->op == XR_OP_CHANGE_MR) {
-		request->mr =
-			(struct xr_mr_request){ mr->addr, STAGE_MEMORY, mr->addr, 0, ALL_RIGHTS, 0,
-						0 };
+		request->mr = (struct xr_mr_request){ mr->addr, FIXTURE_MEMORY, mr->addr,
+						      0,	ALL_RIGHTS,	0,
+						      0 };
 	} else if (request->op == XR_OP_CREATE_QP) {
 		request->qp =
 			(struct xr_qp_request){ span, span, .type = qp->type, .srq = XR_NO_HANDLE };
@@ -55,8 +55,8 @@ static void play_command(void)
 	}
 	if (request.op == XR_OP_CREATE_CHANNEL)
 		enclosure.channel = channel_new();
-	if (!app_command(stage.app, &request, &enclosure))
-		input_learn(stage.app->reply.created.number);
+	if (!app_command(fixture.app, &request, &enclosure))
+		input_learn(fixture.app->reply.created.number);
 	else if (enclosure.channel)
 		channel_close(enclosure.channel);
 }
@@ -65,7 +65,7 @@ static void play_destroy(void)
 {
 	uint8_t choices = take_byte();
 
-	app_destroy(stage.app, choices % 16, choices / 16);
+	app_destroy(fixture.app, choices % 16, choices / 16);
 }
 
 static void play_shortage(void)
@@ -75,14 +75,14 @@ static void play_shortage(void)
 
 static void play_link_change(void)
 {
-	struct node *node = stage.peer->node;
+	struct node *node = fixture.peer->node;
 	uint8_t choices = take_byte();
 
 	node->state.info.flags = choices & XR_DEVICE_ACTIVE;
 	node->state.gids[choices >> 1 & 1 ? GID_IPV4 : GID_IPV6].ifindex ^=
 		choices >> 1 & NODE_IFINDEX;
 	node->neighbours = choices & 8 ? PATH_READY : choices & 16 ? PATH_NO_ROUTE : PATH_RESOLVING;
-	if (stage.app->context->device->gone)
+	if (fixture.app->context->device->gone)
 		return;
 	if (choices == UINT8_MAX)
 		node_remove_device(node);
@@ -97,8 +97,8 @@ static void keep_record(struct record_sink *sink, const struct xr_record *record
 
 static void play_listing(void)
 {
-	engine_list(node_engine(stage.peer->node, 0),
-		    &(struct record_sink){ &stage.app->client.owner, keep_record });
+	engine_list(node_engine(fixture.peer->node, 0),
+		    &(struct record_sink){ &fixture.app->client.owner, keep_record });
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -109,9 +109,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		play_shortage, play_link_change, play_listing,
 	};
 
-	stage_start(data, size);
+	fixture_start(data, size);
 	while (input_left())
 		take_from(plays)();
-	stage_end();
+	fixture_end();
 	return 0;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Packets into live QPs, with their checksums repaired. */
-#include "fuzz/common/stage.h"
+#include "fuzz/common/fixture.h"
 
 static void play_raw_frame(void)
 {
@@ -8,7 +8,7 @@ static void play_raw_frame(void)
 	uint8_t frame[MAX_FRAME];
 
 	take_bytes(frame, length);
-	play_frame(stage.peer->node, frame, length);
+	play_frame(fixture.peer->node, frame, length);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -17,11 +17,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 					       play_send,   play_time,	   play_receive,
 					       play_time,   play_raw_frame };
 
-	stage_start(data, size);
+	fixture_start(data, size);
 	while (input_left())
 		take_from(plays)();
 	play_time();
-	check_equal(stage.read_only->buffer->written, 0);
-	stage_end();
+	check_equal(fixture.read_only->buffer->written, 0);
+	fixture_end();
 	return 0;
 }

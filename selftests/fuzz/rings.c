@@ -1,23 +1,23 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* A client that writes anything anywhere in its rings, between the engine's steps and within them.
  */
-#include "fuzz/common/stage.h"
+#include "fuzz/common/fixture.h"
 
 static const struct test_ring *take_ring(struct test_qp *qp)
 {
 	const struct test_ring *rings[] = { &qp->send,
 					    &qp->send,
 					    &qp->recv,
-					    &stage.srqs[0]->ring,
-					    &stage.srqs[1]->ring,
-					    &stage.qps[0]->send_cq->ring };
+					    &fixture.srqs[0]->ring,
+					    &fixture.srqs[1]->ring,
+					    &fixture.qps[0]->send_cq->ring };
 
 	return take_from(rings);
 }
 
 static void scribble(void)
 {
-	struct test_qp *qp = take_from(stage.qps);
+	struct test_qp *qp = take_from(fixture.qps);
 	const struct test_ring *ring = take_ring(qp);
 	uint8_t choices = take_byte(), *entry;
 	uint64_t value = take_value();
@@ -38,33 +38,33 @@ static void scribble(void)
 
 static void scribble_on_ready_list(void)
 {
-	struct xr_ready_list *ready = stage.app->ready;
+	struct xr_ready_list *ready = fixture.app->ready;
 	uint16_t word = take_short() % ARRAY_SIZE(ready->qps);
 
 	ready->qps[word] = take_value();
 	ready->summary[word / 64] = take_value();
-	qp_kick(take_from(stage.qps));
+	qp_kick(take_from(fixture.qps));
 }
 
 static void fail_or_reset(void)
 {
-	struct test_qp *qp = take_from(stage.qps);
+	struct test_qp *qp = take_from(fixture.qps);
 
 	if (take_byte() & 1) {
 		qp_move(qp, IBV_QPS_ERR);
 		return;
 	}
 	qp_move(qp, IBV_QPS_RESET);
-	qp_bring_up(qp, stage.peer->node, qp->qpn, TERMS(.mtu = IBV_MTU_256));
+	qp_bring_up(qp, fixture.peer->node, qp->qpn, TERMS(.mtu = IBV_MTU_256));
 }
 
 static void resize_cq(void)
 {
-	struct test_cq *cq = stage.qps[0]->send_cq;
+	struct test_cq *cq = fixture.qps[0]->send_cq;
 	uint32_t entries = 1 + take_byte() % 63;
-	struct test_ring ring = app_ring(stage.app, xr_cq_shape(entries));
+	struct test_ring ring = app_ring(fixture.app, xr_cq_shape(entries));
 
-	if (!app_call(stage.app, XR_OP_RESIZE_CQ,
+	if (!app_call(fixture.app, XR_OP_RESIZE_CQ,
 		      .cq = { .ring = ring.span, .cqe = entries, .handle = cq->handle }))
 		cq->ring = ring;
 }
@@ -82,12 +82,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		play_time, play_packet, scribble_on_ready_list, fail_or_reset, resize_cq,
 	};
 
-	stage_start(data, size);
+	fixture_start(data, size);
 	world.meddle = meddle;
 	while (input_left())
 		take_from(plays)();
 	play_time();
-	check_equal(stage.read_only->buffer->written, 0);
-	stage_end();
+	check_equal(fixture.read_only->buffer->written, 0);
+	fixture_end();
 	return 0;
 }

@@ -113,9 +113,9 @@ test_leaves_another_program_alone() {
 
 	need_root
 	two_hosts
-	on b ip link set dev eth0 xdp obj "$BUILD/selftests/rival.bpf.o" sec xdp
+	on b ip link set dev eth0 xdp obj "$BUILD/selftests/foreign_xdp.bpf.o" sec xdp
 	program=$(xdp_program b)
-	expect_refusal "another XDP program \(rival, id $program\).*ip link set dev eth0 xdp.* off" \
+	expect_refusal "another XDP program \(foreign_xdp, id $program\).*ip link set dev eth0 xdp.* off" \
 		on b xroced eth0
 	expect_equal "$(xdp_program b)" "$program"
 	not engine_serves b

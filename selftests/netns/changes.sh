@@ -20,7 +20,7 @@ expect_log() {
 
 expect_recovery() {
 	stop_stream stream
-	ordeal everything a b
+	stress_test everything a b
 	stop_engine a
 }
 
@@ -124,7 +124,7 @@ test_interface_deleted() {
 	configure a "link add eth0 type veth peer name eth1" "link set eth1 up"
 	bring_up a
 	on a xroce link add xroce0 netdev eth0
-	ordeal everything a
+	stress_test everything a
 	stop_engine a
 }
 
@@ -166,9 +166,9 @@ test_program_replaced_by_a_stranger() {
 	two_hosts
 	attach_xdp a
 	streaming
-	on a ip -force link set dev eth0 xdp obj "$BUILD/selftests/rival.bpf.o" sec xdp
+	on a ip -force link set dev eth0 xdp obj "$BUILD/selftests/foreign_xdp.bpf.o" sec xdp
 	expect_log "eth0: the XDP program was replaced"
-	expect_log "eth0: another XDP program \(rival"
+	expect_log "eth0: another XDP program \(foreign_xdp"
 	on a ip -force link set dev eth0 xdp obj "$BUILD/bpf/xroce.bpf.o" sec xdp
 	expect_recovery
 }
@@ -177,7 +177,7 @@ test_groups_are_joined_again() {
 	two_hosts
 	attach_xdp a
 	start_engines
-	start_ordeal member member b a
+	start_stress_test member member b a
 	await_output member '^ready$'
 	detach_adopted
 	expect_log "xroce0: the port is down"
@@ -200,7 +200,7 @@ test_too_few_queues_for_the_workers() {
 	expect_log "eth0: 2 workers need as many queues, and it has 1"
 	on a ethtool -L eth0 rx 2
 	expect_log "xroce0: the port is up"
-	ordeal everything a b
+	stress_test everything a b
 }
 
 # The view of sysfs is the one part of a change that can fail for long.
@@ -222,8 +222,8 @@ test_marks_on_the_wire() {
 	bridged_hosts
 	start_engines
 	start_capture
-	ordeal marked a b
-	ordeal marked "a,gid=$GID_IPV6" "b,gid=$GID_IPV6"
+	stress_test marked a b
+	stress_test marked "a,gid=$GID_IPV6" "b,gid=$GID_IPV6"
 	stop_capture
 	expect_equal "$(decode -Y "ip.src == ${IPV4[a]}" -T fields -e ip.dsfield.dscp -e ip.ttl \
 		-e udp.srcport | sort -u | xargs)" "26 17 $port"

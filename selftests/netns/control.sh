@@ -84,7 +84,7 @@ test_link_refuses() {
 	two_hosts
 	configure a "link add eth1 up type veth peer name eth2"
 	start_engine a
-	on a ip link set dev eth2 xdp obj "$BUILD/selftests/rival.bpf.o" sec xdp
+	on a ip link set dev eth2 xdp obj "$BUILD/selftests/foreign_xdp.bpf.o" sec xdp
 	expect_refusal "nosuch0: no such interface" on a xroce link add fast0 netdev nosuch0
 	expect_refusal "another XDP program" on a xroce link add fast0 netdev eth2
 	expect_refusal "eth0" on a xroce link add fast0 netdev eth0

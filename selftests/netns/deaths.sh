@@ -25,11 +25,11 @@ test_clients_killed_at_any_moment() {
 
 	with_a_bystander
 	for round in {0..35}; do
-		start_ordeal victim "${cases[round % 3]}" "a,uid=${users[round % 2]}" b
+		start_stress_test victim "${cases[round % 3]}" "a,uid=${users[round % 2]}" b
 		sleep "$(printf '0.%03d' $((round * round / 8)))"
 		kill -KILL "${PID[victim]}" 2>/dev/null || true
 		finish victim any
-		expect_no_match "$(output victim)" '^ordeal:'
+		expect_no_match "$(output victim)" '^stress_test:'
 	done
 	expect_nobody_hurt
 }
@@ -37,7 +37,7 @@ test_clients_killed_at_any_moment() {
 # The process, or its child, lives on; what it owned must go all the same.
 outlives_its_objects() {
 	with_a_bystander
-	start_ordeal victim "$1" "a,uid=$2" "b,uid=$2"
+	start_stress_test victim "$1" "a,uid=$2" "b,uid=$2"
 	within 20 has_said victim '^ready$'
 	expect_nobody_hurt
 }
@@ -47,9 +47,9 @@ add_test orphan_keeps_the_socket outlives_its_objects orphan 0
 
 test_munmap_under_a_region() {
 	with_a_bystander
-	ordeal unmap a b
+	stress_test unmap a b
 	expect_counter a fast_copies -gt 0
-	ordeal unmap a,uid=1 b,uid=1
+	stress_test unmap a,uid=1 b,uid=1
 	expect_counter a slow_copies -gt 0
 	expect_counter a copy_faults -ge 4
 	expect_counter b copy_faults -ge 4
@@ -61,7 +61,7 @@ test_death_with_many_unread_events() {
 	need strace
 	two_hosts
 	start_engine a
-	start_ordeal victim deaf a
+	start_stress_test victim unread_events a
 	await_output victim '^ready$'
 	start trace here strace -e trace=recvfrom -p "$(engine_pid a)"
 	await_output trace attached
@@ -85,7 +85,7 @@ engine_killed() {
 	expect_match "$(output stream)" "^event: local catastrophic error"
 	on a ping -q -c 1 -w 5 "${IPV4[b]}"
 	start_engine a
-	ordeal everything a b
+	stress_test everything a b
 }
 
 parent_pid() {
@@ -98,7 +98,7 @@ test_device_deleted_under_traffic() {
 	under_sanitizer address
 	two_hosts
 	start_engines
-	start_ordeal victim busy a b
+	start_stress_test victim busy a b
 	start_stream stream a b
 	await_output victim '^ready$'
 	on a xroce link del xroce0
@@ -106,6 +106,6 @@ test_device_deleted_under_traffic() {
 	expect_match "$(output stream)" "^event: local catastrophic error"
 	on a xroce link add xroce0 netdev eth0
 	stop victim TERM 0
-	ordeal everything a b
+	stress_test everything a b
 	stop_engine a
 }

@@ -5,7 +5,7 @@
 #include <bpf/bpf_helpers.h>
 
 SEC("xdp")
-int rival(__attribute__((unused)) struct xdp_md *ctx)
+int foreign_xdp(__attribute__((unused)) struct xdp_md *ctx)
 {
 	return XDP_PASS;
 }

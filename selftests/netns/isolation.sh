@@ -23,29 +23,29 @@ expect_unharmed() {
 breaks_the_protocol() {
 	under_sanitizer address
 	shared_engine
-	as 1 a rogue "$1"
+	as 1 a bad_client "$1"
 	expect_counter a bad_requests -ge "$2"
 	expect_unharmed
 }
 add_test malformed_requests breaks_the_protocol malformed 100
 add_test wrong_descriptors breaks_the_protocol wrong_descriptors 10
-add_test random_requests breaks_the_protocol babble 100
-add_test scribbled_mailboxes breaks_the_protocol scribble 0
+add_test random_requests breaks_the_protocol random_requests 100
+add_test scribbled_mailboxes breaks_the_protocol mailbox_races 0
 add_test foreign_handles breaks_the_protocol foreign_handles 0
 add_test foreign_domains breaks_the_protocol foreign_domains 0
 
 test_foreign_keys() {
 	shared_engine
-	ordeal pry a,uid=1 a,uid=2
-	ordeal pry a,uid=1 a
-	ordeal pry a a
+	stress_test foreign_keys a,uid=1 a,uid=2
+	stress_test foreign_keys a,uid=1 a
+	stress_test foreign_keys a a
 	expect_unharmed
 }
 
 test_controlled_qkeys_need_root() {
 	shared_engine
-	expect_failure "Operation not permitted" ordeal controlled_key a,uid=1
-	ordeal controlled_key a
+	expect_failure "Operation not permitted" stress_test controlled_key a,uid=1
+	stress_test controlled_key a
 }
 
 test_ports() {
@@ -73,7 +73,7 @@ test_objects_and_packets_are_private() {
 
 test_client_in_a_pid_namespace() {
 	shared_engine
-	LD_PRELOAD=$BUILD/lib/libxroce.so unshare --pid --fork --mount-proc ordeal everything a a,uid=1
+	LD_PRELOAD=$BUILD/lib/libxroce.so unshare --pid --fork --mount-proc stress_test everything a a,uid=1
 	expect_counter a fast_copies -gt 0
 	expect_unharmed
 }
@@ -83,7 +83,7 @@ test_engine_in_a_pid_namespace() {
 	two_hosts
 	start engine-a a unshare --pid --fork --mount-proc xroced eth0
 	await engine-a engine_serves a
-	ordeal everything a
+	stress_test everything a
 	expect_counter a fast_copies -eq 0
 	start_stream stream a
 	stop stream KILL
@@ -92,34 +92,34 @@ test_engine_in_a_pid_namespace() {
 
 test_client_that_reads_no_events() {
 	shared_engine
-	start_ordeal deaf deaf a,uid=1
-	await_output deaf '^ready$'
+	start_stress_test unread_events unread_events a,uid=1
+	await_output unread_events '^ready$'
 	expect_counter a events_dropped -gt 0
 	expect_flow bystander
-	stop deaf KILL
+	stop unread_events KILL
 	expect_unharmed
 }
 
 test_soak_user_that_reads_no_events() {
 	shared_engine
-	start_ordeal deaf deaf_everywhere a,uid=1
-	within 120 has_said deaf '^ready$'
+	start_stress_test unread_events unread_channels a,uid=1
+	within 120 has_said unread_events '^ready$'
 	expect_counter a events_dropped -gt 0
-	stop deaf KILL
+	stop unread_events KILL
 	expect_unharmed
 }
 
 test_client_that_floods() {
 	shared_engine
-	start_rogue 1 a flood
-	ordeal everything a,uid=3
-	stop rogue KILL 137
+	start_bad_client 1 a flood
+	stress_test everything a,uid=3
+	stop bad_client KILL 137
 	expect_unharmed
 }
 
 test_commands_at_the_closing_of_a_mailbox() {
 	shared_engine
-	as 1 a rogue dawdle
+	as 1 a bad_client mailbox_pauses
 	expect_counter a mailbox_commands -gt 0
 	expect_unharmed
 }
@@ -129,10 +129,10 @@ test_sockets_that_linger() {
 	start_engine a
 	remember_idle a
 	kill -STOP "$(engine_pid a)"
-	start_rogue 1 a linger
+	start_bad_client 1 a linger
 	kill -CONT "$(engine_pid a)"
-	ordeal everything a,uid=3
-	stop rogue KILL 137
+	stress_test everything a,uid=3
+	stop bad_client KILL 137
 	expect_idle a
 }
 
@@ -141,10 +141,10 @@ test_withheld_memory_is_traced_to_its_process() {
 	two_hosts
 	start_engine a
 	remember_idle a
-	start_ordeal miser withhold a
-	await_output engine-a "is stuck on memory or a file of process ${PID[miser]},"
-	stop miser KILL 137
-	ordeal everything a
+	start_stress_test stalled stalled_page_fault a
+	await_output engine-a "is stuck on memory or a file of process ${PID[stalled]},"
+	stop stalled KILL 137
+	stress_test everything a
 	expect_idle a
 }
 
@@ -175,9 +175,9 @@ limit_descriptors() {
 test_client_that_reads_no_replies() {
 	shared_engine
 	limit_descriptors 1000
-	start_rogue 1 a leave_replies_unread
-	ordeal everything a,uid=3
-	stop rogue KILL 137
+	start_bad_client 1 a leave_replies_unread
+	stress_test everything a,uid=3
+	stop bad_client KILL 137
 	expect_unharmed
 }
 
@@ -185,13 +185,13 @@ test_client_that_reads_no_replies() {
 quota() {
 	(($(ulimit -Hn) >= 10000)) || ulimit -n 10000
 	shared_engine
-	start_rogue 1 a "hoard_$1"
-	expect_match "$(output rogue)" "^refused after $2: user 1 may .*at most $3"
+	start_bad_client 1 a "exhaust_$1"
+	expect_match "$(output bad_client)" "^refused after $2: user 1 may .*at most $3"
 	expect_counter a quota_refusals -gt 0
-	ordeal everything a,uid=3
-	stop rogue KILL 137
+	stress_test everything a,uid=3
+	stop bad_client KILL 137
 	within 5 counter_is a clients_closed -eq $(($(counter a clients_opened) - 2))
-	ordeal everything a,uid=1
+	stress_test everything a,uid=1
 	expect_unharmed
 }
 add_test quota_of_sessions quota sessions 2048 "2048 connections"
@@ -209,13 +209,13 @@ options 'soak_*' manual timeout=300
 out_of_descriptors() {
 	shared_engine
 	limit_descriptors 300
-	start_rogue 1 a "hoard_$1"
-	expect_match "$(output rogue)" "^refused after [0-9]+: the engine .*ulimit -n"
+	start_bad_client 1 a "exhaust_$1"
+	expect_match "$(output bad_client)" "^refused after [0-9]+: the engine .*ulimit -n"
 	[[ $1 != sessions ]] || expect_refusal "ulimit -n" as 3 a xroce res
-	expect_failure "Too many open files" ordeal everything a,uid=3
+	expect_failure "Too many open files" stress_test everything a,uid=3
 	configure a "address add 203.0.113.1/24 dev eth0"
 	within 5 on a xroce run grep -q cb00:7101 /sys/class/infiniband/xroce0/ports/1/gids/3
-	stop rogue KILL 137
+	stop bad_client KILL 137
 	expect_unharmed
 	expect_number "$(output engine-a | wc -l)" -le 3 "the number of lines in the log"
 }
@@ -237,8 +237,8 @@ confined() {
 	# Only a process that is not dumpable hides this from its own user.
 	expect_failure "Permission denied" setpriv --reuid="$1" --regid="$1" --clear-groups \
 		--bounding-set=-all cat "/proc/$engine/environ"
-	ordeal everything a b
-	ordeal everything a,uid=65534 b
+	stress_test everything a b
+	stress_test everything a,uid=65534 b
 	stop_engine a
 	expect_equal "$(find /run/xroce -name '*.sock' | wc -l)" 1 "the number of sockets left, with b's"
 }
@@ -250,7 +250,7 @@ test_group() {
 	expect_refusal "nosuch: no such group" on a xroced --group nosuch eth0
 	expect_refusal "nosuch: no such user" on a xroced --user nosuch eth0
 	start_engine a --group 1 --user nobody eth0
-	as 1 a xroce run ordeal everything here
+	as 1 a xroce run stress_test everything here
 	on a setpriv --reuid=2 --regid=2 --groups=1 xroce link show
 	expect_refusal "Permission denied" as 2 a xroce link show
 	expect_refusal "Permission denied" as 2 a xroce run ibv_devices

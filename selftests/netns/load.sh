@@ -13,7 +13,7 @@ heap_kib() {
 
 start_churner() {
 	# shellcheck disable=SC2086 # It is two places.
-	start_ordeal "churner$1" churn ${CHURNERS[$1]}
+	start_stress_test "churner$1" churn ${CHURNERS[$1]}
 }
 
 # Most die in their sleep or in a step, and some while they are setting up.

@@ -8,8 +8,8 @@ between_hosts() {
 	under_sanitizer address
 	two_hosts
 	start_engines
-	ordeal "$1" a b
-	ordeal "$1" a,uid=1 a
+	stress_test "$1" a b
+	stress_test "$1" a,uid=1 a
 	stop_engine a
 	stop_engine b
 }
@@ -23,7 +23,7 @@ test_big_reads_under_loss() {
 	bridged_hosts
 	start_engines
 	lose 1
-	ordeal big_reads a b
+	stress_test big_reads a b
 	expect_number "$(lost_packets)" -gt $((needed / 200)) "the number of packets lost"
 	expect_counter b sent_pkts -lt $((3 * needed))
 }
@@ -33,7 +33,7 @@ options big_reads_under_loss timeout=120
 test_small_messages_beside_a_huge_read() {
 	two_hosts
 	start_engines
-	expect_number "$(ordeal small_beside_huge a b)" -ge 10 "the number of round trips"
+	expect_number "$(stress_test small_beside_huge a b)" -ge 10 "the number of round trips"
 }
 
 # heavy_loss SECONDS
@@ -44,15 +44,15 @@ heavy_loss() {
 	start_engines
 	remember_idle a b
 	lose 30
-	start_ordeal forth persist a b
-	start_ordeal back persist b a
+	start_stress_test forth reconnect_on_failure a b
+	start_stress_test back reconnect_on_failure b a
 	while ((SECONDS < end)); do
 		timeout $((2 * SLOWDOWN)) ip netns exec a xroce res >/dev/null
 		sleep 0.5
 	done
 	expect_number "$(lost_packets)" -gt 100 "the number of packets lost"
 	heal
-	ordeal everything a b
+	stress_test everything a b
 	stop forth TERM 0
 	stop back TERM 0
 	expect_idle a b

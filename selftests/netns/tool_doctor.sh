@@ -34,9 +34,9 @@ test_its_fixes_work() {
 	need_root
 	need ethtool
 	two_hosts
-	on a ip link set dev eth0 down xdpgeneric obj "$BUILD/selftests/rival.bpf.o" sec xdp
+	on a ip link set dev eth0 down xdpgeneric obj "$BUILD/selftests/foreign_xdp.bpf.o" sec xdp
 	expect_failure '^PROBLEM +link +eth0 is down' on a xroce doctor eth0
-	expect_match "$OUTPUT" '^PROBLEM +xdp +another program \(rival, id [0-9]+\)'
+	expect_match "$OUTPUT" '^PROBLEM +xdp +another program \(foreign_xdp, id [0-9]+\)'
 	apply_fix link
 	within 5 link_is_up a
 	apply_fix xdp

@@ -127,7 +127,7 @@ test_link_add_starts_an_engine_that_ends_with_its_device() {
 test_failed_link_add_leaves_nothing() {
 	need_root
 	two_hosts
-	on a ip link set dev eth0 xdp obj "$BUILD/selftests/rival.bpf.o" sec xdp
+	on a ip link set dev eth0 xdp obj "$BUILD/selftests/foreign_xdp.bpf.o" sec xdp
 	expect_refusal 'another XDP program' on a xroce link add left netdev eth0
 	expect_refusal 'needs root' on a as-nobody xroce link add left netdev eth0
 	within 1 has_no_process a

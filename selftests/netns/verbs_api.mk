@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 # verbs_api and libxroce.so once more under each sanitizer, for verbs_api.sh.
 
-VERBS_API_SOURCES := $(wildcard selftests/programs/verbs_api/*.c)
+VERBS_API_SOURCES := $(wildcard selftests/programs/verbs_api/*.c selftests/programs/common/*.c)
 
 $(BUILD)/tsan/%.o: %.c
 	@mkdir -p $(@D)

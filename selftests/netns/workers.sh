@@ -10,7 +10,7 @@ all_at_once() {
 
 	start_stream stream "$@"
 	for case in "${cases[@]}"; do
-		start_ordeal "$case" "$case" "$@"
+		start_stress_test "$case" "$case" "$@"
 	done
 	start capture "${1%%,*}" xroce capture -w /dev/null
 	on "${1%%,*}" xroce res >/dev/null
@@ -66,7 +66,7 @@ test_local_only_under_thread_sanitizer() {
 test_threads_of_one_context_under_thread_sanitizer() {
 	under_sanitizer thread
 	start_engine here --local --workers 2
-	LD_PRELOAD=$BUILD/selftests/thread/libxroce.so setarch -R "$BUILD/selftests/thread/ordeal" threads here
+	LD_PRELOAD=$BUILD/selftests/thread/libxroce.so setarch -R "$BUILD/selftests/thread/stress_test" threads here
 	stop_engine here
 }
 
@@ -75,7 +75,7 @@ test_unread_events_under_thread_sanitizer() {
 	under_sanitizer thread
 	start_engine here --local --workers 2
 	start_stream first here
-	ordeal late_reader here
+	stress_test late_reader here
 	stop_stream first
 	stop_engine here
 }

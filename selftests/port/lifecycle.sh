@@ -2,8 +2,8 @@
 # shellcheck shell=bash
 # Attaching and adopting the program, and the lives of xroced's two processes.
 
-# shellcheck source=selftests/port/stand_in.bash
-source "$TOP/selftests/port/stand_in.bash"
+# shellcheck source=selftests/port/mock_engine.bash
+source "$TOP/selftests/port/mock_engine.bash"
 
 options 'adopts_*' guest
 options '*_killed' guest
@@ -11,7 +11,7 @@ options '*_keeps_*' guest
 
 test_own_program_comes_and_goes() {
 	two_hosts
-	stand_in a
+	mock_engine a
 	expect_answer a "open eth0" "^native XDP, copy mode \(the driver has no zero-copy\), 1 queue;"
 	on a ping -c 1 -W 5 "${IPV4[b]}"
 	expect_match "$(bpftool map dump id "$(map_id a xroce_driver)")" '"interface": "eth0"'
@@ -26,7 +26,7 @@ test_own_program_comes_and_goes() {
 test_generic_is_the_fallback() {
 	add_hosts a
 	configure a "link add br0 type bridge"
-	stand_in a
+	mock_engine a
 	expect_answer a "open br0" "^generic XDP \(the driver has no native XDP"
 }
 
@@ -38,7 +38,7 @@ adoption() {
 	attach b "$2" "$3"
 	id=$(program_id b)
 	serve a
-	stand_in b
+	mock_engine b
 	expect_answer b "open eth0" "^$4 XDP \(adopted program $id\)"
 	tell b steer "${IPV4[b]}"
 	expect_delivery "${IPV4[b]}"
@@ -62,7 +62,7 @@ strange_program() {
 	local id
 
 	two_hosts
-	stand_in a
+	mock_engine a
 	patched_object "$1" "$2"
 	id=$(program_id a)
 	expect_answer a "open eth0" "$3.*'ip link set dev eth0 xdp off'"
@@ -73,7 +73,7 @@ add_test leaves_another_layout strange_program _addrs _other "^EPROTO .*another 
 
 test_bad_interfaces_are_refused() {
 	two_hosts
-	stand_in a
+	mock_engine a
 	expect_answer a "open eth9" "^ENODEV eth9: no such interface"
 	expect_answer a "open a-name-that-is-too-long" "^ENODEV .*no such interface"
 	expect_answer a "open lo" "^EINVAL lo: loopback"
@@ -89,7 +89,7 @@ second_engine() {
 	"$1" b
 	serve a
 	serve b
-	stand_in second b
+	mock_engine second b
 	has_said second "UDP port 4791 is held"
 	expect_answer second "open eth0" "^EBUSY eth0: another xroced"
 	stop second TERM 0
@@ -109,11 +109,11 @@ sudden_death() {
 	two_hosts
 	"$2" b
 	serve a
-	stand_in b b nobody
+	mock_engine b b nobody
 	expect_answer b "open eth0" max_packet
 	tell b steer 192.0.2.9
 	engine=$(<b.pid)
-	stand_in next b
+	mock_engine next b
 	if [[ $1 == engine ]]; then kill -KILL "$engine"; else kill -KILL "${PID[b]}"; fi
 	expect_answer next "open eth0" max_packet
 	finish b 137
@@ -178,7 +178,7 @@ confinement() {
 	local status field
 
 	add_hosts a
-	stand_in a a "${@:3}"
+	mock_engine a a "${@:3}"
 	status=$(<"/proc/$(<a.pid)/status")
 	expect_match "$status" "^Uid:(\s$1){4}$"
 	for field in CapEff CapPrm CapBnd; do
@@ -194,6 +194,6 @@ add_test a_user_keeps_nothing confinement 65534 0 nobody
 
 test_an_unknown_user_is_refused() {
 	touch in
-	expect_refusal "no-such-user: no such user" "$BUILD/selftests/stand-in" in out no-such-user
-	expect_refusal "no such user" "$BUILD/selftests/stand-in" in out 4294967295
+	expect_refusal "no-such-user: no such user" "$BUILD/selftests/mock-engine" in out no-such-user
+	expect_refusal "no such user" "$BUILD/selftests/mock-engine" in out 4294967295
 }

@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 # shellcheck shell=bash
-# Drives stand-in engines, which have xroced's port, parent and sandbox, and no RDMA.
+# Drives mock engines, which have xroced's port, parent and sandbox, and no RDMA.
 
 declare -gA ASK=() HEAR=()
 
-# stand_in NAME [HOST [USER]]: the host is NAME unless another is given.
-stand_in() {
+# mock_engine NAME [HOST [USER]]: the host is NAME unless another is given.
+mock_engine() {
 	local ask hear
 
 	need_root
@@ -13,7 +13,7 @@ stand_in() {
 	mkfifo "$1".{in,out}
 	exec {ask}<>"$1.in" {hear}<>"$1.out"
 	ASK[$1]=$ask HEAR[$1]=$hear
-	start "$1" "${2:-$1}" "$BUILD/selftests/stand-in" "$1".{in,out} "${@:3}"
+	start "$1" "${2:-$1}" "$BUILD/selftests/mock-engine" "$1".{in,out} "${@:3}"
 	ask "$1" pid >"$1.pid"
 }
 
@@ -41,9 +41,9 @@ expect_answer() {
 	expect_match "$(ask "$1" "$2")" "$3"
 }
 
-# serve HOST [OPTIONS]: a stand-in there opens eth0, and steers the host's addresses.
+# serve HOST [OPTIONS]: a mock engine there opens eth0, and steers the host's addresses.
 serve() {
-	stand_in "$1"
+	mock_engine "$1"
 	expect_answer "$1" "open eth0 ${2-}" max_packet
 	tell "$1" steer "${IPV4[$1]}" "${IPV6[$1]}"
 }
@@ -53,7 +53,7 @@ expect_received() {
 	expect_equal "$(ask "$1" receive "$2" $((2000 * SLOWDOWN)) "$3")" "$3 $4" "what $1 received"
 }
 
-# expect_delivery DESTINATION: a packet from a reaches the stand-in b.
+# expect_delivery DESTINATION: a packet from a reaches the mock engine b.
 expect_delivery() {
 	tell a send 0 "$1" 1 100 0
 	expect_received b 0 1 100

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * stand-in COMMANDS ANSWERS [USER]: starts as xroced does, with a parent, dropped privileges and
+ * mock-engine COMMANDS ANSWERS [USER]: starts as xroced does, with a parent, dropped privileges and
  * the sandbox. It then answers each line of the first file with one line in the second.
  */
-#include "port/stand_in.h"
+#include "port/mock_engine.h"
 
 #include <arpa/inet.h>
 #include <poll.h>
@@ -26,19 +26,19 @@ const char *__asan_default_options(void)
 	return "detect_leaks=0";
 }
 
-const char *next_word(struct stand_in *self)
+const char *next_word(struct mock_engine *self)
 {
 	const char *word = strtok_r(NULL, " \n", &self->words);
 
 	return word && strcmp(word, "-") ? word : "";
 }
 
-unsigned int next_number(struct stand_in *self)
+unsigned int next_number(struct mock_engine *self)
 {
 	return strtoul(next_word(self), NULL, 0);
 }
 
-bool next_ip(struct stand_in *self, struct xr_ip *ip)
+bool next_ip(struct mock_engine *self, struct xr_ip *ip)
 {
 	const char *word = next_word(self);
 	struct in_addr ipv4;
@@ -49,7 +49,7 @@ bool next_ip(struct stand_in *self, struct xr_ip *ip)
 }
 
 /* open INTERFACE [OPTIONS] */
-static int do_open(struct stand_in *self)
+static int do_open(struct mock_engine *self)
 {
 	const char *name = next_word(self);
 	int err =
@@ -61,14 +61,14 @@ static int do_open(struct stand_in *self)
 	return err;
 }
 
-static int do_close(struct stand_in *self)
+static int do_close(struct mock_engine *self)
 {
 	parent_close_port(self->parent, self->port);
 	self->port = NULL;
 	return 0;
 }
 
-static int do_check(struct stand_in *self)
+static int do_check(struct mock_engine *self)
 {
 	int health = parent_check_port(self->parent, self->port, &self->error);
 
@@ -77,7 +77,7 @@ static int do_check(struct stand_in *self)
 }
 
 /* steer ADDRESS... */
-static int do_steer(struct stand_in *self)
+static int do_steer(struct mock_engine *self)
 {
 	struct xr_ip addresses[XR_MAX_GIDS + 1];
 	unsigned int count = 0;
@@ -88,7 +88,7 @@ static int do_steer(struct stand_in *self)
 }
 
 /* These take IFINDEX (0 for the port's) and ADDRESS..., and stop at the first failure. */
-static int for_each_ip(struct stand_in *self, typeof(parent_join_group) *request)
+static int for_each_ip(struct mock_engine *self, typeof(parent_join_group) *request)
 {
 	const uint32_t ifindex = next_number(self) ?: self->port->info.ifindex;
 	struct xr_ip ip;
@@ -99,23 +99,23 @@ static int for_each_ip(struct stand_in *self, typeof(parent_join_group) *request
 	return err;
 }
 
-static int do_join(struct stand_in *self)
+static int do_join(struct mock_engine *self)
 {
 	return for_each_ip(self, parent_join_group);
 }
 
-static int do_leave(struct stand_in *self)
+static int do_leave(struct mock_engine *self)
 {
 	return for_each_ip(self, parent_leave_group);
 }
 
-static int do_prompt(struct stand_in *self)
+static int do_prompt(struct mock_engine *self)
 {
 	return for_each_ip(self, parent_prompt_neighbour);
 }
 
 /* Prints the interface of each packet that reached the UDP sockets. */
-static int do_sunk(struct stand_in *self)
+static int do_sunk(struct mock_engine *self)
 {
 	for (int i = 0; i < SINK_SOCKETS; i++)
 		for (unsigned int ifindex; (ifindex = udp_sink_discard(self->sinks[i]));)
@@ -123,13 +123,13 @@ static int do_sunk(struct stand_in *self)
 	return 0;
 }
 
-static int do_pid(struct stand_in *self)
+static int do_pid(struct mock_engine *self)
 {
 	fprintf(self->out, "%d", getpid());
 	return 0;
 }
 
-static int do_exit(struct stand_in *self)
+static int do_exit(struct mock_engine *self)
 {
 	exit((int)next_number(self));
 }
@@ -140,7 +140,7 @@ static void *do_nothing(void *argument)
 }
 
 /* Prints the calls that worked. Each would, were it not for the sandbox. */
-static int do_calls(struct stand_in *self)
+static int do_calls(struct mock_engine *self)
 {
 	const struct {
 		const char *name;
@@ -174,7 +174,7 @@ static int do_calls(struct stand_in *self)
 
 static const struct {
 	const char *name;
-	int (*run)(struct stand_in *self);
+	int (*run)(struct mock_engine *self);
 } commands[] = {
 	{ "open", do_open },	   { "close", do_close },	  { "check", do_check },
 	{ "steer", do_steer },	   { "join", do_join },		  { "leave", do_leave },
@@ -185,7 +185,7 @@ static const struct {
 	{ "route", do_route },	   { "neighbour", do_neighbour }, { "events", do_events },
 };
 
-static void answer(struct stand_in *self, char *line)
+static void answer(struct mock_engine *self, char *line)
 {
 	const char *name = strtok_r(line, " \n", &self->words);
 	int err = -ENOSYS;
@@ -201,7 +201,7 @@ static void answer(struct stand_in *self, char *line)
 }
 
 /* The test sends a command only after the last answer, so none waits in the stream's buffer. */
-static void serve(struct stand_in *self, FILE *in)
+static void serve(struct mock_engine *self, FILE *in)
 {
 	struct pollfd fds[] = { { .fd = fileno(in), .events = POLLIN }, { .events = POLLIN } };
 	char *line = NULL;
@@ -222,7 +222,7 @@ static void say_cleaned_up(void *context)
 	log_line("cleaned up %s", (const char *)context);
 }
 
-static int start(struct stand_in *self, const char *user_name)
+static int start(struct mock_engine *self, const char *user_name)
 {
 	struct identity user;
 	int err = user_name ? privileges_find_user(user_name, &user, &self->error) : 0;
@@ -243,12 +243,12 @@ static int start(struct stand_in *self, const char *user_name)
 
 int main(int argc, char **argv)
 {
-	struct stand_in self = {};
+	struct mock_engine self = {};
 	FILE *in = argc > 2 ? fopen(argv[1], "r+") : NULL;
 
 	self.out = in ? fopen(argv[2], "a") : NULL;
 	if (!self.out) {
-		log_line("usage: stand-in COMMANDS ANSWERS [USER]");
+		log_line("usage: mock-engine COMMANDS ANSWERS [USER]");
 		return 2;
 	}
 	if (start(&self, argv[3])) {

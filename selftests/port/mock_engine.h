@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* An engine with no RDMA in it: it does to the port what a test asks, one line at a time. */
-#ifndef SELFTESTS_STAND_IN_H
-#define SELFTESTS_STAND_IN_H
+#ifndef SELFTESTS_MOCK_ENGINE_H
+#define SELFTESTS_MOCK_ENGINE_H
 
 #include <stdio.h>
 
@@ -9,7 +9,7 @@
 #include "netlink/rtnl.h"
 #include "port/xdp/udp_sink.h"
 
-struct stand_in {
+struct mock_engine {
 	struct parent *parent;
 	struct port *port;
 	struct rtnl *rtnl;
@@ -21,20 +21,20 @@ struct stand_in {
 };
 
 /* Take the command's next word. A missing one, or "-", gives "", 0, or false. */
-const char *next_word(struct stand_in *self);
-unsigned int next_number(struct stand_in *self);
-bool next_ip(struct stand_in *self, struct xr_ip *ip);
+const char *next_word(struct mock_engine *self);
+unsigned int next_number(struct mock_engine *self);
+bool next_ip(struct mock_engine *self, struct xr_ip *ip);
 
 /* A command prints its answer without a newline, and returns 0 or a negative errno. */
-int do_send(struct stand_in *self);
-int do_frame(struct stand_in *self);
-int do_receive(struct stand_in *self);
-int do_thrifty(struct stand_in *self);
-int do_stats(struct stand_in *self);
-int do_link(struct stand_in *self);
-int do_list(struct stand_in *self);
-int do_route(struct stand_in *self);
-int do_neighbour(struct stand_in *self);
-int do_events(struct stand_in *self);
+int do_send(struct mock_engine *self);
+int do_frame(struct mock_engine *self);
+int do_receive(struct mock_engine *self);
+int do_thrifty(struct mock_engine *self);
+int do_stats(struct mock_engine *self);
+int do_link(struct mock_engine *self);
+int do_list(struct mock_engine *self);
+int do_route(struct mock_engine *self);
+int do_neighbour(struct mock_engine *self);
+int do_events(struct mock_engine *self);
 
 #endif

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* The stand-in's questions to rtnetlink. */
+/* The mock engine's questions to rtnetlink. */
 #include <arpa/inet.h>
 #include <stdlib.h>
 
 #include "netlink/ip.h"
-#include "port/stand_in.h"
+#include "port/mock_engine.h"
 
 static void print_ip(FILE *out, const char *label, const struct xr_ip *ip)
 {
@@ -28,7 +28,7 @@ static void print_neighbour(FILE *out, const struct rtnl_neighbour *neighbour)
 		neighbour->fixed ? " fixed" : "");
 }
 
-static uint32_t next_ifindex(struct stand_in *self)
+static uint32_t next_ifindex(struct mock_engine *self)
 {
 	struct rtnl_link link;
 
@@ -36,7 +36,7 @@ static uint32_t next_ifindex(struct stand_in *self)
 }
 
 /* link INTERFACE */
-int do_link(struct stand_in *self)
+int do_link(struct mock_engine *self)
 {
 	struct rtnl_link link;
 	int err = rtnl_get_link(self->rtnl, next_ifindex(self), &link);
@@ -51,7 +51,7 @@ int do_link(struct stand_in *self)
 }
 
 /* list [INTERFACE] */
-int do_list(struct stand_in *self)
+int do_list(struct mock_engine *self)
 {
 	struct rtnl_address *addresses;
 	int count = rtnl_list_addresses(self->rtnl, next_ifindex(self), &addresses);
@@ -67,7 +67,7 @@ int do_list(struct stand_in *self)
 }
 
 /* route DESTINATION [SOURCE [INTERFACE]] */
-int do_route(struct stand_in *self)
+int do_route(struct mock_engine *self)
 {
 	struct xr_ip destination = {}, source;
 	const bool has_source = next_ip(self, &destination) && next_ip(self, &source);
@@ -87,7 +87,7 @@ int do_route(struct stand_in *self)
 }
 
 /* neighbour INTERFACE ADDRESS */
-int do_neighbour(struct stand_in *self)
+int do_neighbour(struct mock_engine *self)
 {
 	const uint32_t ifindex = next_ifindex(self);
 	struct rtnl_neighbour neighbour;
@@ -114,7 +114,7 @@ static void print_event(void *out, const struct rtnl_event *event)
 	fputs(event->removed ? " removed;" : ";", out);
 }
 
-int do_events(struct stand_in *self)
+int do_events(struct mock_engine *self)
 {
 	rtnl_monitor_read(self->monitor, print_event, self->out);
 	return 0;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* The stand-in's packets: UDP to port 4791, with a payload that depends on the frame's length. */
+/* The mock engine's packets: UDP to port 4791, with a payload that depends on the frame's length.
+ */
 #include <net/ethernet.h>
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
@@ -9,7 +10,7 @@
 #include <sys/param.h>
 
 #include "netlink/ip.h"
-#include "port/stand_in.h"
+#include "port/mock_engine.h"
 
 enum {
 	PAYLOAD_OFFSET = 64, /* Past the headers of either family. */
@@ -74,7 +75,7 @@ static int flush(struct xsk *xsk)
 }
 
 /* send QUEUE DESTINATION COUNT LENGTH STEP: each frame is STEP bytes longer than the last. */
-int do_send(struct stand_in *self)
+int do_send(struct mock_engine *self)
 {
 	struct xsk *xsk = self->port->sockets[next_number(self)];
 	uint8_t *slots[BURST + 1], *again[BURST + 1];
@@ -110,7 +111,7 @@ int do_send(struct stand_in *self)
 }
 
 /* frame HEX... */
-int do_frame(struct stand_in *self)
+int do_frame(struct mock_engine *self)
 {
 	struct xsk *xsk = self->port->sockets[0];
 	uint32_t length = 0;
@@ -134,7 +135,7 @@ static bool is_intact(const struct xsk_packet *packet)
 }
 
 /* receive QUEUE MILLISECONDS COUNT: prints the packets and bytes that came, intact. */
-int do_receive(struct stand_in *self)
+int do_receive(struct mock_engine *self)
 {
 	struct xsk *xsk = self->port->sockets[next_number(self)];
 	struct pollfd readable = { .fd = xsk_fd(xsk), .events = POLLIN };
@@ -164,13 +165,13 @@ int do_receive(struct stand_in *self)
 }
 
 /* thrifty 0|1 */
-int do_thrifty(struct stand_in *self)
+int do_thrifty(struct mock_engine *self)
 {
 	xsk_set_thrifty(self->port->sockets[0], next_number(self));
 	return 0;
 }
 
-int do_stats(struct stand_in *self)
+int do_stats(struct mock_engine *self)
 {
 	struct xsk_stats stats;
 	int err = xsk_get_stats(self->port->sockets[0], &stats);

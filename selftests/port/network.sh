@@ -2,13 +2,13 @@
 # shellcheck shell=bash
 # Links, addresses, routes and neighbours, as rtnetlink gives them to a confined engine.
 
-# shellcheck source=selftests/port/stand_in.bash
-source "$TOP/selftests/port/stand_in.bash"
+# shellcheck source=selftests/port/mock_engine.bash
+source "$TOP/selftests/port/mock_engine.bash"
 
 test_links() {
 	two_hosts 4200 3
 	configure a "link set eth0 address 02:00:00:00:00:0a"
-	stand_in a a nobody
+	mock_engine a a nobody
 	expect_answer a "link eth0" "^eth0 02:00:00:00:00:0a mtu 4200 up 1 carrier 1 queues 3 speed 10000 "
 	configure b "link set eth0 down"
 	expect_answer a "link eth0" "up 1 carrier 0"
@@ -18,7 +18,7 @@ test_links() {
 
 test_only_usable_addresses_are_listed() {
 	two_hosts
-	stand_in a
+	mock_engine a
 	configure a "address add ${IPV6[b]}/64 dev eth0" "address add 198.51.100.1 peer 198.51.100.2 dev eth0"
 	expect_equal "$(ask a list eth0)" "192.0.2.1;198.51.100.1;2001:db8::1;fe80::1 link;"
 	expect_answer a list "^127.0.0.1;192.0.2.1;.*;::1;"
@@ -44,7 +44,7 @@ options vlans_on_top_belong_to_the_port guest_only
 
 test_routes() {
 	two_hosts
-	stand_in a
+	mock_engine a
 	configure a "route add 198.51.100.0/24 via ${IPV4[b]}" "route add 2001:db8:1::/48 via ${IPV6[b]}" \
 		"route add 203.0.113.0/24 via inet6 fe80::2 dev eth0" "address add 192.0.2.9/24 dev eth0"
 	expect_answer a "route 192.0.2.2" "^eth0 from 192.0.2.1 to 192.0.2.2$"
@@ -91,7 +91,7 @@ test_a_permanent_neighbour_stays_so() {
 
 test_changes_are_reported() {
 	two_hosts
-	stand_in a a nobody
+	mock_engine a a nobody
 	configure a "address add 198.51.100.1/24 dev eth0"
 	expect_answer a events "address;.*route;"
 	configure a "address del 198.51.100.1/24 dev eth0" "link set eth0 mtu 1400"

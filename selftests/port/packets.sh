@@ -2,8 +2,8 @@
 # shellcheck shell=bash
 # Packets through the XDP program and the AF_XDP sockets.
 
-# shellcheck source=selftests/port/stand_in.bash
-source "$TOP/selftests/port/stand_in.bash"
+# shellcheck source=selftests/port/mock_engine.bash
+source "$TOP/selftests/port/mock_engine.bash"
 
 GENERIC=1 BUSY_POLL=4
 
@@ -95,7 +95,7 @@ test_memory_is_bounded() {
 	local queues
 
 	add_hosts a
-	stand_in a
+	mock_engine a
 	for queues in 1 3 16; do
 		configure a "link add eth0 numrxqueues $queues numtxqueues $queues type veth peer name eth1"
 		expect_answer a "open eth0" "$queues queue"

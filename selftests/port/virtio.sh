@@ -2,8 +2,8 @@
 # shellcheck shell=bash
 # The port on the guest's virtio NICs: a real driver, and in newer kernels one with zero-copy.
 
-# shellcheck source=selftests/port/stand_in.bash
-source "$TOP/selftests/port/stand_in.bash"
+# shellcheck source=selftests/port/mock_engine.bash
+source "$TOP/selftests/port/mock_engine.bash"
 
 options '*' guest_only first_netns alone
 
@@ -28,8 +28,8 @@ through_virtio() {
 	within 10 test -e /sys/class/net/nic0 -a -e /sys/class/net/nic1
 	trap 'configure here "link set nic0 down mtu 1500" "link set nic1 down mtu 1500"' EXIT
 	configure here "link set nic0 mtu $1 up" "link set nic1 mtu $1 up"
-	stand_in a here
-	stand_in b here
+	mock_engine a here
+	mock_engine b here
 	ask a open nic0
 	ask b open nic1 | tee summary
 	QUEUES=$(grep -oP '[0-9]+(?= queue)' summary) RECEIVED=0

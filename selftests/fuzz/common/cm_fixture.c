@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "fuzz/common/cm_stage.h"
+#include "fuzz/common/cm_fixture.h"
 
 #include <stdlib.h>
 
@@ -15,28 +15,28 @@ static struct {
 	unsigned int id_count;
 	struct message heard[RECENT]; /* By the peer. */
 	unsigned int heard_count;
-} scene;
+} fixture;
 
 static struct id remember(struct id id)
 {
-	return scene.ids[scene.id_count++ % RECENT] = id;
+	return fixture.ids[fixture.id_count++ % RECENT] = id;
 }
 
 static void listen_in(void)
 {
 	struct frame *frame;
 
-	while ((frame = port_take(&scene.peer->self->port))) {
+	while ((frame = port_take(&fixture.peer->self->port))) {
 		struct packet packet;
 
 		if (packet_parse(&packet, frame->bytes, frame->arrival.length) &&
-		    message_parse(&scene.heard[scene.heard_count % RECENT], packet.payload))
-			scene.heard_count++;
+		    message_parse(&fixture.heard[fixture.heard_count % RECENT], packet.payload))
+			fixture.heard_count++;
 		free(frame);
 	}
 }
 
-void cm_stage_start(const uint8_t *data, size_t size)
+void cm_fixture_start(const uint8_t *data, size_t size)
 {
 	struct program *first;
 	struct node *node, *other;
@@ -45,26 +45,26 @@ void cm_stage_start(const uint8_t *data, size_t size)
 	input_start(data, size);
 	world_start(1);
 	gid = take_byte() % 3;
-	memset(&scene, 0, sizeof(scene));
+	memset(&fixture, 0, sizeof(fixture));
 	node = node_new();
 	other = node_new();
-	scene.peer = peer_new(node, gid);
-	first = scene.programs[0] = program_new(node, TEST_UID);
-	scene.programs[1] = program_new(node, TEST_UID);
-	scene.programs[2] = program_new(node, 0);
-	scene.programs[3] = program_new(other, TEST_UID);
+	fixture.peer = peer_new(node, gid);
+	first = fixture.programs[0] = program_new(node, TEST_UID);
+	fixture.programs[1] = program_new(node, TEST_UID);
+	fixture.programs[2] = program_new(node, 0);
+	fixture.programs[3] = program_new(other, TEST_UID);
 	remember(id_listening(id_new(first), 2));
 	remember(id_listening(id_typed(first, RDMA_PS_UDP, 0), 2));
-	remember(id_routed(id_new(scene.programs[3]), node_address(node, gid, TEST_PORT)));
+	remember(id_routed(id_new(fixture.programs[3]), node_address(node, gid, TEST_PORT)));
 	remember(id_routed(id_typed(first, RDMA_PS_UDP, 0),
-			   node_address(scene.peer->self, gid, TEST_PORT)));
+			   node_address(fixture.peer->self, gid, TEST_PORT)));
 	succeeds(id_connect(remember(
-		id_routed(id_new(first), node_address(scene.peer->self, gid, TEST_PORT)))));
+		id_routed(id_new(first), node_address(fixture.peer->self, gid, TEST_PORT)))));
 	world_run(MOMENT);
 	listen_in();
 }
 
-void cm_stage_end(void)
+void cm_fixture_end(void)
 {
 	play_cm_time();
 	programs_close();
@@ -155,8 +155,8 @@ void play_cm_command(void)
 {
 	struct xr_cm_request request = { .header.cmd = take_byte() % 24 };
 	uint8_t choices = take_byte();
-	struct id id = scene.ids[choices % least(scene.id_count, RECENT)];
-	struct program *program = choices & 128 ? take_from(scene.programs) : id.program;
+	struct id id = fixture.ids[choices % least(fixture.id_count, RECENT)];
+	struct program *program = choices & 128 ? take_from(fixture.programs) : id.program;
 
 	sketch(&request, id.handle);
 	tamper(&request, sizeof(request));
@@ -169,7 +169,7 @@ void play_cm_command(void)
 
 void play_cm_event(void)
 {
-	struct program *program = take_from(scene.programs);
+	struct program *program = take_from(fixture.programs);
 	struct id id = { program, 0 };
 	uint32_t type;
 
@@ -195,8 +195,8 @@ void play_cm_event(void)
 
 void play_cm_datagram(void)
 {
-	const struct message *heard = &take_from(scene.heard);
-	struct message message = peer_request(scene.peer);
+	const struct message *heard = &take_from(fixture.heard);
+	struct message message = peer_request(fixture.peer);
 	uint8_t choices = take_byte(), mad[MAD_LENGTH];
 
 	message.kind = CM_REQ + take_byte() % (CM_SIDR_REP - CM_REQ + 1);
@@ -215,7 +215,7 @@ void play_cm_datagram(void)
 		message.qpn = choices & 128 ? ACTIVE_QPN : PASSIVE_QPN;
 	message_build(mad, &message);
 	tamper(mad, sizeof(mad));
-	peer_send_mad(scene.peer, mad, choices == UINT8_MAX ? take_byte() : sizeof(mad));
+	peer_send_mad(fixture.peer, mad, choices == UINT8_MAX ? take_byte() : sizeof(mad));
 	world_run(2 * MICROSECOND);
 	listen_in();
 }
@@ -231,12 +231,12 @@ void play_cm_time(void)
 
 void play_cm_mishap(void)
 {
-	struct node *node = scene.peer->node;
+	struct node *node = fixture.peer->node;
 	uint8_t choices = take_byte(), some = choices / 8;
 
 	switch (choices % 8) {
 	case 0:
-		program_close(take_from(scene.programs));
+		program_close(take_from(fixture.programs));
 		return;
 	case 1:
 		node_remove_device(node);

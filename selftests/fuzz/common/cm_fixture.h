@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* What the connection manager's fuzzers play on: two machines with programs, and a scripted peer.
  */
-#ifndef XROCE_FUZZ_CM_STAGE_H
-#define XROCE_FUZZ_CM_STAGE_H
+#ifndef XROCE_FUZZ_CM_FIXTURE_H
+#define XROCE_FUZZ_CM_FIXTURE_H
 
 #include "fuzz/common/input.h"
 #include "support/cm_program.h"
 
 /* The first machine listens on TEST_PORT in two port spaces, and has asked the peer to connect. */
-void cm_stage_start(const uint8_t *data, size_t size);
-void cm_stage_end(void);
+void cm_fixture_start(const uint8_t *data, size_t size);
+void cm_fixture_end(void);
 
 /* Each of these takes what it needs from the input. */
 void play_cm_command(void);

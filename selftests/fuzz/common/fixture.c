@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "fuzz/common/stage.h"
+#include "fuzz/common/fixture.h"
 
 #include "objects/qp.h"
 #include "wire/bytes.h"
@@ -11,11 +11,11 @@ enum {
 	MTU = 256,
 };
 
-struct stage stage;
+struct fixture fixture;
 
 static void make_qps(struct app *app, struct terms terms)
 {
-	static const enum ibv_qp_type types[STAGE_QPS] = {
+	static const enum ibv_qp_type types[FIXTURE_QPS] = {
 		IBV_QPT_RC,	  IBV_QPT_UC, IBV_QPT_UD, IBV_QPT_XRC_SEND,
 		IBV_QPT_XRC_RECV, IBV_QPT_RC, IBV_QPT_RC, IBV_QPT_RC,
 	};
@@ -25,31 +25,31 @@ static void make_qps(struct app *app, struct terms terms)
 	struct test_cq *cq = cq_new(app, .cqe = 31, .channel = events);
 
 	cq->ring.shared->signal = XR_ARM_SOLICITED;
-	stage.srqs[0] = srq_new(app, .max_wr = DEPTH);
-	stage.srqs[1] = srq_new(app, .max_wr = DEPTH, .xrcd = xrcd, .cq = cq->handle);
-	input_learn(stage.srqs[1]->number);
-	for (unsigned int i = 0; i < STAGE_QPS; i++) {
-		stage.qps[i] = qp_new(app, .type = types[i], .send_cq = cq, .recv_cq = cq,
-				      .xrcd = xrcd, .srq = i == 5 ? stage.srqs[0] : NULL,
-				      .depth = DEPTH, .selective = i % 2);
-		input_learn(stage.qps[i]->qpn);
-		if (i < STAGE_QPS - 2)
-			qp_bring_up(stage.qps[i], stage.peer->self, PEER_QPN, terms);
+	fixture.srqs[0] = srq_new(app, .max_wr = DEPTH);
+	fixture.srqs[1] = srq_new(app, .max_wr = DEPTH, .xrcd = xrcd, .cq = cq->handle);
+	input_learn(fixture.srqs[1]->number);
+	for (unsigned int i = 0; i < FIXTURE_QPS; i++) {
+		fixture.qps[i] = qp_new(app, .type = types[i], .send_cq = cq, .recv_cq = cq,
+					.xrcd = xrcd, .srq = i == 5 ? fixture.srqs[0] : NULL,
+					.depth = DEPTH, .selective = i % 2);
+		input_learn(fixture.qps[i]->qpn);
+		if (i < FIXTURE_QPS - 2)
+			qp_bring_up(fixture.qps[i], fixture.peer->self, PEER_QPN, terms);
 	}
-	qp_pair_up(stage.qps[STAGE_QPS - 2], stage.qps[STAGE_QPS - 1], terms);
+	qp_pair_up(fixture.qps[FIXTURE_QPS - 2], fixture.qps[FIXTURE_QPS - 1], terms);
 }
 
 static struct test_mr *make_region(struct app *app, uint32_t access)
 {
-	struct test_mr *mr = mr_new(app, STAGE_MEMORY, .access = access);
+	struct test_mr *mr = mr_new(app, FIXTURE_MEMORY, .access = access);
 
 	input_learn(mr->key);
 	input_learn(mr->addr);
-	input_learn(mr->addr + STAGE_MEMORY);
+	input_learn(mr->addr + FIXTURE_MEMORY);
 	return mr;
 }
 
-void stage_start(const uint8_t *data, size_t size)
+void fixture_start(const uint8_t *data, size_t size)
 {
 	static const uint8_t group[] = { 239, 1, 2, 3 };
 	struct terms terms = TERMS(.mtu = IBV_MTU_256, .rd_atomic = 4, .rnr_retry = 2);
@@ -62,44 +62,44 @@ void stage_start(const uint8_t *data, size_t size)
 	choices = take_byte();
 	terms.gid = choices & 1 ? GID_IPV6 : GID_IPV4;
 	terms.retry_cnt = choices >> 1 & 3;
-	stage = (struct stage){ .peer = peer_new(node_new(), terms.gid) };
-	stage.app = stage.peer->app = app_new(stage.peer->node);
-	stage.peer->node->port.ring = choices & 8 ? 2 : 256;
-	stage.peer->mr = make_region(stage.app, ALL_RIGHTS);
-	stage.read_only = make_region(stage.app, IBV_ACCESS_REMOTE_READ);
-	holed = stage.peer->mr->buffer;
-	holed->hole_start = STAGE_MEMORY / 2;
+	fixture = (struct fixture){ .peer = peer_new(node_new(), terms.gid) };
+	fixture.app = fixture.peer->app = app_new(fixture.peer->node);
+	fixture.peer->node->port.ring = choices & 8 ? 2 : 256;
+	fixture.peer->mr = make_region(fixture.app, ALL_RIGHTS);
+	fixture.read_only = make_region(fixture.app, IBV_ACCESS_REMOTE_READ);
+	holed = fixture.peer->mr->buffer;
+	holed->hole_start = FIXTURE_MEMORY / 2;
 	holed->hole_end = holed->hole_start + MTU;
-	app_do(stage.app, XR_OP_CREATE_MW, .mw = { stage.app->pd, IBV_MW_TYPE_2 });
-	input_learn(stage.window_key = stage.app->reply.created.number);
-	make_qps(stage.app, terms);
+	app_do(fixture.app, XR_OP_CREATE_MW, .mw = { fixture.app->pd, IBV_MW_TYPE_2 });
+	input_learn(fixture.window_key = fixture.app->reply.created.number);
+	make_qps(fixture.app, terms);
 
-	stage.group = gid_from_ipv4(group);
-	memcpy(attach.mcast.gid, stage.group.raw, sizeof(attach.mcast.gid));
-	attach.mcast.qp = stage.qps[2]->handle;
-	check(!app_command(stage.app, &attach, NULL));
+	fixture.group = gid_from_ipv4(group);
+	memcpy(attach.mcast.gid, fixture.group.raw, sizeof(attach.mcast.gid));
+	attach.mcast.qp = fixture.qps[2]->handle;
+	check(!app_command(fixture.app, &attach, NULL));
 
-	stage.bystander = app_new(stage.peer->node, .uid = TEST_UID + 1);
-	make_region(stage.bystander, ALL_RIGHTS);
-	stage.bystanders_qp = qp_new(stage.bystander, .depth = 1);
-	qp_bring_up(stage.bystanders_qp, NULL, 0, TERMS(.state = IBV_QPS_INIT));
-	input_learn(stage.bystanders_qp->qpn);
+	fixture.bystander = app_new(fixture.peer->node, .uid = TEST_UID + 1);
+	make_region(fixture.bystander, ALL_RIGHTS);
+	fixture.bystanders_qp = qp_new(fixture.bystander, .depth = 1);
+	qp_bring_up(fixture.bystanders_qp, NULL, 0, TERMS(.state = IBV_QPS_INIT));
+	input_learn(fixture.bystanders_qp->qpn);
 }
 
-void stage_end(void)
+void fixture_end(void)
 {
 	for (unsigned int i = 0; i < STEPS; i++)
 		world_step(world.now + MILLISECOND);
 	world.meddle = NULL;
-	check_equal(stage.bystander->space.copies, 0);
-	if (!stage.bystander->context->device->gone)
-		check_equal(qp_attributes(stage.bystanders_qp).qp_state, IBV_QPS_INIT);
+	check_equal(fixture.bystander->space.copies, 0);
+	if (!fixture.bystander->context->device->gone)
+		check_equal(qp_attributes(fixture.bystanders_qp).qp_state, IBV_QPS_INIT);
 	world_end();
 }
 
 static struct ibv_sge take_sge(void)
 {
-	struct ibv_sge sge = sge_of(stage.peer->mr, 0, 0);
+	struct ibv_sge sge = sge_of(fixture.peer->mr, 0, 0);
 	uint8_t choices = take_byte();
 
 	sge.addr = choices & 1 ? take_value() : sge.addr + choices / 8 * 1000;
@@ -111,7 +111,7 @@ static struct ibv_sge take_sge(void)
 void play_send(void)
 {
 	static const uint8_t bytes[MTU];
-	struct test_qp *qp = take_from(stage.qps);
+	struct test_qp *qp = take_from(fixture.qps);
 	uint8_t opcode = take_byte() % 16, choices = take_byte();
 	struct ibv_sge sges[2], remote = take_sge();
 	struct xr_send_wqe *wqe;
@@ -122,24 +122,24 @@ void play_send(void)
 		return;
 	wqe = post(qp, opcode, .flags = choices & 7, .sges = sges, .count = 2,
 		   .data = choices & 8 ? bytes : NULL, .length = sges[0].length % MTU,
-		   .immediate = stage.window_key, .va = remote.addr, .rkey = remote.lkey,
-		   .dgid = choices & 32 ? stage.group
+		   .immediate = fixture.window_key, .va = remote.addr, .rkey = remote.lkey,
+		   .dgid = choices & 32 ? fixture.group
 					: node_gid(world.nodes[choices >> 7], GID_IPV4),
-		   .qpn = stage.qps[2]->qpn);
+		   .qpn = fixture.qps[2]->qpn);
 	if (opcode != IBV_WR_BIND_MW)
 		return;
 	wqe->bind.addr = remote.addr;
 	wqe->bind.length = remote.length;
 	wqe->bind.mr_lkey = remote.lkey;
-	wqe->bind.mw_rkey = wqe->bind.new_rkey = stage.window_key;
+	wqe->bind.mw_rkey = wqe->bind.new_rkey = fixture.window_key;
 	wqe->bind.access = take_byte();
 }
 
 void play_receive(void)
 {
-	struct test_qp *qp = take_from(stage.qps);
+	struct test_qp *qp = take_from(fixture.qps);
 	struct test_ring *ring =
-		qp->recv.shared ? &qp->recv : &stage.srqs[qp->type != IBV_QPT_RC]->ring;
+		qp->recv.shared ? &qp->recv : &fixture.srqs[qp->type != IBV_QPT_RC]->ring;
 	struct ibv_sge sges[2];
 
 	sges[0] = take_sge();
@@ -152,11 +152,11 @@ void play_time(void)
 {
 	uint8_t choices = take_byte();
 	uint64_t limit = world.now + (MICROSECOND << choices % 24);
-	struct xr_ring *cq = stage.qps[0]->send_cq->ring.shared;
+	struct xr_ring *cq = fixture.qps[0]->send_cq->ring.shared;
 
 	for (unsigned int i = 0; i < STEPS && world.now < limit; i++)
 		world_step(limit);
-	frames_free(&stage.peer->self->port.incoming);
+	frames_free(&fixture.peer->self->port.incoming);
 	if (choices & 128)
 		cq->head = cq->tail;
 }
@@ -193,17 +193,17 @@ static void take_fields(struct script *script, uint8_t choices)
 	script->syndrome = take_byte();
 	script->flush_type = script->syndrome & 3;
 	script->flush_level = script->syndrome >> 2 & 3;
-	script->immediate = choices & 16 ? take_value() : stage.window_key;
-	script->srqn = choices & 16 ? script->immediate : stage.srqs[1]->number;
+	script->immediate = choices & 16 ? take_value() : fixture.window_key;
+	script->srqn = choices & 16 ? script->immediate : fixture.srqs[1]->number;
 }
 
 void play_packet(void)
 {
-	const struct test_qp *aim = take_from(stage.qps);
-	const struct qp *qp = qp_find(stage.app->context->device, aim->qpn);
+	const struct test_qp *aim = take_from(fixture.qps);
+	const struct qp *qp = qp_find(fixture.app->context->device, aim->qpn);
 	uint8_t opcode = take_byte(), choices = take_byte(), frame[MAX_FRAME];
 	struct script script = { .dest_qpn = aim->qpn };
-	struct peer sender = *stage.peer;
+	struct peer sender = *fixture.peer;
 
 	take_fields(&script, choices);
 	script.psn = choices & 32 ? take_value() - 32 : 0;
@@ -215,7 +215,7 @@ void play_packet(void)
 	if (choices & 64)
 		sender.envelope.traffic_class = ECN_CONGESTED;
 	if ((choices & 128) && aim->type == IBV_QPT_UD) {
-		sender.envelope.destination = stage.group;
+		sender.envelope.destination = fixture.group;
 		script.dest_qpn = QPN_MULTICAST;
 	}
 	play_frame(sender.node, frame, peer_build(&sender, frame, opcode, script));

@@ -1,23 +1,23 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* What the fuzzers play on: a program with a QP of each type, and another user who must not suffer.
  */
-#ifndef XROCE_FUZZ_STAGE_H
-#define XROCE_FUZZ_STAGE_H
+#ifndef XROCE_FUZZ_FIXTURE_H
+#define XROCE_FUZZ_FIXTURE_H
 
 #include "fuzz/common/input.h"
 #include "support/peer.h"
 
 enum {
-	STAGE_QPS = 8,
-	STAGE_MEMORY = 1 << 15,
+	FIXTURE_QPS = 8,
+	FIXTURE_MEMORY = 1 << 15,
 };
 
-struct stage {
+struct fixture {
 	struct peer *peer;
 	struct app *app;
 	struct test_mr *read_only;
 	/* The last two are connected to each other, and the rest to the peer. */
-	struct test_qp *qps[STAGE_QPS];
+	struct test_qp *qps[FIXTURE_QPS];
 	struct test_srq *srqs[2]; /* The second is XRC. */
 	struct gid group;
 	uint32_t window_key;
@@ -26,10 +26,10 @@ struct stage {
 	struct test_qp *bystanders_qp;
 };
 
-extern struct stage stage;
+extern struct fixture fixture;
 
-void stage_start(const uint8_t *data, size_t size);
-void stage_end(void);
+void fixture_start(const uint8_t *data, size_t size);
+void fixture_end(void);
 
 /* Each of these takes what it needs from the input. */
 void play_send(void);

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <string.h>
 
+#include "../common/qp_setup.h"
 #include "exchange.h"
 
 enum {
@@ -79,28 +80,11 @@ static void create_queues(struct endpoint *end)
 
 static struct ibv_ah_attr path_to(const struct endpoint *end, union ibv_gid gid)
 {
-	return (struct ibv_ah_attr){
-		.grh = { .dgid = gid, .sgid_index = end->host->gid_index, .hop_limit = 64 },
-		.is_global = 1,
-		.port_num = 1,
-	};
+	return roce_address(&gid, end->host->gid_index);
 }
 
 static void connect_qp(const struct endpoint *end)
 {
-	/* What the moves to INIT, RTR and RTS need, besides what they need for every transport. */
-	enum {
-		PATH = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN
-	};
-	static const int always[] = { IBV_QP_PKEY_INDEX | IBV_QP_PORT, 0, IBV_QP_SQ_PSN };
-	static const int masks[][3] = {
-		[IBV_QPT_RC] = { IBV_QP_ACCESS_FLAGS,
-				 PATH | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
-				 IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
-					 IBV_QP_MAX_QP_RD_ATOMIC },
-		[IBV_QPT_UC] = { IBV_QP_ACCESS_FLAGS, PATH },
-		[IBV_QPT_UD] = { IBV_QP_QKEY },
-	};
 	const struct scenario *scenario = end->scenario;
 	struct ibv_qp_attr attr = {
 		.path_mtu = end->host->mtu,
@@ -121,11 +105,7 @@ static void connect_qp(const struct endpoint *end)
 		.rnr_retry = scenario->fault == NO_RECEIVE ? 2 : 7,
 	};
 
-	for (int step = 0; step < 3; step++) {
-		attr.qp_state = IBV_QPS_INIT + step;
-		require(!ibv_modify_qp(end->qp, &attr,
-				       IBV_QP_STATE | always[step] | masks[scenario->type][step]));
-	}
+	require(!qp_connect(end->qp, &attr));
 }
 
 /* Returns the window's key. */

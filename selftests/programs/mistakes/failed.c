@@ -3,205 +3,206 @@
 #include <arpa/inet.h>
 #include <stdio.h>
 
-#include "scene.h"
+#include "fixture.h"
 
 /* Connects, and sends one request that the receiver has room for. */
-static void transfer_expecting(struct scene *scene, enum ibv_wc_status status)
+static void transfer_expecting(struct fixture *fixture, enum ibv_wc_status status)
 {
-	connect_both(scene);
-	CHECK(!try_receive(&scene->receiver, REGION_SIZE));
-	send_expecting(scene, status);
+	connect_both(fixture);
+	CHECK(!try_receive(&fixture->receiver, REGION_SIZE));
+	send_expecting(fixture, status);
 }
 
-static void none(struct scene *scene)
+static void none(struct fixture *fixture)
 {
-	transfer_expecting(scene, IBV_WC_SUCCESS);
-	expect_completion(&scene->receiver, IBV_WC_SUCCESS);
+	transfer_expecting(fixture, IBV_WC_SUCCESS);
+	expect_completion(&fixture->receiver, IBV_WC_SUCCESS);
 }
 
-static void wrong_lkey(struct scene *scene)
+static void wrong_lkey(struct fixture *fixture)
 {
-	scene->sge.lkey = 0xbad;
-	transfer_expecting(scene, IBV_WC_LOC_PROT_ERR);
+	fixture->sge.lkey = 0xbad;
+	transfer_expecting(fixture, IBV_WC_LOC_PROT_ERR);
 }
 
-static void past_local_region(struct scene *scene)
+static void past_local_region(struct fixture *fixture)
 {
-	set_request(scene, IBV_WR_SEND, 4096);
-	scene->sge.addr += REGION_SIZE - 4000;
-	transfer_expecting(scene, IBV_WC_LOC_PROT_ERR);
+	set_request(fixture, IBV_WR_SEND, 4096);
+	fixture->sge.addr += REGION_SIZE - 4000;
+	transfer_expecting(fixture, IBV_WC_LOC_PROT_ERR);
 }
 
-static void read_into_unwritable_region(struct scene *scene)
+static void read_into_unwritable_region(struct fixture *fixture)
 {
-	set_request(scene, IBV_WR_RDMA_READ, 64);
-	register_again(scene, &scene->sender, scene->pd, 0);
-	transfer_expecting(scene, IBV_WC_LOC_PROT_ERR);
+	set_request(fixture, IBV_WR_RDMA_READ, 64);
+	register_again(fixture, &fixture->sender, fixture->pd, 0);
+	transfer_expecting(fixture, IBV_WC_LOC_PROT_ERR);
 }
 
-static void region_of_another_pd(struct scene *scene)
+static void region_of_another_pd(struct fixture *fixture)
 {
-	struct ibv_pd *other = ibv_alloc_pd(scene->context);
+	struct ibv_pd *other = ibv_alloc_pd(fixture->context);
 
 	CHECK(other);
-	register_again(scene, &scene->sender, other, ALL_ACCESS);
-	transfer_expecting(scene, IBV_WC_LOC_PROT_ERR);
-	register_again(scene, &scene->sender, scene->pd, ALL_ACCESS);
+	register_again(fixture, &fixture->sender, other, FULL_ACCESS);
+	transfer_expecting(fixture, IBV_WC_LOC_PROT_ERR);
+	register_again(fixture, &fixture->sender, fixture->pd, FULL_ACCESS);
 	CHECK(!ibv_dealloc_pd(other));
 }
 
-static void stale_rkey(struct scene *scene)
+static void stale_rkey(struct fixture *fixture)
 {
-	uint32_t stale = scene->receiver.mr->rkey;
+	uint32_t stale = fixture->receiver.mr->rkey;
 
-	set_request(scene, IBV_WR_RDMA_WRITE, 64);
-	register_again(scene, &scene->receiver, scene->pd, ALL_ACCESS);
-	scene->wr.wr.rdma.rkey = stale;
-	transfer_expecting(scene, IBV_WC_REM_ACCESS_ERR);
+	set_request(fixture, IBV_WR_RDMA_WRITE, 64);
+	register_again(fixture, &fixture->receiver, fixture->pd, FULL_ACCESS);
+	fixture->wr.wr.rdma.rkey = stale;
+	transfer_expecting(fixture, IBV_WC_REM_ACCESS_ERR);
 }
 
-static void past_remote_region(struct scene *scene)
+static void past_remote_region(struct fixture *fixture)
 {
-	set_request(scene, IBV_WR_RDMA_WRITE, 4096);
-	scene->wr.wr.rdma.remote_addr += REGION_SIZE - 4000;
-	transfer_expecting(scene, IBV_WC_REM_ACCESS_ERR);
+	set_request(fixture, IBV_WR_RDMA_WRITE, 4096);
+	fixture->wr.wr.rdma.remote_addr += REGION_SIZE - 4000;
+	transfer_expecting(fixture, IBV_WC_REM_ACCESS_ERR);
 }
 
-static void region_forbids_write(struct scene *scene)
+static void region_forbids_write(struct fixture *fixture)
 {
-	set_request(scene, IBV_WR_RDMA_WRITE, 64);
-	register_again(scene, &scene->receiver, scene->pd, IBV_ACCESS_LOCAL_WRITE);
-	transfer_expecting(scene, IBV_WC_REM_ACCESS_ERR);
+	set_request(fixture, IBV_WR_RDMA_WRITE, 64);
+	register_again(fixture, &fixture->receiver, fixture->pd, IBV_ACCESS_LOCAL_WRITE);
+	transfer_expecting(fixture, IBV_WC_REM_ACCESS_ERR);
 }
 
-static void qp_forbids_read(struct scene *scene)
+static void qp_forbids_read(struct fixture *fixture)
 {
-	set_request(scene, IBV_WR_RDMA_READ, 64);
-	scene->receiver.attr.qp_access_flags = IBV_ACCESS_REMOTE_WRITE;
-	transfer_expecting(scene, IBV_WC_REM_INV_REQ_ERR);
+	set_request(fixture, IBV_WR_RDMA_READ, 64);
+	fixture->receiver.attr.qp_access_flags = IBV_ACCESS_REMOTE_WRITE;
+	transfer_expecting(fixture, IBV_WC_REM_INV_REQ_ERR);
 }
 
-static void unaligned_atomic(struct scene *scene)
+static void unaligned_atomic(struct fixture *fixture)
 {
-	set_request(scene, IBV_WR_ATOMIC_FETCH_AND_ADD, 8);
-	scene->wr.wr.atomic.remote_addr += 4;
-	transfer_expecting(scene, IBV_WC_REM_INV_REQ_ERR);
+	set_request(fixture, IBV_WR_ATOMIC_FETCH_AND_ADD, 8);
+	fixture->wr.wr.atomic.remote_addr += 4;
+	transfer_expecting(fixture, IBV_WC_REM_INV_REQ_ERR);
 }
 
-static void no_receive_posted(struct scene *scene)
+static void no_receive_posted(struct fixture *fixture)
 {
-	connect_both(scene);
-	send_expecting(scene, IBV_WC_RNR_RETRY_EXC_ERR);
+	connect_both(fixture);
+	send_expecting(fixture, IBV_WC_RNR_RETRY_EXC_ERR);
 }
 
 /* With rnr_retry 7 nothing ever fails: the program just hangs. */
-static void no_receive_ever(struct scene *scene)
+static void no_receive_ever(struct fixture *fixture)
 {
-	scene->sender.attr.rnr_retry = 7;
-	connect_both(scene);
-	CHECK(!try_send(scene));
+	fixture->sender.attr.rnr_retry = 7;
+	connect_both(fixture);
+	CHECK(!try_send(fixture));
 	for (int i = 0; i < 8; i++)
-		expect_silence(&scene->sender);
+		expect_silence(&fixture->sender);
 }
 
-static void receive_too_small(struct scene *scene)
+static void receive_too_small(struct fixture *fixture)
 {
-	connect_both(scene);
-	CHECK(!try_receive(&scene->receiver, 48));
-	send_expecting(scene, IBV_WC_REM_INV_REQ_ERR);
-	expect_completion(&scene->receiver, IBV_WC_LOC_LEN_ERR);
+	connect_both(fixture);
+	CHECK(!try_receive(&fixture->receiver, 48));
+	send_expecting(fixture, IBV_WC_REM_INV_REQ_ERR);
+	expect_completion(&fixture->receiver, IBV_WC_LOC_LEN_ERR);
 }
 
-static void mismatched_psn(struct scene *scene)
+static void mismatched_psn(struct fixture *fixture)
 {
-	scene->sender.attr.sq_psn = 0x5000;
-	transfer_expecting(scene, IBV_WC_RETRY_EXC_ERR);
+	fixture->sender.attr.sq_psn = 0x5000;
+	transfer_expecting(fixture, IBV_WC_RETRY_EXC_ERR);
 }
 
-static void mismatched_qpn(struct scene *scene)
+static void mismatched_qpn(struct fixture *fixture)
 {
-	scene->sender.attr.dest_qp_num = 0xabcde;
-	transfer_expecting(scene, IBV_WC_RETRY_EXC_ERR);
+	fixture->sender.attr.dest_qp_num = 0xabcde;
+	transfer_expecting(fixture, IBV_WC_RETRY_EXC_ERR);
 }
 
-static void mismatched_mtu(struct scene *scene)
+static void mismatched_mtu(struct fixture *fixture)
 {
-	set_request(scene, IBV_WR_SEND, 4096);
-	scene->receiver.attr.path_mtu = IBV_MTU_512;
-	transfer_expecting(scene, IBV_WC_REM_INV_REQ_ERR);
+	set_request(fixture, IBV_WR_SEND, 4096);
+	fixture->receiver.attr.path_mtu = IBV_MTU_512;
+	transfer_expecting(fixture, IBV_WC_REM_INV_REQ_ERR);
 }
 
-static void peer_not_ready(struct scene *scene)
+static void peer_not_ready(struct fixture *fixture)
 {
-	advance(&scene->sender, IBV_QPS_RTS);
-	advance(&scene->receiver, IBV_QPS_INIT);
-	send_expecting(scene, IBV_WC_RETRY_EXC_ERR);
+	advance(&fixture->sender, IBV_QPS_RTS);
+	advance(&fixture->receiver, IBV_QPS_INIT);
+	send_expecting(fixture, IBV_WC_RETRY_EXC_ERR);
 }
 
 /* Run it on 192.0.2.0/24, where nobody has this address. */
-static void absent_host(struct scene *scene)
+static void absent_host(struct fixture *fixture)
 {
-	CHECK(inet_pton(AF_INET6, "::ffff:192.0.2.99", &scene->sender.attr.ah_attr.grh.dgid) == 1);
-	transfer_expecting(scene, IBV_WC_RETRY_EXC_ERR);
+	CHECK(inet_pton(AF_INET6, "::ffff:192.0.2.99", &fixture->sender.attr.ah_attr.grh.dgid) ==
+	      1);
+	transfer_expecting(fixture, IBV_WC_RETRY_EXC_ERR);
 }
 
-static void mismatched_qkey(struct scene *scene)
+static void mismatched_qkey(struct fixture *fixture)
 {
-	scene->wr.wr.ud.remote_qkey = 0x4321;
-	transfer_expecting(scene, IBV_WC_SUCCESS);
-	expect_silence(&scene->receiver);
+	fixture->wr.wr.ud.remote_qkey = 0x4321;
+	transfer_expecting(fixture, IBV_WC_SUCCESS);
+	expect_silence(&fixture->receiver);
 }
 
-static void no_room_for_grh(struct scene *scene)
+static void no_room_for_grh(struct fixture *fixture)
 {
-	connect_both(scene);
-	CHECK(!try_receive(&scene->receiver, scene->sge.length));
-	send_expecting(scene, IBV_WC_SUCCESS);
-	expect_completion(&scene->receiver, IBV_WC_LOC_LEN_ERR);
+	connect_both(fixture);
+	CHECK(!try_receive(&fixture->receiver, fixture->sge.length));
+	send_expecting(fixture, IBV_WC_SUCCESS);
+	expect_completion(&fixture->receiver, IBV_WC_LOC_LEN_ERR);
 }
 
-static void datagram_without_receive(struct scene *scene)
+static void datagram_without_receive(struct fixture *fixture)
 {
-	connect_both(scene);
-	send_expecting(scene, IBV_WC_SUCCESS);
-	expect_silence(&scene->receiver);
+	connect_both(fixture);
+	send_expecting(fixture, IBV_WC_SUCCESS);
+	expect_silence(&fixture->receiver);
 }
 
-static void datagram_too_long(struct scene *scene)
+static void datagram_too_long(struct fixture *fixture)
 {
-	set_request(scene, IBV_WR_SEND, 5000);
-	transfer_expecting(scene, IBV_WC_LOC_LEN_ERR);
+	set_request(fixture, IBV_WR_SEND, 5000);
+	transfer_expecting(fixture, IBV_WC_LOC_LEN_ERR);
 }
 
 /* Sends 64 datagrams, and prints a dot for each that arrives and an x for each that does not. */
-static void count_on_datagrams(struct scene *scene)
+static void count_on_datagrams(struct fixture *fixture)
 {
 	bool arrived = true;
 	struct ibv_wc wc;
 
-	connect_both(scene);
+	connect_both(fixture);
 	for (int i = 0; i < 64; i++) {
-		CHECK(!arrived || !try_receive(&scene->receiver, REGION_SIZE));
-		send_expecting(scene, IBV_WC_SUCCESS);
-		arrived = poll_for(&scene->receiver, &wc, 50);
+		CHECK(!arrived || !try_receive(&fixture->receiver, REGION_SIZE));
+		send_expecting(fixture, IBV_WC_SUCCESS);
+		arrived = poll_for(&fixture->receiver, &wc, 50);
 		putchar(arrived ? '.' : 'x');
 	}
 }
 
 /* A CQ may hold one completion more than it reports, so this sends two more. */
-static void cq_never_polled(struct scene *scene)
+static void cq_never_polled(struct fixture *fixture)
 {
 	struct ibv_async_event event;
 	struct ibv_wc wc;
 
-	connect_both(scene);
-	for (int i = 0; i < scene->receiver.cq->cqe + 2; i++) {
-		CHECK(!try_receive(&scene->receiver, 64));
-		CHECK(!try_send(scene));
-		CHECK(poll_for(&scene->sender, &wc, 20000));
+	connect_both(fixture);
+	for (int i = 0; i < fixture->receiver.cq->cqe + 2; i++) {
+		CHECK(!try_receive(&fixture->receiver, 64));
+		CHECK(!try_send(fixture));
+		CHECK(poll_for(&fixture->sender, &wc, 20000));
 	}
 	do {
-		CHECK(!ibv_get_async_event(scene->context, &event));
+		CHECK(!ibv_get_async_event(fixture->context, &event));
 		ibv_ack_async_event(&event);
 	} while (event.event_type != IBV_EVENT_CQ_ERR);
 }

@@ -1,20 +1,22 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* The parts of the program that are right. */
-#include "scene.h"
+#include "fixture.h"
 
 #include <unistd.h>
 
-static void open_end(struct scene *scene, struct end *end, enum ibv_qp_type type)
+static void open_end(struct fixture *fixture, struct end *end, enum ibv_qp_type type)
 {
 	struct ibv_qp_init_attr init = { .cap = { QUEUE_DEPTH, QUEUE_DEPTH, 1, 1, 16 },
 					 .qp_type = type };
+	union ibv_gid gid;
 
-	end->mr = ibv_reg_mr(scene->pd, end->memory, REGION_SIZE, ALL_ACCESS);
-	end->cq = ibv_create_cq(scene->context, QUEUE_DEPTH, NULL, NULL, 0);
+	CHECK(!ibv_query_gid(fixture->context, 1, IPV4_GID, &gid));
+	end->mr = ibv_reg_mr(fixture->pd, end->memory, REGION_SIZE, FULL_ACCESS);
+	end->cq = ibv_create_cq(fixture->context, QUEUE_DEPTH, NULL, NULL, 0);
 	CHECK(end->mr && end->cq);
 	init.send_cq = end->cq;
 	init.recv_cq = end->cq;
-	end->qp = ibv_create_qp(scene->pd, &init);
+	end->qp = ibv_create_qp(fixture->pd, &init);
 	CHECK(end->qp);
 
 	/* Few and short retries, so that a failure comes soon. */
@@ -22,7 +24,7 @@ static void open_end(struct scene *scene, struct end *end, enum ibv_qp_type type
 		.cap = init.cap,
 		.port_num = 1,
 		.qkey = QKEY,
-		.qp_access_flags = ALL_ACCESS,
+		.qp_access_flags = FULL_ACCESS,
 		.path_mtu = IBV_MTU_1024,
 		.sq_psn = FIRST_PSN,
 		.rq_psn = FIRST_PSN,
@@ -32,30 +34,27 @@ static void open_end(struct scene *scene, struct end *end, enum ibv_qp_type type
 		.timeout = 14,
 		.retry_cnt = 3,
 		.rnr_retry = 3,
-		.ah_attr = { .is_global = 1,
-			     .port_num = 1,
-			     .grh = { .sgid_index = IPV4_GID, .hop_limit = 64 } },
+		.ah_attr = roce_address(&gid, IPV4_GID),
 	};
-	CHECK(!ibv_query_gid(scene->context, 1, IPV4_GID, &end->attr.ah_attr.grh.dgid));
 }
 
-void scene_open(struct scene *scene, enum ibv_qp_type type)
+void fixture_open(struct fixture *fixture, enum ibv_qp_type type)
 {
 	struct ibv_device **devices = ibv_get_device_list(NULL);
 
 	CHECK(devices && devices[0]);
-	scene->context = ibv_open_device(devices[0]);
-	CHECK(scene->context);
+	fixture->context = ibv_open_device(devices[0]);
+	CHECK(fixture->context);
 	ibv_free_device_list(devices);
-	scene->pd = ibv_alloc_pd(scene->context);
-	CHECK(scene->pd);
-	open_end(scene, &scene->sender, type);
-	open_end(scene, &scene->receiver, type);
-	scene->sender.attr.dest_qp_num = scene->receiver.qp->qp_num;
-	scene->receiver.attr.dest_qp_num = scene->sender.qp->qp_num;
-	scene->ah = ibv_create_ah(scene->pd, &scene->sender.attr.ah_attr);
-	CHECK(scene->ah);
-	set_request(scene, IBV_WR_SEND, 64);
+	fixture->pd = ibv_alloc_pd(fixture->context);
+	CHECK(fixture->pd);
+	open_end(fixture, &fixture->sender, type);
+	open_end(fixture, &fixture->receiver, type);
+	fixture->sender.attr.dest_qp_num = fixture->receiver.qp->qp_num;
+	fixture->receiver.attr.dest_qp_num = fixture->sender.qp->qp_num;
+	fixture->ah = ibv_create_ah(fixture->pd, &fixture->sender.attr.ah_attr);
+	CHECK(fixture->ah);
+	set_request(fixture, IBV_WR_SEND, 64);
 }
 
 static void close_end(struct end *end)
@@ -65,30 +64,18 @@ static void close_end(struct end *end)
 	CHECK(!ibv_dereg_mr(end->mr));
 }
 
-void scene_close(struct scene *scene)
+void fixture_close(struct fixture *fixture)
 {
-	close_end(&scene->sender);
-	close_end(&scene->receiver);
-	CHECK(!ibv_destroy_ah(scene->ah));
-	CHECK(!ibv_dealloc_pd(scene->pd));
-	CHECK(!ibv_close_device(scene->context));
+	close_end(&fixture->sender);
+	close_end(&fixture->receiver);
+	CHECK(!ibv_destroy_ah(fixture->ah));
+	CHECK(!ibv_dealloc_pd(fixture->pd));
+	CHECK(!ibv_close_device(fixture->context));
 }
 
 int required_mask(const struct end *end, enum ibv_qp_state state)
 {
-	static const int datagram[] = {
-		[IBV_QPS_INIT] = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY,
-		[IBV_QPS_RTS] = IBV_QP_SQ_PSN,
-	};
-	static const int reliable[] = {
-		[IBV_QPS_INIT] = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS,
-		[IBV_QPS_RTR] = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-				IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
-		[IBV_QPS_RTS] = IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
-				IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC,
-	};
-
-	return IBV_QP_STATE | (end->qp->qp_type == IBV_QPT_UD ? datagram : reliable)[state];
+	return qp_required_mask(end->qp->qp_type, state);
 }
 
 int try_move(struct end *end, enum ibv_qp_state state, int mask)
@@ -99,40 +86,39 @@ int try_move(struct end *end, enum ibv_qp_state state, int mask)
 
 void advance(struct end *end, enum ibv_qp_state state)
 {
-	for (enum ibv_qp_state next = end->qp->state + 1; next <= state; next++)
-		CHECK(!try_move(end, next, required_mask(end, next)));
+	CHECK(!qp_advance(end->qp, &end->attr, end->qp->state, state));
 }
 
-void connect_both(struct scene *scene)
+void connect_both(struct fixture *fixture)
 {
-	advance(&scene->sender, IBV_QPS_RTS);
-	advance(&scene->receiver, IBV_QPS_RTS);
+	advance(&fixture->sender, IBV_QPS_RTS);
+	advance(&fixture->receiver, IBV_QPS_RTS);
 }
 
-void register_again(struct scene *scene, struct end *end, struct ibv_pd *pd, int access)
+void register_again(struct fixture *fixture, struct end *end, struct ibv_pd *pd, int access)
 {
 	CHECK(!ibv_dereg_mr(end->mr));
 	end->mr = ibv_reg_mr(pd, end->memory, REGION_SIZE, access);
 	CHECK(end->mr);
-	set_request(scene, scene->wr.opcode, scene->sge.length);
+	set_request(fixture, fixture->wr.opcode, fixture->sge.length);
 }
 
-void set_request(struct scene *scene, enum ibv_wr_opcode opcode, uint32_t length)
+void set_request(struct fixture *fixture, enum ibv_wr_opcode opcode, uint32_t length)
 {
-	const struct end *to = &scene->receiver;
-	struct ibv_send_wr *wr = &scene->wr;
+	const struct end *to = &fixture->receiver;
+	struct ibv_send_wr *wr = &fixture->wr;
 
-	scene->sge =
-		(struct ibv_sge){ (uintptr_t)scene->sender.memory, length, scene->sender.mr->lkey };
+	fixture->sge = (struct ibv_sge){ (uintptr_t)fixture->sender.memory, length,
+					 fixture->sender.mr->lkey };
 	*wr = (struct ibv_send_wr){
 		.wr_id = 1,
-		.sg_list = &scene->sge,
+		.sg_list = &fixture->sge,
 		.num_sge = 1,
 		.opcode = opcode,
 		.send_flags = IBV_SEND_SIGNALED,
 	};
 	if (to->qp->qp_type == IBV_QPT_UD) {
-		wr->wr.ud.ah = scene->ah;
+		wr->wr.ud.ah = fixture->ah;
 		wr->wr.ud.remote_qpn = to->qp->qp_num;
 		wr->wr.ud.remote_qkey = QKEY;
 	} else if (opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
@@ -144,11 +130,11 @@ void set_request(struct scene *scene, enum ibv_wr_opcode opcode, uint32_t length
 	}
 }
 
-int try_send(struct scene *scene)
+int try_send(struct fixture *fixture)
 {
 	struct ibv_send_wr *bad;
 
-	return ibv_post_send(scene->sender.qp, &scene->wr, &bad);
+	return ibv_post_send(fixture->sender.qp, &fixture->wr, &bad);
 }
 
 int try_receive(struct end *end, uint32_t length)
@@ -190,8 +176,8 @@ void expect_silence(struct end *end)
 	CHECK(!poll_for(end, &wc, 200));
 }
 
-void send_expecting(struct scene *scene, enum ibv_wc_status status)
+void send_expecting(struct fixture *fixture, enum ibv_wc_status status)
 {
-	CHECK(!try_send(scene));
-	expect_completion(&scene->sender, status);
+	CHECK(!try_send(fixture));
+	expect_completion(&fixture->sender, status);
 }

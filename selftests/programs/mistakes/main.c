@@ -2,7 +2,7 @@
 /* mistakes NAME: makes one common mistake, and exits 0 if the device answers it as a card would. */
 #include <string.h>
 
-#include "scene.h"
+#include "fixture.h"
 
 static const struct mistake *find(const struct mistake *mistake, const char *name)
 {
@@ -13,7 +13,7 @@ static const struct mistake *find(const struct mistake *mistake, const char *nam
 
 int main(int argc, char **argv)
 {
-	static struct scene scene;
+	static struct fixture fixture;
 	const struct mistake *mistake;
 
 	if (argc != 2)
@@ -23,8 +23,8 @@ int main(int argc, char **argv)
 		mistake = find(failed_transfers, argv[1]);
 	if (!mistake)
 		errx(2, "no mistake is named %s", argv[1]);
-	scene_open(&scene, mistake->type);
-	mistake->make(&scene);
-	scene_close(&scene);
+	fixture_open(&fixture, mistake->type);
+	mistake->make(&fixture);
+	fixture_close(&fixture);
 	return 0;
 }

@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Programs that run beside trouble, or make it: they die, exec, unmap, pry or stop listening. */
+/* Clients that run steadily, or that die, exec, unmap, foreign_keys or stop
+ * listening. */
 #include <linux/userfaultfd.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "ordeal.h"
+#include "stress_test.h"
 
 enum {
-	BELLS = 250,
+	EVENT_QPS = 250,
 	MORE_THAN_A_SOCKET = 1000,
 	LESS_THAN_A_BACKLOG = 60000,
 	MORE_THAN_A_BACKLOG = 70000,
@@ -102,7 +103,7 @@ static void unmap(struct side *near, struct side *far)
 }
 
 /* It writes from pages that it then never supplies. */
-static void withhold(struct side *near, struct side *far)
+static void stalled_page_fault(struct side *near, struct side *far)
 {
 	struct pair pair = pair_new(near, far, IBV_QPT_RC, 64 * KIB);
 	struct uffdio_register range = { .range = { (uintptr_t)pair.here.bytes, pair.here.size },
@@ -117,7 +118,7 @@ static void withhold(struct side *near, struct side *far)
 }
 
 /* The near user knows the far one's addresses and keys, and tries them on QPs of their own. */
-static void pry(struct side *near, struct side *far)
+static void foreign_keys(struct side *near, struct side *far)
 {
 	struct buffer secret = buffer_new(far, 4 * KIB);
 
@@ -151,61 +152,61 @@ static void controlled_key(struct side *near, struct side *far)
 
 /* QPs that have failed. A receive is flushed at once there, which is the cheapest way to an event.
  */
-struct belfry {
-	struct ibv_qp *bells[BELLS];
+struct event_source {
+	struct ibv_qp *qps[EVENT_QPS];
 	struct buffer buffer;
 };
 
-static struct belfry belfry_new(const struct side *side)
+static struct event_source event_source_new(const struct side *side)
 {
 	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_INIT, .port_num = 1 };
-	struct belfry belfry = { .buffer = buffer_new(side, 64) };
+	struct event_source source = { .buffer = buffer_new(side, 64) };
 
-	for (int i = 0; i < BELLS; i++) {
-		belfry.bells[i] = qp_new(side, IBV_QPT_UD, NULL);
-		must(!ibv_modify_qp(belfry.bells[i], &attr,
+	for (int i = 0; i < EVENT_QPS; i++) {
+		source.qps[i] = qp_new(side, IBV_QPT_UD, NULL);
+		must(!ibv_modify_qp(source.qps[i], &attr,
 				    IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY));
-		qp_move(belfry.bells[i], IBV_QPS_ERR);
+		qp_move(source.qps[i], IBV_QPS_ERR);
 	}
-	return belfry;
+	return source;
 }
 
-static void cause_events(const struct belfry *belfry, int count)
+static void cause_events(const struct event_source *source, int count)
 {
 	struct ibv_port_attr port;
 	struct ibv_wc wc;
 
-	for (; count > 0; count -= BELLS) {
-		for (int i = 0; i < BELLS; i++) {
-			must(!ibv_req_notify_cq(belfry->bells[i]->recv_cq, 0));
-			post_receive(belfry->bells[i], NULL, &belfry->buffer);
+	for (; count > 0; count -= EVENT_QPS) {
+		for (int i = 0; i < EVENT_QPS; i++) {
+			must(!ibv_req_notify_cq(source->qps[i]->recv_cq, 0));
+			post_receive(source->qps[i], NULL, &source->buffer);
 		}
-		for (int i = 0; i < BELLS; i++)
-			while (!ibv_poll_cq(belfry->bells[i]->recv_cq, 1, &wc))
+		for (int i = 0; i < EVENT_QPS; i++)
+			while (!ibv_poll_cq(source->qps[i]->recv_cq, 1, &wc))
 				usleep(100);
 		/* A command is answered only between bursts, when the events are out. */
-		must(!ibv_query_port(belfry->buffer.mr->context, 1, &port));
+		must(!ibv_query_port(source->buffer.mr->context, 1, &port));
 	}
 }
 
-static void deaf(struct side *near, struct side *far)
+static void unread_events(struct side *near, struct side *far)
 {
-	const struct belfry belfry = belfry_new(near);
+	const struct event_source source = event_source_new(near);
 
-	cause_events(&belfry, MORE_THAN_A_BACKLOG);
+	cause_events(&source, MORE_THAN_A_BACKLOG);
 	expect_traffic(far, far);
 	wait_to_be_ended();
 }
 
 /* No single channel is full, but together they hold more than one user may. */
-static void deaf_everywhere(struct side *near, struct side *far)
+static void unread_channels(struct side *near, struct side *far)
 {
 	for (int i = 0; i < 20; i++) {
-		struct belfry belfry;
+		struct event_source source;
 
 		near->channel = must(ibv_create_comp_channel(near->context));
-		belfry = belfry_new(near);
-		cause_events(&belfry, LESS_THAN_A_BACKLOG);
+		source = event_source_new(near);
+		cause_events(&source, LESS_THAN_A_BACKLOG);
 	}
 	expect_traffic(far, far);
 	wait_to_be_ended();
@@ -214,34 +215,34 @@ static void deaf_everywhere(struct side *near, struct side *far)
 /* More events than a socket holds all arrive, but for those of a CQ that has gone meanwhile. */
 static void late_reader(struct side *near, struct side *far)
 {
-	struct belfry belfry = belfry_new(far);
+	struct event_source source = event_source_new(far);
 	struct ibv_cq *cq;
 	void *unused;
 
-	cause_events(&belfry, MORE_THAN_A_SOCKET);
-	qp_free(belfry.bells[0]);
-	for (int i = 0; i < MORE_THAN_A_SOCKET / BELLS * (BELLS - 1); i++) {
+	cause_events(&source, MORE_THAN_A_SOCKET);
+	qp_free(source.qps[0]);
+	for (int i = 0; i < MORE_THAN_A_SOCKET / EVENT_QPS * (EVENT_QPS - 1); i++) {
 		must(!ibv_get_cq_event(far->channel, &cq, &unused));
 		ibv_ack_cq_events(cq, 1);
 	}
 	must(!poll(&(struct pollfd){ .fd = far->channel->fd, .events = POLLIN }, 1, 20));
-	for (int i = 1; i < BELLS; i++)
-		qp_free(belfry.bells[i]);
-	buffer_free(&belfry.buffer);
+	for (int i = 1; i < EVENT_QPS; i++)
+		qp_free(source.qps[i]);
+	buffer_free(&source.buffer);
 	expect_traffic(near, far);
 }
 
-const struct ordeal lives[] = {
+const struct test_case client_cases[] = {
 	{ "stream", stream },
 	{ "busy", busy },
 	{ "exec", become_another },
 	{ "orphan", leave_an_orphan },
 	{ "unmap", unmap },
-	{ "withhold", withhold },
-	{ "pry", pry },
+	{ "stalled_page_fault", stalled_page_fault },
+	{ "foreign_keys", foreign_keys },
 	{ "controlled_key", controlled_key },
-	{ "deaf", deaf },
-	{ "deaf_everywhere", deaf_everywhere },
+	{ "unread_events", unread_events },
+	{ "unread_channels", unread_channels },
 	{ "late_reader", late_reader },
 	{ NULL },
 };

@@ -4,11 +4,9 @@
 #include <sched.h>
 #include <sys/mman.h>
 
-#include "ordeal.h"
+#include "stress_test.h"
 
 enum {
-	EVERY_RIGHT = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE |
-		      IBV_ACCESS_REMOTE_ATOMIC,
 	ONE_SECOND = 18, /* As a QP's timeout. */
 };
 
@@ -70,13 +68,13 @@ void side_close(struct side *side)
 	must(!ibv_close_device(side->context));
 }
 
-struct ibv_ah_attr way_to(const struct side *from, const union ibv_gid *gid)
+struct ibv_ah_attr address_of(const struct side *from, const union ibv_gid *gid)
 {
-	struct ibv_ah_attr way = { .grh = from->marks, .is_global = 1, .port_num = 1 };
+	struct ibv_ah_attr address = { .grh = from->marks, .is_global = 1, .port_num = 1 };
 
-	way.grh.dgid = *gid;
-	way.grh.sgid_index = from->gid_index;
-	return way;
+	address.grh.dgid = *gid;
+	address.grh.sgid_index = from->gid_index;
+	return address;
 }
 
 struct buffer buffer_new(const struct side *side, size_t size)
@@ -84,7 +82,7 @@ struct buffer buffer_new(const struct side *side, size_t size)
 	void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	must(bytes != MAP_FAILED);
-	return (struct buffer){ bytes, size, must(ibv_reg_mr(side->pd, bytes, size, EVERY_RIGHT)) };
+	return (struct buffer){ bytes, size, must(ibv_reg_mr(side->pd, bytes, size, FULL_ACCESS)) };
 }
 
 void buffer_free(struct buffer *buffer)
@@ -114,24 +112,6 @@ struct ibv_qp *qp_new(const struct side *side, enum ibv_qp_type type, struct ibv
 	return must(ibv_create_qp(side->pd, &attr));
 }
 
-/* The attributes that a QP of this type needs on its way to INIT, RTR or RTS. */
-static int needed_for(enum ibv_qp_type type, enum ibv_qp_state state)
-{
-	const bool answers = type == IBV_QPT_RC || type == IBV_QPT_XRC_RECV;
-	const bool asks = type == IBV_QPT_RC || type == IBV_QPT_XRC_SEND;
-
-	if (state == IBV_QPS_INIT)
-		return IBV_QP_PORT | IBV_QP_PKEY_INDEX |
-		       (type == IBV_QPT_UD ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
-	if (state == IBV_QPS_RTS)
-		return IBV_QP_SQ_PSN | (asks || answers ? IBV_QP_TIMEOUT : 0) |
-		       (asks ? IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC : 0);
-	if (type == IBV_QPT_UD)
-		return 0;
-	return IBV_QP_AV | IBV_QP_DEST_QPN | IBV_QP_PATH_MTU | IBV_QP_RQ_PSN |
-	       (answers ? IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER : 0);
-}
-
 void qp_start(struct ibv_qp *qp, const struct side *own, const struct side *peer, uint32_t qpn)
 {
 	struct ibv_qp_attr attr = { .path_mtu = own->port.active_mtu,
@@ -139,8 +119,8 @@ void qp_start(struct ibv_qp *qp, const struct side *own, const struct side *peer
 				    .rq_psn = qpn,
 				    .sq_psn = qp->qp_num,
 				    .dest_qp_num = qpn,
-				    .qp_access_flags = EVERY_RIGHT,
-				    .ah_attr = way_to(own, &peer->gid),
+				    .qp_access_flags = FULL_ACCESS,
+				    .ah_attr = address_of(own, &peer->gid),
 				    .max_rd_atomic = 16,
 				    .max_dest_rd_atomic = 16,
 				    .min_rnr_timer = 1,
@@ -149,9 +129,7 @@ void qp_start(struct ibv_qp *qp, const struct side *own, const struct side *peer
 				    .retry_cnt = 7,
 				    .rnr_retry = 7 };
 
-	for (attr.qp_state = IBV_QPS_INIT; attr.qp_state <= IBV_QPS_RTS; attr.qp_state++)
-		must(!ibv_modify_qp(qp, &attr,
-				    IBV_QP_STATE | needed_for(qp->qp_type, attr.qp_state)));
+	must(!qp_connect(qp, &attr));
 }
 
 void qp_move(struct ibv_qp *qp, enum ibv_qp_state state)

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * ordeal: traffic under hard conditions. One process is both ends, each a context that may be on
- * another host, device or user, so that a case can act at either end at an exact moment.
+ * stress_test: traffic under hard conditions. One process is both ends, each a context that may be
+ * on another host, device or user, so that a case can act at either end at an exact moment.
  */
-#ifndef ORDEAL_ORDEAL_H
-#define ORDEAL_ORDEAL_H
+#ifndef STRESS_TEST_H
+#define STRESS_TEST_H
 
 #include <err.h>
 #include <infiniband/verbs.h>
@@ -13,6 +13,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+#include "../common/qp_setup.h"
 
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)
@@ -57,13 +59,13 @@ struct pair {
 	struct buffer here, there;
 };
 
-struct ordeal {
+struct test_case {
 	const char *name;
 	void (*run)(struct side *near, struct side *far);
 };
 
 /* Each ends with an entry that has no name. */
-extern const struct ordeal hardships[], lives[], mixes[];
+extern const struct test_case transfer_cases[], client_cases[], workload_cases[];
 
 /* Set by SIGTERM. */
 extern volatile sig_atomic_t told_to_stop;
@@ -72,7 +74,7 @@ void await_stop(void);
 
 void side_open(struct side *side, const char *place);
 void side_close(struct side *side);
-struct ibv_ah_attr way_to(const struct side *from, const union ibv_gid *gid);
+struct ibv_ah_attr address_of(const struct side *from, const union ibv_gid *gid);
 
 struct buffer buffer_new(const struct side *side, size_t size);
 void buffer_free(struct buffer *buffer);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Cases that hurt the users of other RDMA devices. */
-#include "ordeal.h"
+#include "stress_test.h"
 
 enum {
 	BIG_READS = 4,
@@ -106,8 +106,8 @@ static void datagram_too_long(struct side *near, struct side *far)
 {
 	const size_t mtu = 128U << near->port.active_mtu;
 	struct pair pair = pair_new(near, far, IBV_QPT_UD, 2 * mtu);
-	struct ibv_ah_attr way = way_to(near, &far->gid);
-	struct ibv_ah *ah = must(ibv_create_ah(near->pd, &way));
+	struct ibv_ah_attr address = address_of(near, &far->gid);
+	struct ibv_ah *ah = must(ibv_create_ah(near->pd, &address));
 
 	post_receive(pair.far, NULL, &pair.there);
 	post_datagram(pair.near, ah, pair.far->qp_num, &pair.here, mtu + 1);
@@ -152,7 +152,7 @@ static void destroy_under_traffic(struct side *near, struct side *far)
 }
 
 /* Whether a request gets through is left to luck, and a pair that fails is replaced. */
-static void persist(struct side *near, struct side *far)
+static void reconnect_on_failure(struct side *near, struct side *far)
 {
 	near->timeout = SHORT_TIMEOUT;
 	while (!told_to_stop) {
@@ -173,13 +173,13 @@ static void persist(struct side *near, struct side *far)
 	}
 }
 
-const struct ordeal hardships[] = {
+const struct test_case transfer_cases[] = {
 	{ "big_reads", big_reads },
 	{ "small_beside_huge", small_beside_huge },
 	{ "no_false_success", no_false_success },
 	{ "unanswered", unanswered },
 	{ "datagram_too_long", datagram_too_long },
 	{ "destroy_under_traffic", destroy_under_traffic },
-	{ "persist", persist },
+	{ "reconnect_on_failure", reconnect_on_failure },
 	{ NULL },
 };

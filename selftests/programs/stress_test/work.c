@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Work requests and their completions. */
-#include "ordeal.h"
+#include "stress_test.h"
 
 void post(struct ibv_qp *qp, struct ibv_send_wr wr, const struct buffer *buffer, size_t offset,
 	  size_t length)

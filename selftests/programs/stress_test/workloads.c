@@ -2,13 +2,13 @@
 /* Every kind of object and traffic: once each, or at random for as long as the program lives. */
 #include <fcntl.h>
 
-#include "ordeal.h"
+#include "stress_test.h"
 
 enum {
 	QPN_MULTICAST = 0xffffff,
 	MESSAGE = 200,
 	PAUSE_US = 150000,
-	HOARD = 40,
+	MAX_HELD = 40,
 	THREADS = 4,
 };
 
@@ -50,8 +50,8 @@ static void unreliable(struct side *near, struct side *far)
 static void send_datagram(const struct side *from, const struct pair *pair,
 			  const union ibv_gid *gid, uint32_t qpn)
 {
-	struct ibv_ah_attr way = way_to(from, gid);
-	struct ibv_ah *ah = must(ibv_create_ah(from->pd, &way));
+	struct ibv_ah_attr address = address_of(from, gid);
+	struct ibv_ah *ah = must(ibv_create_ah(from->pd, &address));
 
 	pattern_fill(pair->here.bytes, MESSAGE, random());
 	post_receive(pair->far, NULL, &pair->there);
@@ -242,16 +242,16 @@ static void threads(struct side *near, struct side *far)
 /* It always holds objects and has work in flight, so that a kill finds something to clear away. */
 static void churn(struct side *near, struct side *far)
 {
-	struct pair hoard[HOARD] = { 0 };
-	size_t held = 1 + random() % HOARD;
+	struct pair pairs[MAX_HELD] = { 0 };
+	size_t held = 1 + random() % MAX_HELD;
 
 	for (size_t i = 0; i < held; i++) {
-		hoard[i] = pair_new(near, far, IBV_QPT_RC, 4 * KIB);
-		post_receive(hoard[i].near, NULL, &hoard[i].here);
-		must(!ibv_req_notify_cq(hoard[i].near->recv_cq, 0));
+		pairs[i] = pair_new(near, far, IBV_QPT_RC, 4 * KIB);
+		post_receive(pairs[i].near, NULL, &pairs[i].here);
+		must(!ibv_req_notify_cq(pairs[i].near->recv_cq, 0));
 	}
-	qp_move(hoard[0].far, IBV_QPS_RESET);
-	post_across(&hoard[0], IBV_WR_RDMA_READ, 0, 4 * KIB);
+	qp_move(pairs[0].far, IBV_QPS_RESET);
+	post_across(&pairs[0], IBV_WR_RDMA_READ, 0, 4 * KIB);
 	while (!told_to_stop) {
 		size_t step = random() % COUNT(steps);
 
@@ -263,7 +263,7 @@ static void churn(struct side *near, struct side *far)
 		usleep(random() % PAUSE_US);
 	}
 	while (held)
-		pair_free(&hoard[--held]);
+		pair_free(&pairs[--held]);
 }
 
 /* The script looks for these on the wire. */
@@ -276,7 +276,7 @@ static void marked(struct side *near, struct side *far)
 	datagram(near, far);
 }
 
-const struct ordeal mixes[] = {
+const struct test_case workload_cases[] = {
 	{ "everything", everything }, { "threads", threads }, { "churn", churn },
 	{ "member", member },	      { "marked", marked },   { NULL },
 };

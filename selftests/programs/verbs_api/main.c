@@ -34,8 +34,8 @@ static bool passes(const struct test_case *test)
 
 int main(int count, char **arguments)
 {
-	const struct test_case *const tables[] = { object_cases,  queue_cases,	process_cases,
-						   library_cases, staged_cases, NULL };
+	const struct test_case *const tables[] = { object_cases,  queue_cases,	  process_cases,
+						   library_cases, scripted_cases, NULL };
 	int failures = 0;
 	int number = 0;
 
@@ -46,7 +46,7 @@ int main(int count, char **arguments)
 
 			if (count > 1 && !strcmp(arguments[1], test->name))
 				return run(test);
-			if (count > 1 || *table == staged_cases)
+			if (count > 1 || *table == scripted_cases)
 				continue;
 			passed = passes(test);
 			failures += !passed;

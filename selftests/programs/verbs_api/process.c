@@ -230,7 +230,7 @@ static void exit_without_tidying(struct rig *rig)
 	exit(0);
 }
 
-const struct test_case staged_cases[] = {
+const struct test_case scripted_cases[] = {
 	CASE(poll_through_death), CASE(sleep_through_death),  CASE(meet_faults),
 	CASE(exit_at_an_error),	  CASE(exit_without_tidying), { 0 },
 };

@@ -24,12 +24,10 @@ char *map_memory(size_t size)
 
 struct ibv_ah_attr own_address(struct ibv_context *context)
 {
-	struct ibv_ah_attr address = { .is_global = 1,
-				       .port_num = 1,
-				       .grh = { .sgid_index = GID_INDEX, .hop_limit = 64 } };
+	union ibv_gid gid;
 
-	check(!ibv_query_gid(context, 1, GID_INDEX, &address.grh.dgid));
-	return address;
+	check(!ibv_query_gid(context, 1, GID_INDEX, &gid));
+	return roce_address(&gid, GID_INDEX);
 }
 
 struct ibv_qp *make_qp(struct rig *rig, enum ibv_qp_type type, struct ibv_srq *srq)
@@ -57,16 +55,6 @@ void set_state(struct ibv_qp *qp, enum ibv_qp_state state)
 
 void connect_qp(struct ibv_qp *qp, uint32_t peer)
 {
-	static const int reliable[] = {
-		IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS,
-		IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-			IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
-		IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
-			IBV_QP_MAX_QP_RD_ATOMIC,
-	};
-	static const int datagram[] = { IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY, 0,
-					IBV_QP_SQ_PSN };
-	const int *masks = qp->qp_type == IBV_QPT_UD ? datagram : reliable;
 	struct ibv_qp_attr attr = { .port_num = 1,
 				    .qkey = QKEY,
 				    .qp_access_flags = FULL_ACCESS,
@@ -80,10 +68,7 @@ void connect_qp(struct ibv_qp *qp, uint32_t peer)
 				    .retry_cnt = 7,
 				    .rnr_retry = 7 };
 
-	for (int step = 0; step < 3; step++) {
-		attr.qp_state = IBV_QPS_INIT + step;
-		check(!ibv_modify_qp(qp, &attr, IBV_QP_STATE | masks[step]));
-	}
+	check(!qp_connect(qp, &attr));
 }
 
 void rig_build(struct rig *rig)

@@ -9,13 +9,13 @@
 #include <infiniband/verbs.h>
 #include <stdbool.h>
 
+#include "../common/qp_setup.h"
+
 enum {
 	GID_INDEX = 1,
 	DEPTH = 16,
 	MEMORY_SIZE = 1 << 16,
 	QKEY = 0x1234,
-	FULL_ACCESS = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
-		      IBV_ACCESS_REMOTE_ATOMIC,
 };
 
 struct rig {
@@ -42,7 +42,7 @@ struct test_case {
 
 /* Each ends with an entry that has no name. */
 extern const struct test_case object_cases[], queue_cases[], process_cases[], library_cases[];
-extern const struct test_case staged_cases[]; /* Run only by name, since a script plays a part. */
+extern const struct test_case scripted_cases[]; /* Run only by name, since a script plays a part. */
 
 __attribute__((noreturn)) void fail_at(const char *what, const char *file, int line);
 
