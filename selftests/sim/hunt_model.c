@@ -18,6 +18,23 @@ static uint64_t word_at(const struct test_mr *mr, uint64_t offset)
 	return word;
 }
 
+/* A read or an atomic with a bad lkey fails only on its response, and the peer goes on. */
+static bool stops_the_peer(const struct op *op)
+{
+	return op->doom && !(op->doom == IBV_WC_LOC_PROT_ERR &&
+			     (op->opcode == IBV_WR_RDMA_READ || is_atomic(op)));
+}
+
+/* A refused write with immediate fails the receive that it would have used. */
+static bool receive_may_be_denied(const struct flow *flow)
+{
+	for (unsigned int i = flow->delivered; i < flow->posted; i++)
+		if (flow->ops[i].opcode == IBV_WR_RDMA_WRITE_WITH_IMM &&
+		    (flow->ops[i].doom == IBV_WC_REM_ACCESS_ERR || flow->deregistered))
+			return !flow->receive_failed;
+	return false;
+}
+
 static void judge_success(const struct flow *flow, const struct op *op)
 {
 	check_that(!flow->send_failed, "a request succeeded after an error");
@@ -91,7 +108,9 @@ static void judge_receive(struct flow *flow, const struct xr_cqe *cqe)
 	check(flow->receives_completed < flow->receives_posted);
 	check_equal(cqe->wr_id, flow->receives_completed++);
 	if (cqe->status) {
-		check(cqe->status == IBV_WC_WR_FLUSH_ERR && flow->connection->disturbed);
+		check(flow->connection->disturbed);
+		check(cqe->status == IBV_WC_WR_FLUSH_ERR ||
+		      (cqe->status == IBV_WC_LOC_ACCESS_ERR && receive_may_be_denied(flow)));
 		flow->receive_failed = true;
 		return;
 	}
@@ -99,7 +118,7 @@ static void judge_receive(struct flow *flow, const struct xr_cqe *cqe)
 	for (; index < flow->posted && !is_message(flow, index, cqe); index++) {
 		const struct op *op = &flow->ops[index];
 
-		check_that(!reliable || !(needs_receive(op) || op->doom),
+		check_that(!reliable || !(needs_receive(op) || stops_the_peer(op)),
 			   "message %u was lost or damaged, or one came after a failure", index);
 		check_that(!reliable || !is_write(op) || holds(flow->remote, op->remote, op),
 			   "a message overtook write %u", index);
@@ -140,7 +159,7 @@ void flow_audit(const struct flow *flow)
 		const struct op *op = &flow->ops[i];
 		uint64_t end = start + (op->length + 2 * GAP - 1) / GAP * GAP;
 
-		doomed |= op->doom;
+		doomed |= stops_the_peer(op);
 		audit_slot(flow->local, start, end, op);
 		audit_slot(flow->remote, start, end, op);
 		if (doomed && is_write(op))

@@ -108,6 +108,20 @@ static size_t total_of(const struct iovec *pieces, unsigned int count)
 	return total;
 }
 
+static void host_lock_word(struct host *host, uint64_t addr)
+{
+	(void)host;
+	check(!world.locked_word);
+	world.locked_word = addr;
+}
+
+static void host_unlock_word(struct host *host, uint64_t addr)
+{
+	(void)host;
+	check_equal(world.locked_word, addr);
+	world.locked_word = 0;
+}
+
 static size_t host_copy(struct host *host, struct space *space, const struct transfer *transfer)
 {
 	const struct iovec *local = transfer->local, *remote = transfer->remote;
@@ -312,6 +326,8 @@ void host_init(struct host *host)
 		.heap = counting_heap(),
 		.random = host_random,
 		.copy = host_copy,
+		.lock_word = host_lock_word,
+		.unlock_word = host_unlock_word,
 		.reserve = host_reserve,
 		.commit = host_commit,
 		.hand_over = host_hand_over,

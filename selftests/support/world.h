@@ -82,6 +82,7 @@ struct world {
 	unsigned int fail_countdown;
 	/* Is called whenever an engine copies, or asks for frames: a client's other thread. */
 	void (*meddle)(void);
+	uint64_t locked_word; /* The address that an atomic is working on, or 0. */
 	uint8_t poison;
 	uint32_t digest; /* Of every byte that has left an engine. */
 	uint64_t tapped;

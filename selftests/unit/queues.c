@@ -114,6 +114,9 @@ WorldTest(queues, an_srq_feeds_interleaved_messages_and_tells_of_its_limit_once)
 	       .dest_qpn = first->qpn);
 	inject(peer, RC(SEND_FIRST), .psn = PSN(1), .length = 1024);
 	expect_received(second, .wr_id = 1, .byte_len = 100);
+	/* The request that a QP still holds keeps its slot, for the library to flush if need be. */
+	check_equal(srq->ring.shared->head, 2);
+	check_equal(*(uint64_t *)xr_ring_entry(srq->ring.shared, srq->ring.shape, 2), 2);
 	expect_received(first, .wr_id = 0, .byte_len = 1025);
 	check(pattern_holds(peer->mr->bytes, 1025, 0));
 	expect_event(peer->app, IBV_EVENT_SRQ_LIMIT_REACHED);

@@ -2,14 +2,27 @@
 /* Requests that an RC responder refuses: the NAK, the event, the completion and the state. */
 #include "support/suite.h"
 
-static void expect_nak(struct peer *peer, uint32_t psn, uint8_t syndrome, const char *words)
+static void expect_failure(struct peer *peer, uint32_t psn, uint8_t syndrome, const char *words)
 {
 	expect(peer, RC(ACK), .psn = psn, .syndrome = syndrome);
 	expect_state(peer->qp, IBV_QPS_ERR);
 	expect_note(peer->app, words);
-	if (syndrome != NAK_REMOTE_OPERATION)
-		expect_event(peer->app, syndrome == NAK_REMOTE_ACCESS ? IBV_EVENT_QP_ACCESS_ERR
-								      : IBV_EVENT_QP_REQ_ERR);
+}
+
+static void expect_nak(struct peer *peer, uint32_t psn, uint8_t syndrome, const char *words)
+{
+	expect_failure(peer, psn, syndrome, words);
+	expect_event(peer->app, syndrome == NAK_REMOTE_ACCESS ? IBV_EVENT_QP_ACCESS_ERR
+							      : IBV_EVENT_QP_REQ_ERR);
+}
+
+/* An error that belongs to a receive is told in its completion, and not in an event too. */
+static void expect_failed_receive(struct peer *peer, uint32_t psn, uint8_t syndrome,
+				  const char *words, enum ibv_wc_status status)
+{
+	expect_failure(peer, psn, syndrome, words);
+	expect_received(peer->qp, .wr_id = 1, .status = status);
+	expect_no_event(peer->app);
 }
 
 WorldTest(refusals, malformed_requests_are_invalid)
@@ -28,7 +41,7 @@ WorldTest(refusals, malformed_requests_are_invalid)
 		{ RC(READ_REQUEST), { .dma_length = XR_MAX_MESSAGE + 1 }, "2 GiB" },
 		{ RC(FETCH_ADD), { .offset = 4 }, "aligned" },
 		{ RC(ATOMIC_WRITE), { .length = 4 }, "8 bytes" },
-		{ RC(FLUSH), { .flush_type = 2 }, "persistence" },
+		{ RC(FLUSH), { .flush_type = 4 }, "unknown placement" },
 	};
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -117,8 +130,7 @@ WorldTest(refusals, a_receive_that_is_too_small_fails_and_the_rest_are_flushed)
 	post_recv(peer->qp, .wr_id = 1, .sge = sge_of(peer->mr, 0, 99));
 	post_recv(peer->qp, .wr_id = 2);
 	inject(peer, RC(SEND_ONLY), .psn = PSN(0), .length = 100);
-	expect_nak(peer, PSN(0), NAK_INVALID_REQUEST, "has only 99");
-	expect_received(peer->qp, .wr_id = 1, .status = IBV_WC_LOC_LEN_ERR);
+	expect_failed_receive(peer, PSN(0), NAK_INVALID_REQUEST, "has only 99", IBV_WC_LOC_LEN_ERR);
 	expect_received(peer->qp, .wr_id = 2, .status = IBV_WC_WR_FLUSH_ERR);
 	expect_counter(peer->node, resp_cqe_error, 1);
 }
@@ -127,10 +139,52 @@ WorldTest(refusals, a_receive_that_cannot_be_written_is_an_operation_error)
 {
 	struct peer *peer = connected_peer();
 
-	post_recv(peer->qp, .sge = sge_of(mr_new(peer->app, 8, .access = 0), 0, 8));
+	post_recv(peer->qp, .wr_id = 1, .sge = sge_of(mr_new(peer->app, 8, .access = 0), 0, 8));
 	inject(peer, RC(SEND_ONLY), .psn = PSN(0), .length = 8);
-	expect_nak(peer, PSN(0), NAK_REMOTE_OPERATION, "IBV_ACCESS_LOCAL_WRITE");
-	expect_received(peer->qp, .status = IBV_WC_LOC_PROT_ERR);
+	expect_failed_receive(peer, PSN(0), NAK_REMOTE_OPERATION, "IBV_ACCESS_LOCAL_WRITE",
+			      IBV_WC_LOC_PROT_ERR);
+}
+
+WorldTest(refusals, a_refused_message_fails_the_receive_that_it_used)
+{
+	struct peer *peer = connected_peer();
+
+	post_recv(peer->qp, .wr_id = 1);
+	inject(peer, RC(WRITE_ONLY_IMMEDIATE), .psn = PSN(0), .length = 8, .rkey = 0xbad);
+	expect_failed_receive(peer, PSN(0), NAK_REMOTE_ACCESS, "rkey 0xbad", IBV_WC_LOC_ACCESS_ERR);
+
+	peer = connected_peer();
+	post_recv(peer->qp, .wr_id = 1);
+	inject(peer, RC(SEND_ONLY_INVALIDATE), .psn = PSN(0), .immediate = 0xbad);
+	expect_failed_receive(peer, PSN(0), NAK_REMOTE_ACCESS, "key 0xbad", IBV_WC_LOC_ACCESS_ERR);
+
+	peer = connected_peer();
+	post_recv(peer->qp, .wr_id = 1, .sge = sge_of(peer->mr, 0, 4096));
+	inject(peer, RC(SEND_FIRST), .psn = PSN(0), .length = 1024);
+	inject(peer, RC(SEND_MIDDLE), .psn = PSN(1), .length = 512);
+	expect_failed_receive(peer, PSN(1), NAK_INVALID_REQUEST, "path_mtu",
+			      IBV_WC_REM_INV_REQ_ERR);
+
+	peer = connected_peer();
+	inject(peer, RC(WRITE_ONLY_IMMEDIATE), .psn = PSN(0), .length = 8, .rkey = 0xbad);
+	expect_nak(peer, PSN(0), NAK_REMOTE_ACCESS, "rkey 0xbad");
+}
+
+WorldTest(refusals, a_persistent_flush_needs_a_right_that_no_region_has)
+{
+	struct peer *peer = connected_peer(.access = REMOTE_RIGHTS | XR_ACCESS_FLUSH_PERSISTENT);
+
+	expect_refusal(
+		peer->app,
+		app_call(peer->app, XR_OP_CREATE_MR, .mr.access = XR_ACCESS_FLUSH_PERSISTENT),
+		EOPNOTSUPP, "persistent");
+	inject(peer, RC(FLUSH), .psn = PSN(0), .dma_length = 8,
+	       .flush_type = XR_FLUSH_GLOBAL | XR_FLUSH_PERSISTENT);
+	expect_nak(peer, PSN(0), NAK_REMOTE_ACCESS, "IBV_ACCESS_FLUSH_PERSISTENT");
+
+	peer = connected_peer();
+	inject(peer, RC(FLUSH), .psn = PSN(0), .flush_type = XR_FLUSH_GLOBAL, .flush_level = 2);
+	expect_nak(peer, PSN(0), NAK_INVALID_REQUEST, "unknown placement type or level");
 }
 
 WorldTest(refusals, too_many_reads_are_invalid_once_the_others_are_answered)
@@ -176,10 +230,9 @@ WorldTest(refusals, reads_atomics_and_sends_meet_unmapped_memory)
 	inject(peer, RC(FETCH_ADD), .psn = PSN(0), .offset = 4096);
 	expect_nak(peer, PSN(0), NAK_REMOTE_ACCESS, "unmapped");
 	peer = peer_with_hole();
-	post_recv(peer->qp, .sge = sge_of(peer->mr, 4096, 100));
+	post_recv(peer->qp, .wr_id = 1, .sge = sge_of(peer->mr, 4096, 100));
 	inject(peer, RC(SEND_ONLY), .psn = PSN(0), .length = 100);
-	expect_nak(peer, PSN(0), NAK_REMOTE_OPERATION, "unmapped");
-	expect_received(peer->qp, .status = IBV_WC_LOC_PROT_ERR);
+	expect_failed_receive(peer, PSN(0), NAK_REMOTE_OPERATION, "unmapped", IBV_WC_LOC_PROT_ERR);
 }
 
 WorldTest(refusals, a_fatal_nak_is_repeated_for_as_long_as_it_is_asked)

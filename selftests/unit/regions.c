@@ -17,7 +17,7 @@ static uint32_t bind_window(struct peer *peer, uint32_t key, uint32_t access,
 	wqe->bind.addr = peer->mr->addr + 1000;
 	wqe->bind.length = 100;
 	wqe->bind.mw_rkey = key;
-	wqe->bind.new_rkey = key ^ 0x55;
+	wqe->bind.new_rkey = (key ^ 0x55) & 0xff;
 	wqe->bind.mr_lkey = peer->mr->key;
 	wqe->bind.access = access;
 	expect_sent(peer->qp, .status = status, .opcode = IBV_WC_BIND_MW);
@@ -77,6 +77,26 @@ WorldTest(regions, a_type_2_window_belongs_to_its_qp_until_invalidated)
 	post(binder, IBV_WR_LOCAL_INV, .immediate = key);
 	expect_sent(binder, .opcode = IBV_WC_LOCAL_INV);
 	check(!can_write(peer, key, 0));
+}
+
+WorldTest(regions, only_its_own_qp_invalidates_a_type_2_window)
+{
+	struct peer *peer = connected_peer();
+	struct test_qp *binder = peer->qp;
+	uint32_t key = bind_window(peer, window_new(peer, IBV_MW_TYPE_2), IBV_ACCESS_REMOTE_WRITE,
+				   IBV_WC_SUCCESS);
+
+	peer->qp = qp_new(peer->app);
+	qp_bring_up(peer->qp, peer->self, PEER_QPN, TERMS());
+	post(peer->qp, IBV_WR_LOCAL_INV, .immediate = key);
+	expect_sent(peer->qp, .status = IBV_WC_MW_BIND_ERR);
+	peer->qp = qp_new(peer->app);
+	qp_bring_up(peer->qp, peer->self, PEER_QPN, TERMS());
+	post_recv(peer->qp);
+	inject(peer, RC(SEND_ONLY_INVALIDATE), .psn = PSN(0), .immediate = key);
+	expect_received(peer->qp, .status = IBV_WC_LOC_ACCESS_ERR);
+	peer->qp = binder;
+	check(can_write(peer, key, peer->mr->addr + 1000));
 }
 
 WorldTest(regions, a_send_invalidates_a_window_but_never_a_region)

@@ -247,7 +247,7 @@ static void expect_local_error(struct peer *peer, uint8_t opcode, struct work wo
 WorldTest(requester, local_errors_complete_in_order)
 {
 	struct peer *peer = connected_peer();
-	struct test_mr *mr = peer->mr, *fixed = mr_new(peer->app, 8, .access = 0);
+	struct test_mr *mr = peer->mr;
 	struct test_mr *huge = mr_new(peer->app, 2 * XR_MAX_MESSAGE, .period = 8);
 
 	mr->buffer->hole_end = 1;
@@ -256,7 +256,6 @@ WorldTest(requester, local_errors_complete_in_order)
 	fails_locally(peer, IBV_WC_LOC_PROT_ERR, IBV_WR_SEND,
 		      .sge = sge_of(mr, PEER_MEMORY - 7, 8));
 	fails_locally(peer, IBV_WC_LOC_PROT_ERR, IBV_WR_SEND, .sge = sge_of(mr, 0, 8));
-	fails_locally(peer, IBV_WC_LOC_PROT_ERR, IBV_WR_RDMA_READ, .sge = sge_of(fixed, 0, 8));
 	fails_locally(peer, IBV_WC_LOC_LEN_ERR, IBV_WR_SEND,
 		      .sge = sge_of(huge, 0, XR_MAX_MESSAGE + 1));
 	fails_locally(peer, IBV_WC_LOC_LEN_ERR, IBV_WR_ATOMIC_FETCH_AND_ADD,

@@ -6,6 +6,7 @@
 #include "daemon/datapath/captures.h"
 #include "daemon/datapath/client_memory.h"
 #include "daemon/datapath/handover.h"
+#include "daemon/datapath/word_lock.h"
 #include "daemon/network/links.h"
 #include "daemon/network/neighbours.h"
 #include "daemon/sessions/channel.h"
@@ -130,6 +131,8 @@ void host_init(struct worker *worker)
 		.heap = { heap_alloc, heap_free },
 		.random = draw_random,
 		.copy = copy,
+		.lock_word = word_lock,
+		.unlock_word = word_unlock,
 		.reserve = reserve,
 		.commit = commit,
 		.hand_over = hand_over,

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
  * All that the pure engine asks of the world. The daemon provides it with system calls, and the
- * simulator with memory. No call may wait, or call back into the engine.
+ * simulator with memory. No call may call back into the engine, and none waits but for a
+ * copy.
  */
 #ifndef XROCE_OBJECTS_HOST_H
 #define XROCE_OBJECTS_HOST_H
@@ -63,6 +64,12 @@ struct host {
 
 	/* Copies in order, and returns how many bytes it had copied when it ended or failed. */
 	size_t (*copy)(struct host *host, struct space *space, const struct transfer *transfer);
+	/*
+	 * Keep other workers' atomics off the 8 bytes at a client's address, whichever client they
+	 * reach them through. Called only where there are several workers, and never nested.
+	 */
+	void (*lock_word)(struct host *host, uint64_t addr);
+	void (*unlock_word)(struct host *host, uint64_t addr);
 
 	/* Lends up to `count` frames of MAX_FRAME bytes: the same ones again until a commit. */
 	unsigned int (*reserve)(struct host *host, struct device *device, uint8_t **frames,

@@ -114,6 +114,8 @@ void qp_raise(struct qp *qp, enum ibv_event_type type);
 void qp_complete_send(struct qp *qp, enum ibv_wc_status status);
 /* The SRQ that feeds the message under way, or NULL. */
 struct srq *qp_srq(const struct qp *qp);
+/* Where that message completes. NULL if its XRC SRQ has gone. */
+struct cq *qp_receive_cq(const struct qp *qp);
 /* Completes the receive request that the responder holds. */
 void qp_complete_recv(struct qp *qp, struct xr_cqe *cqe, bool solicited);
 

@@ -240,6 +240,9 @@ static void apply(struct qp *qp, const struct ib_uverbs_qp_attr *attr, uint32_t 
 			       (const uint8_t *)attr + field->offset, field->size);
 	if (mask & IBV_QP_PATH_MTU)
 		qp->mtu = mtu_bytes(attr->path_mtu);
+	/* Cards and Linux round both read depths up, so a peer told of 3 may send 4. */
+	if ((mask & IBV_QP_MAX_DEST_RD_ATOMIC) && attr->max_dest_rd_atomic)
+		qp->attr.max_dest_rd_atomic = xr_power_of_two(attr->max_dest_rd_atomic);
 	if (mask & IBV_QP_RQ_PSN)
 		qp->responder.expected = seq_first(attr->rq_psn);
 	if (mask & IBV_QP_SQ_PSN)

@@ -73,18 +73,34 @@ struct srq *qp_srq(const struct qp *qp)
 	return qp->domain ? srq_find(qp->device, qp->domain, qp->responder.srqn) : qp->srq;
 }
 
+struct cq *qp_receive_cq(const struct qp *qp)
+{
+	const struct srq *srq = qp_srq(qp);
+
+	return srq && srq->cq ? srq->cq : qp->recv_cq;
+}
+
+/* Frees the slot of the receive request that the responder holds. */
+static void release_receive(struct qp *qp)
+{
+	struct srq *srq = qp_srq(qp);
+
+	qp->responder.holding = false;
+	if (srq)
+		srq_release(srq, &qp->responder.recv);
+	else if (qp->rq.ring.shared)
+		ring_release(&qp->rq.ring, qp->rq.next);
+}
+
 void qp_complete_recv(struct qp *qp, struct xr_cqe *cqe, bool solicited)
 {
 	struct xr_port_counters *counters = &qp->device->counters;
-	struct srq *srq = qp_srq(qp);
-	struct cq *cq = srq && srq->cq ? srq->cq : qp->recv_cq;
+	struct cq *cq = qp_receive_cq(qp);
 
-	qp->responder.holding = false;
 	counters->rdma_recvs += cqe->status == IBV_WC_SUCCESS;
 	counters->resp_cqe_error += is_failure(cqe->status);
 	qp->totals.errors += is_failure(cqe->status);
-	if (qp->rq.ring.shared)
-		ring_release(&qp->rq.ring, qp->rq.next);
+	release_receive(qp);
 	/* An XRC SRQ can go, and its CQ with it, in the middle of a message. */
 	if (!cq)
 		return;
@@ -186,6 +202,8 @@ static uint32_t discard(const struct ring *ring)
 
 static void forget(struct qp *qp)
 {
+	if (qp->responder.holding)
+		release_receive(qp);
 	qp_set_path(qp, NULL);
 	core_free(qp->core, qp->responder.answers);
 	qp->sq.done = qp->sq.fetched = discard(&qp->sq.ring);

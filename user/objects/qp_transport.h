@@ -59,7 +59,9 @@ struct answer {
 	uint32_t msn;
 	uint32_t packets;
 	uint32_t resumed; /* The packet that the latest request asked for first. */
+	uint32_t end;	  /* The one after the last that it asked for. */
 	uint32_t sent;
+	bool read;
 	bool atomic;
 	bool answered; /* Sent whole at least once. */
 };

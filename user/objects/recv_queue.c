@@ -88,7 +88,7 @@ int srq_modify(struct context *context, const struct xr_srq_request *request)
 				     srq->queue.max_sge);
 	if (err)
 		return err;
-	posted = ring_posted(&srq->queue.ring, srq->queue.next);
+	posted = srq->queue.next - srq->head + ring_posted(&srq->queue.ring, srq->queue.next);
 	limit = request->mask & IBV_SRQ_LIMIT ? request->limit : srq->limit;
 	if (most(posted, limit) > resized.ring.shape.slots)
 		return refuse(
@@ -96,7 +96,7 @@ int srq_modify(struct context *context, const struct xr_srq_request *request)
 			"the SRQ's %u entries are fewer than its limit of %u or the %u posted",
 			resized.ring.shape.slots, limit, posted);
 	if (request->mask & IBV_SRQ_MAX_WR)
-		ring_move(&srq->queue.ring, &resized.ring, srq->queue.next, posted);
+		ring_move(&srq->queue.ring, &resized.ring, srq->head, posted);
 	srq->limit = limit;
 	return 0;
 }
@@ -120,10 +120,8 @@ bool srq_take(struct srq *srq, struct recv_work *work)
 {
 	struct recv_queue *queue = &srq->queue;
 
-	if (!recv_queue_take(queue, work))
+	if (queue->next - srq->head == queue->ring.shape.slots || !recv_queue_take(queue, work))
 		return false;
-	/* Its QPs complete in any order, so a slot cannot wait for its completion. */
-	ring_release(&queue->ring, queue->next);
 	if (srq->limit && ring_posted(&queue->ring, queue->next) < srq->limit) {
 		srq->limit = 0;
 		srq->raised = true;
@@ -131,6 +129,29 @@ bool srq_take(struct srq *srq, struct recv_work *work)
 			      IBV_EVENT_SRQ_LIMIT_REACHED);
 	}
 	return true;
+}
+
+/*
+ * QPs complete in any order, but only the head's slot can be freed, so the head's wr_id moves to
+ * the finished request's slot. The ring then names all that the library must flush if we die.
+ */
+void srq_release(struct srq *srq, const struct recv_work *work)
+{
+	const struct ring *ring = &srq->queue.ring;
+	const struct xr_recv_wqe *oldest = ring_entry(ring, srq->head);
+
+	if (srq->head == srq->queue.next)
+		return;
+	for (uint32_t index = srq->head; index != srq->queue.next; index++) {
+		struct xr_recv_wqe *held = ring_entry(ring, index);
+
+		if (held->wr_id != work->wqe.wr_id)
+			continue;
+		if (held != oldest)
+			held->wr_id = oldest->wr_id;
+		break;
+	}
+	ring_release(ring, ++srq->head);
 }
 
 struct srq *srq_find(const struct device *device, const struct xrc_domain *domain, uint32_t number)

@@ -29,6 +29,7 @@ struct srq {
 	struct recv_queue queue;
 	struct pd *pd;
 	uint64_t cookie;
+	uint32_t head; /* The requests from here to queue.next are held by QPs, in any order. */
 	uint32_t limit;
 	bool raised;
 
@@ -43,6 +44,8 @@ int srq_modify(struct context *context, const struct xr_srq_request *request);
 void srq_destroy(struct srq *srq);
 
 bool srq_take(struct srq *srq, struct recv_work *work);
+/* Frees the slot of a request that was taken. */
+void srq_release(struct srq *srq, const struct recv_work *work);
 /* The XRC SRQ with this number, if it is in the domain. */
 struct srq *srq_find(const struct device *device, const struct xrc_domain *domain, uint32_t number);
 

@@ -7,10 +7,11 @@
 enum {
 	REMOTE_CHANGES = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC,
 	WINDOW_ACCESS = REMOTE_CHANGES | IBV_ACCESS_REMOTE_READ,
-	REMOTE_ACCESS = WINDOW_ACCESS | XR_ACCESS_FLUSH_GLOBAL,
+	REMOTE_ACCESS = WINDOW_ACCESS | XR_ACCESS_FLUSH_GLOBAL | XR_ACCESS_FLUSH_PERSISTENT,
 	REGION_ACCESS = REMOTE_ACCESS | IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND |
 			IBV_ACCESS_ZERO_BASED | IBV_ACCESS_ON_DEMAND | IBV_ACCESS_HUGETLB,
 	KEY_TAG_BITS = 8,
+	KEY_TAG_MASK = (1 << KEY_TAG_BITS) - 1,
 };
 
 static struct region *region_named(const struct context *context, uint32_t key)
@@ -46,6 +47,8 @@ static int check_mr(struct context *context, const struct xr_mr_request *request
 	if (access & ~REGION_ACCESS)
 		return refuse(core, EINVAL, "access flags 0x%x are unknown",
 			      access & ~REGION_ACCESS);
+	if (access & XR_ACCESS_FLUSH_PERSISTENT)
+		return refuse(core, EOPNOTSUPP, "the device cannot flush to persistent memory");
 	if ((access & REMOTE_CHANGES) && !(access & IBV_ACCESS_LOCAL_WRITE))
 		return refuse(core, EINVAL,
 			      "remote write or atomic access needs IBV_ACCESS_LOCAL_WRITE too");
@@ -64,6 +67,7 @@ static int check_mr(struct context *context, const struct xr_mr_request *request
 static void set_range(struct region *mr, const struct xr_mr_request *request)
 {
 	mr->access = request->access & REGION_ACCESS;
+	mr->space = mr->object.context->client->space;
 	mr->addr = request->addr;
 	mr->iova = request->access & IBV_ACCESS_ZERO_BASED ? 0 : request->iova;
 	mr->length = request->length;
@@ -155,9 +159,15 @@ void region_destroy(struct region *region)
 	object_free(&region->object);
 }
 
+bool region_carry(struct region *region, const struct cq *cq)
+{
+	return region->space && !(region->access & IBV_ACCESS_ON_DEMAND) &&
+	       region->object.context == cq->object.context;
+}
+
 const char *access_name(uint32_t access)
 {
-	switch (access) {
+	switch (access & -access) {
 	case IBV_ACCESS_LOCAL_WRITE:
 		return "IBV_ACCESS_LOCAL_WRITE";
 	case IBV_ACCESS_REMOTE_WRITE:
@@ -168,8 +178,10 @@ const char *access_name(uint32_t access)
 		return "IBV_ACCESS_REMOTE_ATOMIC";
 	case IBV_ACCESS_MW_BIND:
 		return "IBV_ACCESS_MW_BIND";
-	default:
+	case XR_ACCESS_FLUSH_GLOBAL:
 		return "IBV_ACCESS_FLUSH_GLOBAL";
+	default:
+		return "IBV_ACCESS_FLUSH_PERSISTENT";
 	}
 }
 
@@ -207,13 +219,14 @@ static int check_claim(const struct pd *pd, const struct region *region, const s
 			      claim->what);
 	if (claim->access & ~region->access)
 		return refuse(core, EACCES, "%s needs %s, which the region with %s 0x%x lacks",
-			      claim->what, access_name(claim->access), key, claim->key);
+			      claim->what, access_name(claim->access & ~region->access), key,
+			      claim->key);
 	return check_range(core, region, claim);
 }
 
-const struct region *region_claim(const struct pd *pd, const struct claim *claim, uint64_t *addr)
+struct region *region_claim(const struct pd *pd, const struct claim *claim, uint64_t *addr)
 {
-	const struct region *region = region_named(pd->object.context, claim->key);
+	struct region *region = region_named(pd->object.context, claim->key);
 
 	if (check_claim(pd, region, claim))
 		return NULL;
@@ -227,8 +240,6 @@ static int check_bind(const struct pd *pd, const struct region *mw, const struct
 
 	if (!mw || mw->object.kind != XR_KIND_MW || mw->pd != pd)
 		return refuse(core, EINVAL, "bind names a window that the QP's PD does not have");
-	if ((wqe->bind.new_rkey ^ mw->key) >> KEY_TAG_BITS)
-		return refuse(core, EINVAL, "bind may change only the low 8 bits of the rkey");
 	if (wqe->bind.access & ~(WINDOW_ACCESS | IBV_ACCESS_ZERO_BASED | IBV_ACCESS_LOCAL_WRITE))
 		return refuse(core, EINVAL, "bind has access flags that no window can have");
 	if (mw->type == IBV_MW_TYPE_1 && (wqe->bind.access & IBV_ACCESS_ZERO_BASED))
@@ -261,20 +272,22 @@ int mw_bind(const struct pd *pd, uint32_t qpn, const struct xr_send_wqe *wqe)
 		return -EACCES;
 
 	unbind(mw);
-	mw->key = wqe->bind.new_rkey;
+	/* The program owns the low byte of a key, and cards ignore what it gives for the rest. */
+	mw->key = (mw->key & ~KEY_TAG_MASK) | (wqe->bind.new_rkey & KEY_TAG_MASK);
 	if (!claim.length)
 		return 0;
 	mw->bound_to = region_named(context, claim.key);
 	mw->bound_to->object.users++;
 	mw->bound_qpn = qpn;
 	mw->access = wqe->bind.access & WINDOW_ACCESS;
+	mw->space = mw->bound_to->space;
 	mw->addr = addr;
 	mw->iova = wqe->bind.access & IBV_ACCESS_ZERO_BASED ? 0 : claim.iova;
 	mw->length = claim.length;
 	return 0;
 }
 
-int mw_invalidate(const struct pd *pd, uint32_t key)
+int mw_invalidate(const struct pd *pd, uint32_t qpn, uint32_t key)
 {
 	struct region *mw = region_named(pd->object.context, key);
 
@@ -282,6 +295,9 @@ int mw_invalidate(const struct pd *pd, uint32_t key)
 		return refuse(pd->object.context->core, EINVAL,
 			      "key 0x%x cannot be invalidated: it names no type 2 window of the PD",
 			      key);
+	if (mw->bound_to && mw->bound_qpn != qpn)
+		return refuse(pd->object.context->core, EINVAL,
+			      "key 0x%x cannot be invalidated: another QP bound its window", key);
 	unbind(mw);
 	return 0;
 }

@@ -6,6 +6,7 @@
 #ifndef XROCE_OBJECTS_REGION_H
 #define XROCE_OBJECTS_REGION_H
 
+#include "objects/cq.h"
 #include "objects/domain.h"
 
 struct region {
@@ -15,7 +16,9 @@ struct region {
 	uint32_t access;
 	uint64_t iova;
 	uint64_t length;
-	uint64_t addr; /* Where `iova` is in the client. */
+	/* Where `iova` is: in a client, or without a space in the engine. Both 0 for a null MR. */
+	struct space *space;
+	uint64_t addr;
 	struct table_node node;
 
 	/* A window's. */
@@ -33,7 +36,7 @@ void region_destroy(struct region *region);
 /* An access that a key is asked to grant. */
 struct claim {
 	uint32_t key;
-	uint32_t access; /* One IBV_ACCESS_ flag, or 0 for a local read. */
+	uint32_t access; /* IBV_ACCESS_ flags; 0 for a local read. */
 	uint32_t qpn;
 	uint64_t iova;
 	uint64_t length;
@@ -41,13 +44,17 @@ struct claim {
 	const char *what; /* "write", "receive", ..., for the refusal. */
 };
 
-/* Gives the region and the client's address; or NULL, with the cause in `why`. */
-const struct region *region_claim(const struct pd *pd, const struct claim *claim, uint64_t *addr);
+/* Gives the region and the address in its space; or NULL, with the cause in `why`. */
+struct region *region_claim(const struct pd *pd, const struct claim *claim, uint64_t *addr);
 
+/* Whether the CQ's poller may store a small receive in the region. */
+bool region_carry(struct region *region, const struct cq *cq);
+
+/* The name of the lowest flag in `access`. */
 const char *access_name(uint32_t access);
 
 /* These two return 0, or refuse. */
 int mw_bind(const struct pd *pd, uint32_t qpn, const struct xr_send_wqe *wqe);
-int mw_invalidate(const struct pd *pd, uint32_t key);
+int mw_invalidate(const struct pd *pd, uint32_t qpn, uint32_t key);
 
 #endif

@@ -4,6 +4,7 @@
 #include "transport/congestion.h"
 #include "transport/memory.h"
 #include "transport/responder.h"
+#include "transport/work.h"
 #include "wire/psn.h"
 
 /* Cards send notifications with DSCP 48. */
@@ -43,7 +44,32 @@ void answerer_add(struct qp *qp, const struct answer *answer)
 	answerer_wake(qp);
 }
 
-void answerer_replay(struct qp *qp, uint64_t seq)
+/*
+ * Aims the answer at what a duplicate asks for, from packet `first` on. A read may name any key
+ * and range that fits the original's PSNs. Returns false for what is no duplicate of it.
+ */
+static bool take_duplicate(const struct qp *qp, struct answer *answer, const struct packet *packet,
+			   uint32_t first)
+{
+	const struct headers *headers = &packet->headers;
+	uint32_t skipped = first * qp->mtu, packets = packets_for(headers->dma_length, qp->mtu);
+
+	if (answer->read != !!(packet->traits & IS_READ) ||
+	    answer->atomic != !!(packet->traits & IS_ATOMIC))
+		return false;
+	if (answer->read) {
+		if (packets > answer->packets - first)
+			return false;
+		answer->va = headers->va - skipped;
+		answer->rkey = headers->rkey;
+		answer->length = skipped + headers->dma_length;
+		answer->end = first + packets;
+	}
+	answer->resumed = answer->sent = first;
+	return true;
+}
+
+void answerer_replay(struct qp *qp, const struct packet *packet, uint64_t seq)
 {
 	struct responder *responder = &qp->responder;
 
@@ -52,7 +78,8 @@ void answerer_replay(struct qp *qp, uint64_t seq)
 
 		if (seq - answer->first_seq >= answer->packets)
 			continue;
-		answer->resumed = answer->sent = seq - answer->first_seq;
+		if (!take_duplicate(qp, answer, packet, seq - answer->first_seq))
+			return;
 		/* The requester has gone back, and will ask again for the later ones. */
 		if (i <= responder->answers_next || i >= responder->answers_limit)
 			responder->answers_limit = i + 1;
@@ -64,7 +91,7 @@ void answerer_replay(struct qp *qp, uint64_t seq)
 
 static uint8_t response_operation(const struct answer *answer, uint32_t packet)
 {
-	bool last = packet + 1 == answer->packets;
+	bool last = packet + 1 == answer->end;
 
 	if (answer->atomic)
 		return OP_ATOMIC_ACK;
@@ -84,6 +111,7 @@ static bool fill_payloads(struct qp *qp, const struct answer *answer, struct bur
 				     .length = length,
 				     .what = "read" };
 	const struct pd *pd = responder_pd(qp, answer->srqn);
+	struct region *region;
 	struct ranges from;
 	uint64_t addr;
 
@@ -91,11 +119,12 @@ static bool fill_payloads(struct qp *qp, const struct answer *answer, struct bur
 		return true;
 	if (!pd)
 		core_set_why(qp->core, "read names an SRQ that has gone");
-	if (!pd || !region_claim(pd, &claim, &addr))
+	region = pd ? region_claim(pd, &claim, &addr) : NULL;
+	if (!region)
 		return false;
 	ranges_clear(&from);
-	ranges_add(&from, addr, length);
-	return memory_fill_burst(pd->object.context, burst, &from);
+	ranges_add(&from, region, addr, length);
+	return memory_fill_burst(qp->core, burst, &from);
 }
 
 static void fail_read(struct qp *qp, struct answer *answer)
@@ -114,8 +143,7 @@ static unsigned int send_response(struct qp *qp, struct answer *answer, unsigned
 	uint64_t start = (uint64_t)answer->sent * qp->mtu, offset = start;
 	struct headers headers = headers_for(qp);
 	struct burst burst;
-	unsigned int count =
-		burst_open_for(&burst, qp, least(quota, answer->packets - answer->sent));
+	unsigned int count = burst_open_for(&burst, qp, least(quota, answer->end - answer->sent));
 
 	headers.syndrome = ACK_UNLIMITED;
 	headers.msn = answer->msn;
@@ -135,7 +163,7 @@ static unsigned int send_response(struct qp *qp, struct answer *answer, unsigned
 	burst_send(&burst, qp);
 	congestion_sent(qp, &qp->responder.pacer, count, offset - start);
 	answer->sent += count;
-	if (answer->sent == answer->packets && !answer->answered) {
+	if (answer->sent == answer->end && !answer->answered) {
 		answer->answered = true;
 		qp->responder.unanswered--;
 	}
@@ -195,7 +223,7 @@ unsigned int answerer_send(struct qp *qp, unsigned int quota)
 		struct answer *answer = answer_at(responder, responder->answers_next);
 		unsigned int count;
 
-		if (answer->sent == answer->packets) {
+		if (answer->sent == answer->end) {
 			responder->answers_next++;
 			continue;
 		}

@@ -114,7 +114,7 @@ static void take_response(struct qp *qp, const struct packet *packet, uint64_t s
 		fail_oldest(qp, IBV_WC_LOC_PROT_ERR);
 		return;
 	}
-	placement_add(qp, qp->context, &result, seq, &to, placement_failed);
+	placement_add(qp, &result, seq, &to, placement_failed);
 	if (seq + 1 < work_end(work) || placement_flush(qp->core))
 		advance(qp, seq + 1);
 }

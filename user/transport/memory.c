@@ -3,8 +3,6 @@
 
 #include <assert.h>
 
-#include "objects/region.h"
-
 uint64_t sgl_length(const struct sgl *sgl)
 {
 	uint64_t length = 0;
@@ -14,26 +12,33 @@ uint64_t sgl_length(const struct sgl *sgl)
 	return length;
 }
 
-void ranges_add(struct ranges *ranges, uint64_t addr, size_t length)
+static void add_range(struct ranges *ranges, struct space *space, uint64_t addr, size_t length)
 {
 	struct iovec *end = ranges->at + ranges->count;
 
-	if (ranges->count && (uintptr_t)end[-1].iov_base + end[-1].iov_len == addr) {
+	if (ranges->count && ranges->spaces[ranges->count - 1] == space &&
+	    (uintptr_t)end[-1].iov_base + end[-1].iov_len == addr) {
 		end[-1].iov_len += length;
 		return;
 	}
-	assert(ranges->count < ARRAY_SIZE(ranges->at));
+	assert(ranges->count < MAX_RANGES);
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address in another process. */
 	*end = (struct iovec){ (void *)(uintptr_t)addr, length };
-	ranges->count++;
+	ranges->spaces[ranges->count++] = space;
+}
+
+void ranges_add(struct ranges *ranges, struct region *region, uint64_t addr, size_t length)
+{
+	ranges->region = !ranges->count || ranges->region == region ? region : NULL;
+	add_range(ranges, region->space, region->space || region->addr ? addr : 0, length);
 }
 
 bool ranges_add_sgl(struct ranges *ranges, const struct sgl *sgl, uint64_t offset, uint64_t length)
 {
 	for (const struct ibv_sge *sge = sgl->sges; length; sge++) {
 		struct claim claim = { .access = sgl->access, .what = sgl->what };
-		const struct region *region;
-		uint64_t addr, part;
+		struct region *region;
+		uint64_t addr;
 
 		assert(sge < sgl->sges + sgl->count);
 		if (offset >= sge->length) {
@@ -41,59 +46,131 @@ bool ranges_add_sgl(struct ranges *ranges, const struct sgl *sgl, uint64_t offse
 			continue;
 		}
 		claim.key = sge->lkey;
-		claim.iova = sge->addr;
-		claim.length = sge->length;
+		claim.iova = sge->addr + offset;
+		claim.length = least(length, sge->length - offset);
 		region = region_claim(sgl->pd, &claim, &addr);
 		if (!region)
 			return false;
-		part = least(length, sge->length - offset);
-		ranges_add(ranges, addr + offset, part);
-		ranges->on_demand |= !!(region->access & IBV_ACCESS_ON_DEMAND);
-		length -= part;
+		ranges_add(ranges, region, addr, claim.length);
+		length -= claim.length;
 		offset = 0;
 	}
 	return true;
 }
 
-/* Returns how many of the local pieces were copied whole. */
-static unsigned int copy(struct context *context, const struct transfer *transfer)
+/* Device memory is the engine's own. A null MR's range is at NULL, and holds only zeroes. */
+static void copy_within_engine(void *registered, void *piece, size_t length, bool store)
 {
-	struct core *core = context->core;
-	unsigned int whole = 0;
-	size_t done = 0;
+	if (registered && store)
+		memcpy(registered, piece, length);
+	else if (registered)
+		memcpy(piece, registered, length);
+	else if (!store)
+		memset(piece, 0, length);
+}
 
-	if (transfer->remote_count)
-		done = core->host->copy(core->host, context->client->space, transfer);
-	while (whole < transfer->local_count && transfer->local[whole].iov_len <= done)
-		done -= transfer->local[whole++].iov_len;
-	if (whole < transfer->local_count) {
+/* For ranges that are not all one client's. Returns how many bytes it copied. */
+static size_t copy_range_by_range(struct core *core, const struct ranges *ranges,
+				  const struct iovec *piece, bool store)
+{
+	size_t done = 0, piece_used = 0;
+
+	for (unsigned int i = 0; i < ranges->count; i++) {
+		struct iovec left = ranges->at[i];
+
+		while (left.iov_len) {
+			size_t length = least(left.iov_len, piece->iov_len - piece_used);
+			const struct iovec local = { (char *)piece->iov_base + piece_used, length };
+			const struct iovec remote = { left.iov_base, length };
+			const struct transfer transfer = { &local, &remote, 1, 1, store };
+
+			if (!ranges->spaces[i])
+				copy_within_engine(remote.iov_base, local.iov_base, length, store);
+			else if (core->host->copy(core->host, ranges->spaces[i], &transfer) !=
+				 length)
+				return done;
+			if (left.iov_base || ranges->spaces[i])
+				left.iov_base = (char *)left.iov_base + length;
+			left.iov_len -= length;
+			done += length;
+			piece_used += length;
+			if (piece_used == piece->iov_len) {
+				piece++;
+				piece_used = 0;
+			}
+		}
+	}
+	return done;
+}
+
+/* The client that has all of the ranges, or NULL. */
+static struct space *only_space(const struct ranges *ranges)
+{
+	for (unsigned int i = 1; i < ranges->count; i++)
+		if (ranges->spaces[i] != ranges->spaces[0])
+			return NULL;
+	return ranges->count ? ranges->spaces[0] : NULL;
+}
+
+/* Copies into the ranges if `store`, or else out. Returns how many pieces were copied whole. */
+static unsigned int copy(struct core *core, const struct ranges *ranges, const struct iovec *pieces,
+			 unsigned int count, bool store)
+{
+	const struct transfer transfer = { pieces, ranges->at, count, ranges->count, store };
+	struct space *space = only_space(ranges);
+	size_t done = space ? core->host->copy(core->host, space, &transfer)
+			    : copy_range_by_range(core, ranges, pieces, store);
+	unsigned int whole = 0;
+
+	while (whole < count && pieces[whole].iov_len <= done)
+		done -= pieces[whole++].iov_len;
+	if (whole < count) {
 		core->counters.copy_faults++;
 		core_set_why(core, "memory under a live region has been unmapped or protected");
 	}
 	return whole;
 }
 
-bool memory_fill_burst(struct context *context, struct burst *burst, const struct ranges *from)
+bool memory_fill_burst(struct core *core, struct burst *burst, const struct ranges *from)
 {
-	struct transfer transfer = { burst->payloads, from->at, burst->count, from->count, false };
-
-	return copy(context, &transfer) == burst->count;
+	return copy(core, from, burst->payloads, burst->count, false) == burst->count;
 }
 
-bool memory_read(struct context *context, uint64_t addr, void *into, size_t length)
-{
-	struct iovec piece = { into, length };
-	struct ranges from;
-
-	ranges_clear(&from);
-	ranges_add(&from, addr, length);
-	return copy(context, &(struct transfer){ &piece, from.at, 1, 1, false });
-}
-
-bool memory_write(struct context *context, const struct ranges *to, const struct iovec *pieces,
+bool memory_write(struct core *core, const struct ranges *to, const struct iovec *pieces,
 		  unsigned int count)
 {
-	return copy(context, &(struct transfer){ pieces, to->at, count, to->count, true }) == count;
+	return copy(core, to, pieces, count, true) == count;
+}
+
+static bool update_word(struct core *core, const struct ranges *word, const struct packet *packet,
+			uint64_t *original)
+{
+	uint64_t value = packet->headers.swap_add;
+
+	if (packet->traits & IS_ATOMIC_WRITE)
+		memcpy(&value, packet->payload, sizeof(value));
+	else if (!copy(core, word, &(struct iovec){ original, sizeof(*original) }, 1, false))
+		return false;
+	else if ((packet->headers.opcode & OP_MASK) == OP_FETCH_ADD)
+		value += *original;
+	else if (*original != packet->headers.compare)
+		return true;
+	return memory_write(core, word, &(struct iovec){ &value, sizeof(value) }, 1);
+}
+
+/* Programs on different workers, of any device, can have the same page mapped and registered. */
+bool memory_atomic(struct core *core, const struct ranges *word, const struct packet *packet,
+		   uint64_t *original)
+{
+	uint64_t addr = (uintptr_t)word->at[0].iov_base;
+	bool done;
+
+	if (core->workers > 1)
+		core->host->lock_word(core->host, addr);
+	done = update_word(core, word, packet, original);
+	if (core->workers > 1)
+		core->host->unlock_word(core->host, addr);
+	return done;
 }
 
 static bool could_join(const struct placement *placement, const struct qp *qp,
@@ -102,7 +179,7 @@ static bool could_join(const struct placement *placement, const struct qp *qp,
 	return placement->qp == qp && packet->length && (packet->traits & placement->role) &&
 	       placement->srqn == packet->headers.srqn &&
 	       placement->count + 2 <= PLACEMENT_PIECES &&
-	       placement->ranges.count + XR_MAX_SGE <= ARRAY_SIZE(placement->ranges.at);
+	       placement->ranges.count + XR_MAX_SGE <= MAX_RANGES;
 }
 
 void placement_make_way(struct core *core, const struct qp *qp, const struct packet *packet)
@@ -118,8 +195,8 @@ static void add_piece(struct placement *placement, uint8_t *bytes, size_t length
 	placement->pieces[placement->count++].iov_len = length;
 }
 
-void placement_add(struct qp *qp, struct context *context, const struct packet *packet,
-		   uint64_t seq, const struct ranges *to, void (*fail)(struct qp *, uint64_t))
+void placement_add(struct qp *qp, const struct packet *packet, uint64_t seq,
+		   const struct ranges *to, void (*fail)(struct qp *, uint64_t))
 {
 	struct placement *placement = qp->core->placement;
 	/* Programs poll a write's last word, and one copy stores its bytes in any order. */
@@ -129,7 +206,6 @@ void placement_add(struct qp *qp, struct context *context, const struct packet *
 	if (!packet->length)
 		return;
 	placement->qp = qp;
-	placement->context = context;
 	placement->role = packet->traits & (IS_SEND | IS_WRITE | IS_RESPONSE);
 	placement->srqn = packet->headers.srqn;
 	placement->fail = fail;
@@ -137,7 +213,8 @@ void placement_add(struct qp *qp, struct context *context, const struct packet *
 	if (last)
 		add_piece(placement, packet->payload + packet->length - last, last, seq);
 	for (unsigned int i = 0; i < to->count; i++)
-		ranges_add(&placement->ranges, (uintptr_t)to->at[i].iov_base, to->at[i].iov_len);
+		add_range(&placement->ranges, to->spaces[i], (uintptr_t)to->at[i].iov_base,
+			  to->at[i].iov_len);
 }
 
 bool placement_flush(struct core *core)
@@ -148,9 +225,7 @@ bool placement_flush(struct core *core)
 
 	if (!qp)
 		return true;
-	whole = copy(placement->context,
-		     &(struct transfer){ placement->pieces, placement->ranges.at, count,
-					 placement->ranges.count, true });
+	whole = copy(core, &placement->ranges, placement->pieces, count, true);
 	placement->qp = NULL;
 	placement->count = 0;
 	ranges_clear(&placement->ranges);

@@ -4,6 +4,7 @@
 #define XROCE_TRANSPORT_MEMORY_H
 
 #include "objects/qp.h"
+#include "objects/region.h"
 #include "transport/burst.h"
 
 /* A scatter/gather list, and what it is used for. */
@@ -17,28 +18,39 @@ struct sgl {
 
 uint64_t sgl_length(const struct sgl *sgl);
 
-/* Ranges of a client's memory. Neighbours merge, since each further range costs a page walk. */
+enum {
+	MAX_RANGES = 4 * XR_MAX_SGE
+};
+
+/* Ranges of registered memory. Neighbours merge, since each further range costs a page walk. */
 struct ranges {
 	unsigned int count;
-	bool on_demand; /* Some of them may not be mapped. */
-	struct iovec at[4 * XR_MAX_SGE];
+	struct region *region; /* The one that they all lie in, or NULL. */
+	struct iovec at[MAX_RANGES];
+	struct space *spaces[MAX_RANGES]; /* As in struct region. */
 };
 
 static inline void ranges_clear(struct ranges *ranges)
 {
 	ranges->count = 0;
-	ranges->on_demand = false;
+	ranges->region = NULL;
 }
 
-void ranges_add(struct ranges *ranges, uint64_t addr, size_t length);
-/* Adds a part of the list, which it must have. Returns false, with `why`, for a bad key. */
+/* `addr` is as region_claim() gave it. */
+void ranges_add(struct ranges *ranges, struct region *region, uint64_t addr, size_t length);
+/*
+ * Adds a part of the list, which it must have. As on a card, only that part need lie in its
+ * regions. Returns false, with `why`, for a bad key or range.
+ */
 bool ranges_add_sgl(struct ranges *ranges, const struct sgl *sgl, uint64_t offset, uint64_t length);
 
 /* These return false, with `why`, where the client has unmapped the memory. */
-bool memory_fill_burst(struct context *context, struct burst *burst, const struct ranges *from);
-bool memory_read(struct context *context, uint64_t addr, void *into, size_t length);
-bool memory_write(struct context *context, const struct ranges *to, const struct iovec *pieces,
+bool memory_fill_burst(struct core *core, struct burst *burst, const struct ranges *from);
+bool memory_write(struct core *core, const struct ranges *to, const struct iovec *pieces,
 		  unsigned int count);
+/* Carries out an atomic or an atomic write, and gives an atomic's original value. */
+bool memory_atomic(struct core *core, const struct ranges *word, const struct packet *packet,
+		   uint64_t *original);
 
 enum {
 	PLACEMENT_PIECES = 2 * BURST
@@ -51,7 +63,6 @@ enum {
  */
 struct placement {
 	struct qp *qp; /* NULL while empty. */
-	struct context *context;
 	uint32_t role; /* IS_SEND, IS_WRITE or IS_RESPONSE: each fails in its own way. */
 	uint32_t srqn;
 	/* Called, with `why`, for the first packet that could not be placed. */
@@ -65,8 +76,8 @@ struct placement {
 /* Before a packet is looked at: flushes, unless its payload could join what is waiting. */
 void placement_make_way(struct core *core, const struct qp *qp, const struct packet *packet);
 /* `to` must be as long as the payload. */
-void placement_add(struct qp *qp, struct context *context, const struct packet *packet,
-		   uint64_t seq, const struct ranges *to, void (*fail)(struct qp *, uint64_t));
+void placement_add(struct qp *qp, const struct packet *packet, uint64_t seq,
+		   const struct ranges *to, void (*fail)(struct qp *, uint64_t));
 /* Returns false if it called `fail`. */
 bool placement_flush(struct core *core);
 

@@ -48,9 +48,10 @@ enum ibv_wc_status receive_map(struct qp *qp, uint32_t offset, uint32_t length, 
 	return ranges_add_sgl(to, &sgl, offset, length) ? IBV_WC_SUCCESS : IBV_WC_LOC_PROT_ERR;
 }
 
-bool receive_carry(struct xr_cqe *cqe, const struct ranges *to)
+bool receive_carry(struct qp *qp, struct xr_cqe *cqe, const struct ranges *to)
 {
-	if (to->count != 1 || to->on_demand || to->at[0].iov_len > XR_CQE_DATA)
+	if (to->count != 1 || to->at[0].iov_len > XR_CQE_DATA || !to->region ||
+	    !region_carry(to->region, qp_receive_cq(qp)))
 		return false;
 	cqe->data_addr = (uintptr_t)to->at[0].iov_base;
 	cqe->data_length = to->at[0].iov_len;
@@ -75,6 +76,14 @@ void receive_fail(struct qp *qp, enum ibv_wc_status status)
 	qp_complete_recv(qp, &(struct xr_cqe){ .status = status, .opcode = IBV_WC_RECV }, false);
 }
 
+bool receive_keep(struct qp *qp)
+{
+	if (qp_is_reliable(qp) || qp->srq)
+		return false;
+	qp->device->counters.drop_no_receive++;
+	return true;
+}
+
 static enum ibv_wc_status place_datagram(struct qp *qp, const struct packet *packet,
 					 struct xr_cqe *cqe)
 {
@@ -85,14 +94,14 @@ static enum ibv_wc_status place_datagram(struct qp *qp, const struct packet *pac
 
 	if (status)
 		return status;
-	if (receive_carry(cqe, &to)) {
+	if (receive_carry(qp, cqe, &to)) {
 		packet_grh(packet, cqe->data);
 		memcpy(cqe->data + GRH_LENGTH, packet->payload, packet->length);
 		return IBV_WC_SUCCESS;
 	}
 	packet_grh(packet, grh);
-	return memory_write(qp->context, &to, pieces, ARRAY_SIZE(pieces)) ? IBV_WC_SUCCESS
-									  : IBV_WC_LOC_PROT_ERR;
+	return memory_write(qp->core, &to, pieces, ARRAY_SIZE(pieces)) ? IBV_WC_SUCCESS
+								       : IBV_WC_LOC_PROT_ERR;
 }
 
 void datagram_receive(struct qp *qp, const struct packet *packet, struct qp *sender)

@@ -157,9 +157,9 @@ static void execute_locally(struct qp *qp, struct send_work *work)
 
 	if (!work->executed)
 		err = bind ? mw_bind(qp->pd, qp->qpn, &work->wqe)
-			   : mw_invalidate(qp->pd, work->wqe.immediate);
+			   : mw_invalidate(qp->pd, qp->qpn, work->wqe.immediate);
 	if (err) {
-		work_spoil(qp, work, bind ? IBV_WC_MW_BIND_ERR : IBV_WC_LOC_QP_OP_ERR);
+		work_spoil(qp, work, IBV_WC_MW_BIND_ERR);
 		return;
 	}
 	work->executed = true;
@@ -202,7 +202,7 @@ static bool fill_payloads(struct qp *qp, const struct send_work *work, struct bu
 	}
 	ranges_clear(&from);
 	return ranges_add_sgl(&from, &sgl, offset, length) &&
-	       memory_fill_burst(qp->context, burst, &from);
+	       memory_fill_burst(qp->core, burst, &from);
 }
 
 /* Each of these two returns how many sequence numbers its packets take; 0 for a failure. */

@@ -28,7 +28,9 @@ struct request {
 	const struct packet *packet;
 	uint64_t seq;
 	struct pd *pd;
-	uint64_t addr; /* In the client, once the rkey has been checked. */
+	/* What the rkey grants, once that has been checked. NULL for a request of no bytes. */
+	struct region *region;
+	uint64_t addr;
 	struct xr_cqe cqe;
 };
 
@@ -67,21 +69,29 @@ static enum verdict check_order(struct request *request)
 	return ACCEPTED;
 }
 
-static uint32_t access_for(uint32_t traits)
+static uint32_t flush_access(uint8_t type)
 {
+	return (type & XR_FLUSH_GLOBAL ? XR_ACCESS_FLUSH_GLOBAL : 0) |
+	       (type & XR_FLUSH_PERSISTENT ? XR_ACCESS_FLUSH_PERSISTENT : 0);
+}
+
+static uint32_t access_for(const struct packet *packet)
+{
+	uint32_t traits = packet->traits;
+
 	if (traits & (IS_WRITE | IS_ATOMIC_WRITE))
 		return IBV_ACCESS_REMOTE_WRITE;
 	if (traits & IS_READ)
 		return IBV_ACCESS_REMOTE_READ;
 	if (traits & IS_FLUSH)
-		return XR_ACCESS_FLUSH_GLOBAL;
+		return flush_access(packet->headers.flush_type);
 	return traits & IS_ATOMIC ? IBV_ACCESS_REMOTE_ATOMIC : 0;
 }
 
 static enum verdict check_operation(struct request *request)
 {
 	const struct packet *packet = request->packet;
-	uint32_t access = access_for(packet->traits);
+	uint32_t access = access_for(packet);
 	struct qp *qp = request->qp;
 
 	request->pd = responder_pd(qp, packet->headers.srqn);
@@ -91,9 +101,11 @@ static enum verdict check_operation(struct request *request)
 			     packet->headers.srqn);
 	if (access & ~qp->attr.qp_access_flags)
 		return judge(request, INVALID_REQUEST, "%s needs %s, which qp_access_flags lacks",
-			     name_of(request), access_name(access));
-	if ((packet->traits & IS_FLUSH) && packet->headers.flush_type != XR_FLUSH_GLOBAL)
-		return judge(request, INVALID_REQUEST, "flush asks for persistence");
+			     name_of(request), access_name(access & ~qp->attr.qp_access_flags));
+	if ((packet->traits & IS_FLUSH) &&
+	    (!access || packet->headers.flush_level > XR_FLUSH_WHOLE_REGION))
+		return judge(request, INVALID_REQUEST,
+			     "flush has an unknown placement type or level");
 	if ((packet->traits & (IS_ATOMIC | IS_ATOMIC_WRITE)) && packet->headers.va % 8)
 		return judge(request, INVALID_REQUEST, "%s at 0x%llx is not aligned to 8 bytes",
 			     name_of(request), (unsigned long long)packet->headers.va);
@@ -146,7 +158,7 @@ static enum verdict check_key(struct request *request)
 	const struct packet *packet = request->packet;
 	/* All that is left of the message, so that one that would not fit changes nothing. */
 	struct claim claim = { .key = responder->rkey,
-			       .access = access_for(packet->traits),
+			       .access = access_for(packet),
 			       .qpn = request->qp->qpn,
 			       .iova = responder->va + responder->offset,
 			       .length = responder->total - responder->offset,
@@ -158,7 +170,13 @@ static enum verdict check_key(struct request *request)
 		claim.anywhere = true;
 	if (!claim.access || (!claim.length && !claim.anywhere))
 		return ACCEPTED;
-	return region_claim(request->pd, &claim, &request->addr) ? ACCEPTED : ACCESS_DENIED;
+	request->region = region_claim(request->pd, &claim, &request->addr);
+	if (request->region)
+		return ACCEPTED;
+	/* The receive that a write with immediate would have used is what reports the error. */
+	if ((packet->traits & HAS_IMMEDIATE) && qp_is_reliable(request->qp))
+		receive_take(request->qp);
+	return ACCESS_DENIED;
 }
 
 static void refuse_request(struct qp *qp, uint64_t seq, enum verdict verdict);
@@ -176,7 +194,7 @@ static enum verdict place(struct request *request, const struct ranges *to)
 
 	qp->responder.message = packet->traits & (IS_SEND | IS_WRITE);
 	qp->responder.offset += packet->length;
-	placement_add(qp, request->pd->object.context, packet, request->seq, to, placement_failed);
+	placement_add(qp, packet, request->seq, to, placement_failed);
 	/* Plain writes may wait on, since only their acknowledgement will tell of them. */
 	if ((packet->traits & ENDS) && (packet->traits & (IS_SEND | HAS_IMMEDIATE)))
 		return placement_flush(qp->core) ? ACCEPTED : FAILED;
@@ -188,7 +206,8 @@ static enum verdict execute_write(struct request *request)
 	struct ranges to;
 
 	ranges_clear(&to);
-	ranges_add(&to, request->addr, request->packet->length);
+	if (request->region)
+		ranges_add(&to, request->region, request->addr, request->packet->length);
 	return place(request, &to);
 }
 
@@ -202,10 +221,11 @@ static enum verdict execute_send(struct request *request)
 	status = receive_map(qp, qp->responder.offset, packet->length, &to);
 	if (status)
 		return status == IBV_WC_LOC_LEN_ERR ? RECEIVE_TOO_SMALL : RECEIVE_UNUSABLE;
-	if ((packet->traits & HAS_IETH) && mw_invalidate(request->pd, packet->headers.immediate))
+	if ((packet->traits & HAS_IETH) &&
+	    mw_invalidate(request->pd, qp->qpn, packet->headers.immediate))
 		return ACCESS_DENIED;
 	if ((packet->traits & (STARTS | ENDS)) != (STARTS | ENDS) ||
-	    !receive_carry(&request->cqe, &to))
+	    !receive_carry(qp, &request->cqe, &to))
 		return place(request, &to);
 	memcpy(request->cqe.data, packet->payload, packet->length);
 	qp->responder.offset = packet->length;
@@ -214,22 +234,11 @@ static enum verdict execute_send(struct request *request)
 
 static bool execute_atomic(struct request *request, uint64_t *original)
 {
-	struct context *context = request->pd->object.context;
-	const struct packet *packet = request->packet;
-	uint64_t value = packet->headers.swap_add;
-	struct ranges to;
+	struct ranges word;
 
-	if (packet->traits & IS_ATOMIC_WRITE)
-		memcpy(&value, packet->payload, sizeof(value));
-	else if (!memory_read(context, request->addr, original, sizeof(*original)))
-		return false;
-	else if ((packet->headers.opcode & OP_MASK) == OP_FETCH_ADD)
-		value += *original;
-	else if (*original != packet->headers.compare)
-		return true;
-	ranges_clear(&to);
-	ranges_add(&to, request->addr, sizeof(value));
-	return memory_write(context, &to, &(struct iovec){ &value, sizeof(value) }, 1);
+	ranges_clear(&word);
+	ranges_add(&word, request->region, request->addr, sizeof(uint64_t));
+	return memory_atomic(request->qp->core, &word, request->packet, original);
 }
 
 /* A flush has nothing to do: all that came before it has been placed. */
@@ -242,6 +251,7 @@ static enum verdict execute_and_answer(struct request *request)
 				 .atomic = packet->traits & IS_ATOMIC };
 
 	if (packet->traits & IS_READ) {
+		answer.read = true;
 		answer.va = packet->headers.va;
 		answer.rkey = packet->headers.rkey;
 		answer.length = packet->headers.dma_length;
@@ -250,7 +260,7 @@ static enum verdict execute_and_answer(struct request *request)
 	if ((packet->traits & (IS_ATOMIC | IS_ATOMIC_WRITE)) &&
 	    !execute_atomic(request, &answer.va))
 		return ACCESS_DENIED;
-	answer.packets = packets_for(answer.length, qp->mtu);
+	answer.packets = answer.end = packets_for(answer.length, qp->mtu);
 	answerer_add(qp, &answer);
 	request->seq += answer.packets - 1;
 	return ACCEPTED;
@@ -270,16 +280,20 @@ static void schedule_ack(struct qp *qp, uint8_t syndrome)
 	answerer_wake(qp);
 }
 
-void responder_fail(struct qp *qp, uint64_t seq, uint8_t syndrome)
+static void fail_with_nak(struct qp *qp, uint64_t seq, uint8_t syndrome)
 {
 	explain_refusal(qp, TOPIC_ALWAYS, local_peer(qp));
-	if (syndrome != NAK_REMOTE_OPERATION)
-		qp_raise(qp, syndrome == NAK_REMOTE_ACCESS ? IBV_EVENT_QP_ACCESS_ERR
-							   : IBV_EVENT_QP_REQ_ERR);
 	qp_set_state(qp, IBV_QPS_ERR);
 	qp->responder.expected = seq;
 	qp->responder.failed = true;
 	schedule_ack(qp, syndrome);
+}
+
+void responder_fail(struct qp *qp, uint64_t seq, uint8_t syndrome)
+{
+	qp_raise(qp,
+		 syndrome == NAK_REMOTE_ACCESS ? IBV_EVENT_QP_ACCESS_ERR : IBV_EVENT_QP_REQ_ERR);
+	fail_with_nak(qp, seq, syndrome);
 }
 
 void responder_repeat_nak(struct qp *qp)
@@ -288,14 +302,50 @@ void responder_repeat_nak(struct qp *qp)
 		schedule_ack(qp, qp->responder.syndrome);
 }
 
+/* How each fatal verdict is told: to the peer, and in the receive that the message was using. */
+static const struct {
+	uint8_t syndrome;
+	enum ibv_wc_status status;
+} failures[] = {
+	[INVALID_REQUEST] = { NAK_INVALID_REQUEST, IBV_WC_REM_INV_REQ_ERR },
+	[ACCESS_DENIED] = { NAK_REMOTE_ACCESS, IBV_WC_LOC_ACCESS_ERR },
+	[RECEIVE_TOO_SMALL] = { NAK_INVALID_REQUEST, IBV_WC_LOC_LEN_ERR },
+	[RECEIVE_UNUSABLE] = { NAK_REMOTE_OPERATION, IBV_WC_LOC_PROT_ERR },
+};
+
 static void refuse_unreliably(struct qp *qp, enum verdict verdict)
 {
 	qp->responder.message = 0;
-	qp->device->counters.drop_no_receive += verdict == NOT_READY;
+	if (verdict == NOT_READY)
+		qp->device->counters.drop_no_receive++;
 	explain_refusal(qp, verdict == NOT_READY ? TOPIC_NO_RECEIVE : TOPIC_REFUSED,
 			local_peer(qp));
+	if (verdict == RECEIVE_UNUSABLE || (verdict == RECEIVE_TOO_SMALL && !receive_keep(qp)))
+		receive_fail(qp, failures[verdict].status);
 	if (verdict == RECEIVE_UNUSABLE)
 		qp_set_state(qp, IBV_QPS_ERR);
+}
+
+static void refuse_for_now(struct qp *qp)
+{
+	qp->device->counters.send_rnr_err++;
+	explain_once(qp, TOPIC_NO_RECEIVE, "incoming %s", qp->core->why);
+	qp->responder.gap = qp->responder.not_ready = true;
+	schedule_ack(qp, SYNDROME_RNR | qp->attr.min_rnr_timer);
+}
+
+/* The program learns of the error once: from the message's receive, or without one in an event. */
+static void refuse_for_good(struct qp *qp, uint64_t seq, enum verdict verdict)
+{
+	/* An earlier write can fail to be placed while a later message holds a receive. */
+	bool earlier_write = verdict == ACCESS_DENIED && seq != qp->responder.expected;
+
+	if (qp->responder.holding && !earlier_write) {
+		receive_fail(qp, failures[verdict].status);
+		fail_with_nak(qp, seq, failures[verdict].syndrome);
+	} else {
+		responder_fail(qp, seq, failures[verdict].syndrome);
+	}
 }
 
 static void refuse_request(struct qp *qp, uint64_t seq, enum verdict verdict)
@@ -305,26 +355,16 @@ static void refuse_request(struct qp *qp, uint64_t seq, enum verdict verdict)
 	/* A NAK acknowledges what came before it. */
 	if (!placement_flush(qp->core))
 		return;
-	counters->resp_invalid_request +=
-		verdict == INVALID_REQUEST || verdict == RECEIVE_TOO_SMALL;
-	counters->resp_remote_access_errors += verdict == ACCESS_DENIED;
-	if (verdict == RECEIVE_TOO_SMALL || verdict == RECEIVE_UNUSABLE)
-		receive_fail(qp, verdict == RECEIVE_TOO_SMALL ? IBV_WC_LOC_LEN_ERR
-							      : IBV_WC_LOC_PROT_ERR);
-	if (!qp_is_reliable(qp)) {
+	if (verdict == INVALID_REQUEST || verdict == RECEIVE_TOO_SMALL)
+		counters->resp_invalid_request++;
+	if (verdict == ACCESS_DENIED)
+		counters->resp_remote_access_errors++;
+	if (!qp_is_reliable(qp))
 		refuse_unreliably(qp, verdict);
-	} else if (verdict == NOT_READY) {
-		counters->send_rnr_err++;
-		explain_once(qp, TOPIC_NO_RECEIVE, "incoming %s", qp->core->why);
-		qp->responder.gap = qp->responder.not_ready = true;
-		schedule_ack(qp, SYNDROME_RNR | qp->attr.min_rnr_timer);
-	} else if (verdict == ACCESS_DENIED) {
-		responder_fail(qp, seq, NAK_REMOTE_ACCESS);
-	} else {
-		responder_fail(qp, seq,
-			       verdict == RECEIVE_UNUSABLE ? NAK_REMOTE_OPERATION
-							   : NAK_INVALID_REQUEST);
-	}
+	else if (verdict == NOT_READY)
+		refuse_for_now(qp);
+	else
+		refuse_for_good(qp, seq, verdict);
 }
 
 static void accept_request(struct request *request)
@@ -357,7 +397,7 @@ static void take_duplicate(struct qp *qp, const struct packet *packet, uint64_t 
 			"the first request has PSN 0x%x, but rq_psn is 0x%x: it must be the peer's sq_psn",
 			psn_of(seq), psn_of(qp->responder.expected));
 	if (packet->traits & NEEDS_RESPONSE)
-		answerer_replay(qp, seq);
+		answerer_replay(qp, packet, seq);
 	else if (packet->headers.ack_request || (packet->traits & ENDS))
 		schedule_ack(qp, qp->responder.syndrome);
 }
@@ -416,9 +456,9 @@ void responder_receive(struct qp *qp, const struct packet *packet)
 	struct responder *responder = &qp->responder;
 	/* UC follows any PSN, even backwards, so its count is kept away from zero. */
 	uint64_t near = qp_is_reliable(qp) ? responder->expected : seq_first(responder->expected);
-	struct request request = {
-		qp, packet, seq_near(packet->headers.psn, near), NULL, 0, { 0 }
-	};
+	struct request request = { .qp = qp,
+				   .packet = packet,
+				   .seq = seq_near(packet->headers.psn, near) };
 	enum verdict verdict = ACCEPTED;
 
 	responder->expected = near;

@@ -8,7 +8,7 @@
 void responder_receive(struct qp *qp, const struct packet *packet);
 /* A request has reached a QP in ERR. The NAK that failed it may have been lost. */
 void responder_repeat_nak(struct qp *qp);
-/* Sends a NAK for `seq`, whose cause is in `why`, and fails the QP. */
+/* Sends a NAK for `seq`, whose cause is in `why`, and fails the QP with an event. */
 void responder_fail(struct qp *qp, uint64_t seq, uint8_t syndrome);
 
 /* Where a request's keys are looked up; NULL for an XRC request whose SRQ does not exist. */
@@ -27,8 +27,8 @@ static inline bool answerer_has_responses(const struct qp *qp)
 /* Returns false without memory: the request is then dropped, and comes again. */
 bool answerer_prepare(struct qp *qp);
 void answerer_add(struct qp *qp, const struct answer *answer);
-/* A duplicate has asked for the response from `seq` on. */
-void answerer_replay(struct qp *qp, uint64_t seq);
+/* A duplicate has asked for the response from `seq` on; a read's, with a range of its own. */
+void answerer_replay(struct qp *qp, const struct packet *packet, uint64_t seq);
 /* One turn, as in requester_send(): responses in order, and then the ACK or NAK. */
 unsigned int answerer_send(struct qp *qp, unsigned int quota);
 

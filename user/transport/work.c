@@ -129,7 +129,10 @@ static enum ibv_wc_status measure(struct qp *qp, struct send_work *work)
 	}
 	work->length = work->traits & IS_ATOMIC ? sizeof(uint64_t) : length;
 	ranges_clear(&ranges);
-	if (!stated && !ranges_add_sgl(&ranges, &sgl, 0, work->length))
+	/* Cards look at the lkey of a read or an atomic only when its response comes. */
+	if (stated || (work->traits & NEEDS_RESPONSE))
+		return IBV_WC_SUCCESS;
+	if (!ranges_add_sgl(&ranges, &sgl, 0, work->length))
 		return IBV_WC_LOC_PROT_ERR;
 	return IBV_WC_SUCCESS;
 }
