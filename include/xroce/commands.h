@@ -62,6 +62,9 @@ enum xr_op {
 	/* Or a session becomes a connection manager's event channel. */
 	XR_OP_OPEN_CM, /* -> the descriptor to read */
 	XR_OP_CM,      /* body -> body: see cm_commands.h */
+
+	/* Between XR_OP_SHARE_MEMORY and XR_OP_OPEN_DEVICE. */
+	XR_OP_SHARE_MAPPINGS, /* /proc/self/maps, against which slow copies are checked */
 };
 
 enum xr_kind {

@@ -122,6 +122,13 @@ static void host_unlock_word(struct host *host, uint64_t addr)
 	world.locked_word = 0;
 }
 
+static bool host_space_is_gone(struct host *host, struct space *space)
+{
+	(void)host;
+	(void)space;
+	return false;
+}
+
 static size_t host_copy(struct host *host, struct space *space, const struct transfer *transfer)
 {
 	const struct iovec *local = transfer->local, *remote = transfer->remote;
@@ -326,6 +333,7 @@ void host_init(struct host *host)
 		.heap = counting_heap(),
 		.random = host_random,
 		.copy = host_copy,
+		.space_is_gone = host_space_is_gone,
 		.lock_word = host_lock_word,
 		.unlock_word = host_unlock_word,
 		.reserve = host_reserve,

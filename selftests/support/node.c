@@ -38,6 +38,7 @@ static void describe_interface(struct node *node)
 		.queues = 1,
 	};
 	node->state.max_ip_length = link_mtu;
+	node->state.peer_room = 512;
 	add_gid(node, GID_LINK_LOCAL, "fe80::", node->index + 1);
 	add_gid(node, GID_IPV4, local ? "::ffff:127.0.0." : "::ffff:10.0.0.",
 		local ? 1 : node->index + 1);

@@ -116,6 +116,12 @@ beside_idle_qps() {
 	stop idle-b
 }
 
+# memory_use USE MIB: the longest pause that it causes to another program's traffic.
+memory_use() {
+	start_local_xroce
+	give pause "$(xroce run memory_pause "$1" "$2" 1 | awk '$1 == "pause" { print $2 }')"
+}
+
 # loss PER_THOUSAND: each way, on a bridge. The baseline crosses the same bridge.
 loss() {
 	bridged_hosts

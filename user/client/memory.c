@@ -19,6 +19,7 @@ static struct stat held_status;
 
 static uint64_t *guard;
 static uint64_t token;
+static atomic_bool shared;
 
 static int open_memory(void)
 {
@@ -75,6 +76,35 @@ static void place_guard(void)
 	*guard = token;
 }
 
+/* Once the first thread has ended, the process's own file shows no address space. */
+static int open_mappings(void)
+{
+	int fd = (int)syscall(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
+	char first;
+
+	if (fd >= 0 && syscall(SYS_read, fd, &first, 1) == 1)
+		return fd;
+	library_close(fd);
+	return (int)syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+}
+
+/* Without /proc there is only the fast copy, which needs no list of mappings. */
+static int share_mappings(struct xr_connection *connection, const char *verb)
+{
+	const struct xr_request request = { .op = XR_OP_SHARE_MAPPINGS };
+	struct xr_reply reply;
+	int fd = open_mappings();
+	int err;
+
+	if (fd < 0 && errno == ENOENT)
+		return 0;
+	if (fd < 0)
+		return refuse(verb, errno, "cannot open /proc/self/maps: %s", strerror(errno));
+	err = -xr_call(connection, &request, fd, &reply, NULL);
+	library_close(fd);
+	return err ? refuse(verb, err, "%s", reply.why) : 0;
+}
+
 int memory_share(struct xr_connection *connection, const char *verb, bool *fast_copy)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -97,16 +127,32 @@ int memory_share(struct xr_connection *connection, const char *verb, bool *fast_
 	if (err)
 		return refuse(verb, err, "%s", reply.why);
 	*fast_copy = reply.memory.fast_copy;
-	return 0;
+	shared = true;
+	return share_mappings(connection, verb);
 }
 
+bool memory_is_shared(void)
+{
+	return shared;
+}
+
+/*
+ * madvise holds the process's mmap_lock until it returns. Once another thread waits for that lock
+ * to map something, the engine's copies wait behind it, and with them every other client.
+ */
 int memory_populate(uint64_t addr, uint64_t length, bool write)
 {
-	uint64_t start = addr & -(uint64_t)getpagesize();
+	const uint64_t end = addr + length;
+	uint64_t at = addr & -(uint64_t)getpagesize();
 
-	while (length && syscall(SYS_madvise, start, addr + length - start,
-				 write ? MADV_POPULATE_WRITE : MADV_POPULATE_READ))
-		if (errno != EINTR)
+	while (length && at < end) {
+		uint64_t size = end - at < MEMORY_STEP ? end - at : MEMORY_STEP;
+
+		if (!syscall(SYS_madvise, at, size,
+			     write ? MADV_POPULATE_WRITE : MADV_POPULATE_READ))
+			at += size;
+		else if (errno != EINTR)
 			return errno;
+	}
 	return 0;
 }

@@ -62,6 +62,17 @@ static size_t copy(struct host *host, struct space *space, const struct transfer
 	return done;
 }
 
+static bool is_gone(struct host *host, struct space *space)
+{
+	struct worker *worker = worker_of(host);
+	bool gone;
+
+	watchdog_enter(worker, space->pid);
+	gone = space_is_gone(space);
+	watchdog_leave(worker);
+	return gone;
+}
+
 /* A path is ready for the wire only while its link has a port. */
 static struct xsk *socket_for(struct host *host, const struct device *device)
 {
@@ -133,6 +144,7 @@ void host_init(struct worker *worker)
 		.copy = copy,
 		.lock_word = word_lock,
 		.unlock_word = word_unlock,
+		.space_is_gone = is_gone,
 		.reserve = reserve,
 		.commit = commit,
 		.hand_over = hand_over,

@@ -76,7 +76,7 @@ static int open_sources(struct daemon *daemon, struct error_text *error)
 	return 0;
 }
 
-/* Each context takes five descriptors. */
+/* Each context takes six descriptors. */
 static void raise_file_limit(void)
 {
 	struct rlimit limit;

@@ -70,6 +70,8 @@ struct host {
 	 */
 	void (*lock_word)(struct host *host, uint64_t addr);
 	void (*unlock_word)(struct host *host, uint64_t addr);
+	/* After a failed copy: whether the client has exited, or has run another program. */
+	bool (*space_is_gone)(struct host *host, struct space *space);
 
 	/* Lends up to `count` frames of MAX_FRAME bytes: the same ones again until a commit. */
 	unsigned int (*reserve)(struct host *host, struct device *device, uint8_t **frames,

@@ -24,16 +24,17 @@ static struct iovec remote_range(uint64_t addr, size_t length)
 }
 
 /* Any other file would be read and written with the engine's rights, and might block. */
-static bool is_memory_file(int fd)
+static bool is_proc_file(int fd, const char *name)
 {
-	char link[32], target[64];
+	char link[32], target[64] = "";
 	struct statfs system;
-	ssize_t length;
+	const char *slash;
 
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	length = readlink(link, target, sizeof(target));
-	return length > 4 && length < (ssize_t)sizeof(target) &&
-	       !memcmp(target + length - 4, "/mem", 4) && !fstatfs(fd, &system) &&
+	if (readlink(link, target, sizeof(target) - 1) < 0)
+		return false;
+	slash = strrchr(target, '/');
+	return slash && !strcmp(slash + 1, name) && !fstatfs(fd, &system) &&
 	       system.f_type == PROC_SUPER_MAGIC;
 }
 
@@ -54,7 +55,7 @@ int space_open(struct space *space, struct core *core, const struct xr_request *
 {
 	space->guard = request->memory.guard;
 	space->client->fast_copy = can_copy_fast(space, request->memory.token);
-	if (*fd >= 0 && is_memory_file(*fd)) {
+	if (*fd >= 0 && is_proc_file(*fd, "mem")) {
 		space->memory = *fd;
 		*fd = -1;
 	}
@@ -62,7 +63,20 @@ int space_open(struct space *space, struct core *core, const struct xr_request *
 		return refuse(
 			core, EPERM,
 			"the engine cannot reach this program's memory: /proc must be mounted");
+	/* A client with the fast copy may have on-demand regions, whose mappings change freely. */
+	space->mappings.may_cache = !space->client->fast_copy;
 	space->client->space = space;
+	return 0;
+}
+
+int space_add_mappings(struct space *space, struct core *core, int *fd)
+{
+	if (space->mappings.file || !is_proc_file(*fd, "maps"))
+		return refuse(core, EINVAL, "a session shares its /proc/self/maps once");
+	if (mappings_open(&space->mappings, *fd))
+		return refuse(core, errno, "cannot read the program's mappings: %s",
+			      strerror(errno));
+	*fd = -1;
 	return 0;
 }
 
@@ -71,6 +85,7 @@ void space_close(struct space *space)
 	if (space->memory >= 0)
 		close(space->memory);
 	space->memory = -1;
+	mappings_close(&space->mappings);
 }
 
 /* The guard page goes first: after an exec it is not there, and so nothing else is touched. */
@@ -114,7 +129,7 @@ static int cut(struct cursor *cursor, size_t length, struct iovec *parts)
 	return count;
 }
 
-static size_t copy_slowly(const struct space *space, const struct transfer *transfer)
+static size_t copy_slowly(struct space *space, const struct transfer *transfer)
 {
 	struct cursor cursor = { transfer->local, 0 };
 	struct iovec parts[MAX_PIECES];
@@ -122,7 +137,9 @@ static size_t copy_slowly(const struct space *space, const struct transfer *tran
 
 	for (unsigned int i = 0; i < transfer->remote_count; i++) {
 		const struct iovec *range = &transfer->remote[i];
-		int count = cut(&cursor, range->iov_len, parts);
+		size_t allowed = mappings_accessible(&space->mappings, (uintptr_t)range->iov_base,
+						     range->iov_len, transfer->to_client);
+		int count = cut(&cursor, allowed, parts);
 		ssize_t done = (transfer->to_client ? pwritev : preadv)(
 			space->memory, parts, count, (off_t)(uintptr_t)range->iov_base);
 
@@ -147,6 +164,17 @@ size_t space_copy(struct space *space, const struct transfer *transfer,
 	}
 	counters->slow_copies++;
 	return copy_slowly(space, transfer);
+}
+
+/* /proc/PID/mem is at its end once the address space is; an unmapped address is an error. */
+bool space_is_gone(const struct space *space)
+{
+	char byte;
+	struct iovec local = { &byte, 1 }, remote = remote_range(space->guard, 1);
+
+	if (space->memory >= 0)
+		return !pread(space->memory, &byte, 1, (off_t)space->guard);
+	return process_vm_readv(space->pid, &local, 1, &remote, 1, 0) < 0 && errno != EPERM;
 }
 
 /* Touching any other kind of file could raise SIGBUS. */

@@ -169,6 +169,7 @@ int link_query(struct rtnl *rtnl, const struct port *port, struct device_state *
 	info->ifindex = link.ifindex;
 	info->link_mtu = link.mtu;
 	info->speed_mbps = link.speed;
+	state->peer_room = 512;
 	if (local_only) {
 		info->flags |= XR_DEVICE_ACTIVE;
 		info->active_mtu = IBV_MTU_4096;

@@ -15,6 +15,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "os/procmap_query.h"
+
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))
 
 enum {
@@ -75,6 +77,7 @@ static const struct {
 	{ SCMP_SYS(ioctl), 1, SIOCOUTQ },	   { SCMP_SYS(ioctl), 1, FIONREAD },
 	{ SCMP_SYS(prctl), 0, PR_SET_NAME },	   { SCMP_SYS(prctl), 0, PR_GET_NAME },
 	{ SCMP_SYS(prctl), 0, PR_SET_TIMERSLACK }, { SCMP_SYS(prlimit64), 0, 0 },
+	{ SCMP_SYS(ioctl), 1, VMA_QUERY },
 };
 
 static int allow_listed(scmp_filter_ctx filter)

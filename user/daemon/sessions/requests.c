@@ -209,6 +209,12 @@ static int share_memory(struct exchange *exchange)
 	return err;
 }
 
+static int share_mappings(struct exchange *exchange)
+{
+	return space_add_mappings(&exchange->session->space, core_of(exchange),
+				  &exchange->received_fd);
+}
+
 static int add_arena(struct exchange *exchange)
 {
 	struct client *client = &exchange->session->client;
@@ -408,6 +414,7 @@ static int (*handler_for(const struct session *session, uint32_t op))(struct exc
 	static int (*const at_first[])(struct exchange *) = {
 		[XR_OP_CAPTURE] = capture,
 		[XR_OP_SHARE_MEMORY] = share_memory,
+		[XR_OP_SHARE_MAPPINGS] = share_mappings,
 		[XR_OP_OPEN_DEVICE] = open_device,
 		[XR_OP_OPEN_CM] = open_cm,
 	};

@@ -10,12 +10,12 @@
 #define XROCE_DAEMON_STATE_DAEMON_H
 
 #include <pthread.h>
-#include <time.h>
 
 #include <xroce/rendezvous.h>
 
 #include "daemon/state/options.h"
 #include "engine/engine.h"
+#include "os/clock.h"
 #include "os/log.h"
 
 struct daemon;
@@ -48,14 +48,6 @@ struct daemon {
 	pthread_mutex_t capture_lock;
 	struct list captures;
 };
-
-static inline uint64_t clock_now(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * SECOND + now.tv_nsec;
-}
 
 /* Returns 0 or a negative errno. Any thread may call these. */
 int source_watch(struct daemon *daemon, struct event_source *source, uint32_t events);

@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/*
+ * client_memory CASE: what the engine may do to a program's pages, and the library to its calls.
+ *
+ *   ordinary      pages lose their protections under an ordinary region
+ *   on_demand     the same under an implicit on-demand region, once the first thread has ended
+ *   long_calls    memory calls on a long range, which must do what the kernel's would
+ */
+#include <err.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "common/qp_setup.h"
+
+#define check(condition) ((condition) ? (void)0 : errx(1, "line %d: %s", __LINE__, #condition))
+
+enum {
+	GID_INDEX = 1,
+	LONG_RANGE = 64 << 20,
+};
+
+static struct ibv_pd *pd;
+static struct ibv_cq *cq;
+static size_t page;
+static bool on_demand;
+
+static void open_device(void)
+{
+	struct ibv_device **devices = ibv_get_device_list(NULL);
+	struct ibv_context *context = devices && devices[0] ? ibv_open_device(devices[0]) : NULL;
+
+	check(context);
+	pd = ibv_alloc_pd(context);
+	cq = ibv_create_cq(context, 4, NULL, NULL, 0);
+	check(pd && cq);
+}
+
+static char *map(size_t length, int flags)
+{
+	char *pages = mmap(NULL, length, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+
+	check(pages != MAP_FAILED);
+	return pages;
+}
+
+/* On a QP of its own, which is its own peer, since a failure leaves a QP unusable. */
+static enum ibv_wc_status transfer(enum ibv_wr_opcode opcode, const struct ibv_mr *mr, char *local,
+				   char *remote, size_t length)
+{
+	struct ibv_qp_init_attr shape = { .send_cq = cq,
+					  .recv_cq = cq,
+					  .cap = { 1, 1, 1, 1, 0 },
+					  .qp_type = IBV_QPT_RC,
+					  .sq_sig_all = 1 };
+	struct ibv_qp_attr attr = { .path_mtu = IBV_MTU_1024,
+				    .qp_access_flags = FULL_ACCESS,
+				    .max_rd_atomic = 1,
+				    .max_dest_rd_atomic = 1,
+				    .port_num = 1,
+				    .timeout = 14,
+				    .retry_cnt = 7 };
+	struct ibv_sge sge = { (uintptr_t)local, length, mr->lkey };
+	struct ibv_send_wr *bad, wr = { .sg_list = &sge, .num_sge = 1, .opcode = opcode };
+	struct ibv_qp *qp = ibv_create_qp(pd, &shape);
+	union ibv_gid gid;
+	struct ibv_wc wc;
+
+	check(qp && !ibv_query_gid(pd->context, 1, GID_INDEX, &gid));
+	attr.ah_attr = roce_address(&gid, GID_INDEX);
+	attr.dest_qp_num = qp->qp_num;
+	wr.wr.rdma.remote_addr = (uintptr_t)remote;
+	wr.wr.rdma.rkey = mr->rkey;
+	if (opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
+		wr.wr.atomic.compare_add = 1;
+		wr.wr.atomic.rkey = mr->rkey;
+	}
+	check(!qp_connect(qp, &attr) && !ibv_post_send(qp, &wr, &bad));
+	while (!ibv_poll_cq(cq, 1, &wc))
+		usleep(100);
+	check(!ibv_destroy_qp(qp));
+	return wc.status;
+}
+
+static bool is_all(const char *bytes, char value)
+{
+	for (size_t i = 0; i < page; i++)
+		if (bytes[i] != value)
+			return false;
+	return true;
+}
+
+/* A kernel that cannot be asked about one mapping lets the engine trust an answer for 10 ms. */
+static void protect(char *pages, int protection)
+{
+	check(!mprotect(pages, page, protection));
+	if (!on_demand)
+		usleep(20000);
+}
+
+/* The region has two pages of source, then one that stays writable, and one that does not. */
+static void expect_protections_hold(const struct ibv_mr *mr, char *source)
+{
+	char *open = source + 2 * page, *closed = open + page;
+
+	memset(source, 'a', 2 * page);
+	check(transfer(IBV_WR_RDMA_WRITE, mr, source, open, 2 * page) == IBV_WC_SUCCESS);
+	check(is_all(open, 'a') && is_all(closed, 'a'));
+
+	memset(source, 'b', 2 * page);
+	protect(closed, PROT_READ);
+	check(transfer(IBV_WR_RDMA_WRITE, mr, source, closed, page) != IBV_WC_SUCCESS);
+	check(transfer(IBV_WR_RDMA_WRITE, mr, source, open, 2 * page) != IBV_WC_SUCCESS);
+	check(transfer(IBV_WR_RDMA_READ, mr, closed, source, page) != IBV_WC_SUCCESS);
+	check(transfer(IBV_WR_ATOMIC_FETCH_AND_ADD, mr, open, closed, 8) != IBV_WC_SUCCESS);
+	check(is_all(closed, 'a'));
+	check(transfer(IBV_WR_RDMA_READ, mr, open, closed, page) == IBV_WC_SUCCESS);
+	check(is_all(open, 'a'));
+
+	protect(closed, PROT_NONE);
+	check(transfer(IBV_WR_RDMA_READ, mr, source, closed, page) != IBV_WC_SUCCESS);
+	check(transfer(IBV_WR_RDMA_WRITE, mr, closed, source, page) != IBV_WC_SUCCESS);
+	check(is_all(source, 'b'));
+
+	/* The two pages are separate mappings now, which one copy must cross. */
+	protect(closed, PROT_READ | PROT_WRITE);
+	check(!madvise(closed, page, MADV_DONTFORK));
+	check(transfer(IBV_WR_RDMA_WRITE, mr, source, open, 2 * page) == IBV_WC_SUCCESS);
+	check(is_all(open, 'b') && is_all(closed, 'b'));
+}
+
+static bool first_thread_has_ended(void)
+{
+	FILE *file = fopen("/proc/self/stat", "r");
+	char state;
+
+	check(file && fscanf(file, "%*s %*s %c", &state) == 1 && !fclose(file));
+	return state == 'Z';
+}
+
+static void *outlive_first_thread(void *mr)
+{
+	while (!first_thread_has_ended())
+		usleep(1000);
+	expect_protections_hold(mr, map(4 * page, 0));
+	exit(0);
+}
+
+static size_t resident_bytes(char *memory)
+{
+	static unsigned char resident[LONG_RANGE / 4096];
+	size_t bytes = 0;
+
+	check(!mincore(memory, LONG_RANGE, resident));
+	for (size_t i = 0; i < LONG_RANGE / page; i++)
+		if (resident[i] & 1)
+			bytes += page;
+	return bytes;
+}
+
+static void make_long_calls(void)
+{
+	char *memory = map(LONG_RANGE, MAP_POPULATE);
+	unsigned char unused;
+
+	check(resident_bytes(memory) == LONG_RANGE);
+	check(!madvise(memory, LONG_RANGE, MADV_DONTNEED) && !resident_bytes(memory));
+	check(!ibv_dereg_mr(ibv_reg_mr(pd, memory, LONG_RANGE, FULL_ACCESS)));
+	check(resident_bytes(memory) == LONG_RANGE);
+	check(!madvise(memory, LONG_RANGE, MADV_DONTNEED));
+	/* It succeeds only with CAP_IPC_LOCK, and must otherwise lock nothing. */
+	check(!setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ 4 << 20, 4 << 20 }) || errno == EPERM);
+	if (mlock(memory, LONG_RANGE))
+		check(errno == ENOMEM && !resident_bytes(memory));
+	else
+		check(resident_bytes(memory) == LONG_RANGE && !munlock(memory, LONG_RANGE));
+
+	check(munmap(memory + 1, LONG_RANGE - page) && errno == EINVAL);
+	check(!munmap(memory + LONG_RANGE / 2, page));
+	memory[LONG_RANGE - 1] = 1;
+	check(madvise(memory, LONG_RANGE, MADV_DONTNEED) && errno == ENOMEM);
+	check(!memory[LONG_RANGE - 1]);
+	check(!munmap(memory, LONG_RANGE));
+	for (size_t at = 0; at < LONG_RANGE; at += page)
+		check(mincore(memory + at, page, &unused) && errno == ENOMEM);
+}
+
+int main(int argc, char **argv)
+{
+	struct ibv_mr *mr;
+	pthread_t thread;
+
+	check(argc == 2);
+	page = getpagesize();
+	open_device();
+	if (!strcmp(argv[1], "ordinary")) {
+		mr = ibv_reg_mr(pd, map(4 * page, 0), 4 * page, FULL_ACCESS);
+		check(mr);
+		expect_protections_hold(mr, mr->addr);
+	} else if (!strcmp(argv[1], "on_demand")) {
+		on_demand = true;
+		mr = ibv_reg_mr(pd, NULL, SIZE_MAX, FULL_ACCESS | IBV_ACCESS_ON_DEMAND);
+		check(mr && !pthread_create(&thread, NULL, outlive_first_thread, mr));
+		pthread_exit(NULL);
+	} else {
+		check(!strcmp(argv[1], "long_calls"));
+		make_long_calls();
+	}
+	return 0;
+}
