@@ -6,7 +6,7 @@
 #include <pthread.h>
 
 #include "client/library.h"
-#include "client/ucma/ledger.h"
+#include "client/ucma/id_cache.h"
 
 struct cm_channel {
 	struct rdma_event_channel rdma;

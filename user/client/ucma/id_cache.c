@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "client/ucma/ledger.h"
+#include "client/ucma/id_cache.h"
 
 #include <search.h>
 #include <stdlib.h>
