@@ -3,8 +3,8 @@
  * The bodies of XR_OP_CM. They are what librdmacm writes to the kernel's rdma_cm device, and what
  * it gets back; the engine ignores the pointers and descriptors in them.
  *
- * The channel is readable exactly while events wait. What it holds are mere tokens, which the
- * client only peeks at, and which the engine takes back.
+ * A channel is readable while events wait. It holds only tokens, which the client peeks at in order
+ * to wait. Each reply, a refusal too, says how many of them the client must now read and drop.
  */
 #ifndef XROCE_CM_COMMANDS_H
 #define XROCE_CM_COMMANDS_H
@@ -17,12 +17,30 @@
 /* Ids and multicast joins have handles below this, unique in their process. */
 #define XR_MAX_CM_HANDLES 65536
 
+/* What Linux has added since Debian 12's headers. */
+enum {
+	XR_UCMA_CMD_RESOLVE_IB_SERVICE = 23,
+	XR_UCMA_CMD_WRITE_CM_EVENT = 24,
+	XR_CM_EVENT_USER = 18,
+	XR_CM_EVENT_INTERNAL = 19,
+};
+
+struct xr_ucma_write_cm_event {
+	struct ucma_abi_cmd_hdr header;
+	uint32_t id;
+	uint32_t reserved;
+	uint32_t event;
+	uint32_t status;
+	uint64_t argument;
+};
+
 struct xr_cm_request {
 	union {
 		struct ucma_abi_cmd_hdr header;
 		struct ucma_abi_create_id create;
 		struct ucma_abi_destroy_id destroy; /* Also to leave a multicast group. */
 		struct ucma_abi_bind_ip bind;
+		struct ucma_abi_bind bind_any; /* Refused. */
 		struct ucma_abi_resolve_ip resolve_address;
 		struct ucma_abi_resolve_route resolve_route;
 		struct ucma_abi_query query;
@@ -37,8 +55,11 @@ struct xr_cm_request {
 		struct ucma_abi_notify notify;
 		struct ucma_abi_join_ip_mcast join;
 		struct ucma_abi_migrate_id migrate;
+		struct xr_ucma_write_cm_event write_event;
 	};
 	uint8_t option_value[8]; /* The first bytes of what option.optval points to. */
+	uint32_t channel;	 /* As XR_OP_OPEN_CM named it. */
+	uint32_t source_channel; /* Of an id that migrates; otherwise XR_NO_HANDLE. */
 };
 
 /*
@@ -66,9 +87,11 @@ struct xr_cm_reply {
 	uint32_t join;
 	char note[XR_TEXT_SIZE]; /* With an event that is bad news: its cause. */
 	struct xr_cm_snapshot snapshot;
+	uint32_t stale_tokens;
+	uint32_t source_stale_tokens;
 };
 
-_Static_assert(sizeof(struct xr_cm_request) == 312, "CM request layout");
-_Static_assert(sizeof(struct xr_cm_reply) == 1240, "CM reply layout");
+_Static_assert(sizeof(struct xr_cm_request) == 320, "CM request layout");
+_Static_assert(sizeof(struct xr_cm_reply) == 1248, "CM reply layout");
 
 #endif

@@ -59,8 +59,8 @@ enum xr_op {
 	XR_OP_DETACH_MCAST,   /* mcast */
 	XR_OP_DESTROY,	      /* object */
 
-	/* Or a session becomes a connection manager's event channel. */
-	XR_OP_OPEN_CM, /* -> the descriptor to read */
+	/* Or a session carries a process's rdma_cm event channels. */
+	XR_OP_OPEN_CM, /* -> created, and a new channel's descriptor. Closing that destroys it. */
 	XR_OP_CM,      /* body -> body: see cm_commands.h */
 
 	/* Between XR_OP_SHARE_MEMORY and XR_OP_OPEN_DEVICE. */
@@ -98,7 +98,10 @@ struct xr_span {
 	uint32_t reserved;
 };
 
-/* Channels are SOCK_SEQPACKET sockets. They reach end of file when the engine ends. */
+/*
+ * Channels are SOCK_SEQPACKET sockets that are never writable. When the engine ends, a read gives
+ * ECONNRESET once, then what was still unread, and then end of file.
+ */
 enum xr_channel_kind {
 	XR_CHANNEL_COMPLETION, /* Of struct xr_event. */
 	XR_CHANNEL_ASYNC,      /* Of struct xr_event; one for each context. */

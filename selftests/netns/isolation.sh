@@ -185,6 +185,7 @@ test_client_that_reads_no_replies() {
 quota() {
 	(($(ulimit -Hn) >= 10000)) || ulimit -n 10000
 	shared_engine
+	limit_descriptors 10000
 	start_bad_client 1 a "exhaust_$1"
 	expect_match "$(output bad_client)" "^refused after $2: user 1 may .*at most $3"
 	expect_counter a quota_refusals -gt 0
@@ -195,7 +196,7 @@ quota() {
 	expect_unharmed
 }
 add_test quota_of_sessions quota sessions 2048 "2048 connections"
-add_test quota_of_channels quota channels 4096 "4096 event channels"
+add_test quota_of_channels quota channels 2500 "5000 of the engine's descriptors"
 add_test quota_of_arenas quota arenas 8192 "8192 shared memory arenas"
 add_test quota_of_shared_bytes quota bytes 64 "[0-9]+ bytes of shared memory"
 add_test quota_of_captures quota captures 8 "8 captures"
@@ -208,7 +209,7 @@ options 'soak_*' manual timeout=300
 # Root can still get in, and the engine can still follow the network.
 out_of_descriptors() {
 	shared_engine
-	limit_descriptors 300
+	limit_descriptors 250
 	start_bad_client 1 a "exhaust_$1"
 	expect_match "$(output bad_client)" "^refused after [0-9]+: the engine .*ulimit -n"
 	[[ $1 != sessions ]] || expect_refusal "ulimit -n" as 3 a xroce res

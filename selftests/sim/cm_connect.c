@@ -207,7 +207,7 @@ CmTest(cm_connect, a_death_in_the_middle_rejects)
 	check_equal(id_accept(couple.passive), EINVAL);
 }
 
-CmTest(cm_connect, a_withdrawn_request_that_was_not_fetched_vanishes)
+CmTest(cm_connect, a_withdrawn_request_is_still_reported_and_cannot_be_accepted)
 {
 	struct couple couple = two_machines();
 
@@ -215,7 +215,10 @@ CmTest(cm_connect, a_withdrawn_request_that_was_not_fetched_vanishes)
 	check(world_until(couple.listener.program->channel->count, MOMENT));
 	id_destroy_checked(couple.active);
 	world_run(MOMENT);
+	couple.passive = expect_request(couple.listener);
+	check_equal(id_accept(couple.passive), EINVAL);
 	expect_no_cm(couple.listener.program, SECOND);
+	id_destroy_checked(couple.passive);
 	check_equal(couple.listener.program->owner.quota->used[QUOTA_CM_IDS], 1);
 }
 

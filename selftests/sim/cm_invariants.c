@@ -47,11 +47,16 @@ CmTest(cm_invariants, every_command_that_makes_something_fails_cleanly)
 	check_equal(until_it_works(-management_open(node_engine(node, 0), &program.owner,
 						    program.channel, &program.client)),
 		    2);
-	check(until_it_works(program_call(&program, CREATE_ID, create, .ps = RDMA_PS_UDP)));
+	check(until_it_works(
+		program_call(&program, CREATE_ID, create, .uid = 1, .ps = RDMA_PS_UDP)));
 	succeeds(id_bind(id, "10.0.0.1", 0));
 	check(until_it_works(id_call(id, JOIN_IP_MCAST, join, .addr = address_of("239.0.0.1", 0))));
 	check(until_it_works(id_resolve(id, address_of("10.0.0.1", 1))));
 	check(until_it_works(id_connect(couple.active)));
+	check(until_it_works(program_command(
+		&program,
+		&(struct xr_cm_request){ .write_event = { .header.cmd = XR_UCMA_CMD_WRITE_CM_EVENT,
+							  .event = XR_CM_EVENT_USER } })));
 	program_close(&program);
 	check(all_zero(program.owner.quota, sizeof(*program.owner.quota)));
 }

@@ -35,17 +35,15 @@ static void process_put(struct cm *cm, struct process *process)
 int client_open(struct cm *cm, const struct owner *owner, struct channel *channel,
 		struct cm_client **client)
 {
-	int err = quota_charge(cm->core, owner, QUOTA_CHANNELS, 1);
-	struct cm_client *made;
+	struct cm_client *made = core_alloc(cm->core, sizeof(*made));
 
-	if (err)
-		return err;
-	made = core_alloc(cm->core, sizeof(*made));
 	if (!made)
-		goto uncharge;
+		return refuse_memory(cm->core);
 	made->process = process_get(cm, owner);
-	if (!made->process)
-		goto free_client;
+	if (!made->process) {
+		core_free(cm->core, made);
+		return refuse_memory(cm->core);
+	}
 	made->cm = cm;
 	made->owner = owner;
 	made->channel = channel;
@@ -55,12 +53,6 @@ int client_open(struct cm *cm, const struct owner *owner, struct channel *channe
 	cm->core->counters.clients_opened++;
 	*client = made;
 	return 0;
-
-free_client:
-	core_free(cm->core, made);
-uncharge:
-	quota_release(owner, QUOTA_CHANNELS, 1);
-	return refuse_memory(cm->core);
 }
 
 void client_close(struct cm_client *client)
@@ -73,7 +65,6 @@ void client_close(struct cm_client *client)
 	list_remove(&client->link);
 	core->host->close(core->host, client->channel);
 	process_put(client->cm, client->process);
-	quota_release(client->owner, QUOTA_CHANNELS, 1);
 	core->counters.clients_closed++;
 	core_free(core, client);
 }

@@ -314,7 +314,8 @@ void connection_enter(struct connection *connection, enum connection_state state
 
 	connection->state = state;
 	timer_cancel(&core->timers, &connection->timer);
-	if (state >= ESTABLISHED && connection->id)
+	/* As in Linux, the program still fetches a request that the peer has withdrawn. */
+	if (state >= ESTABLISHED && connection->id && !id_is_unfetched(connection->id))
 		id_leave_listener(connection->id);
 	if (state > ESTABLISHED)
 		release_qps(connection);

@@ -5,19 +5,17 @@
 
 #include "cm/attributes.h"
 
-enum {
-	/* Far fewer than a channel holds. */
-	MAX_TOKENS = 32
+/* An event of rdma_write_cm_event(). An id may have many, so they are allocated. */
+struct written_event {
+	struct event event;
+	uint64_t argument;
 };
 
 static const struct xr_event token = { .kind = XR_KIND_CM_ID };
 
-static void retract_tokens(struct cm_client *client)
+static bool is_written(const struct event *event)
 {
-	struct host *host = client->cm->core->host;
-
-	host->retract(host, client->channel, &token);
-	client->tokens = 0;
+	return (int)event->type == XR_CM_EVENT_USER || (int)event->type == XR_CM_EVENT_INTERNAL;
 }
 
 /* Each event posts a token, to wake one more blocked thread and to make an edge for epoll. */
@@ -26,19 +24,17 @@ static void append(struct cm_client *client, struct event *event)
 	struct host *host = client->cm->core->host;
 
 	list_append(&client->events, &event->link);
-	if (client->tokens == MAX_TOKENS)
-		retract_tokens(client);
 	host->post(host, client->channel, &token, sizeof(token));
-	client->tokens++;
 }
 
 static void take_off_queue(struct event *event)
 {
 	struct cm_client *client = event->id->client;
+	struct host *host = client->cm->core->host;
 
 	list_remove(&event->link);
 	if (list_empty(&client->events))
-		retract_tokens(client);
+		host->retract(host, client->channel, &token);
 }
 
 void event_enqueue(struct cm_id *reporter, struct event *event)
@@ -56,6 +52,50 @@ void event_withdraw(struct event *event)
 		event->id->listener->unfetched--;
 	list_remove(&event->sibling);
 	take_off_queue(event);
+}
+
+/* As event_withdraw(), for an event that may have been allocated. */
+static void discard(struct event *event)
+{
+	event_withdraw(event);
+	if (!is_written(event))
+		return;
+	quota_release(event->id->client->owner, QUOTA_CM_EVENTS, 1);
+	core_free(id_core(event->id), container_of(event, struct written_event, event));
+}
+
+void event_withdraw_all(struct cm_id *id)
+{
+	list_for_each(struct event, event, &id->waiting, sibling)
+		discard(event);
+	event_withdraw(&id->events[SLOT_GREETING]);
+}
+
+int event_write(struct cm_id *id, const struct xr_ucma_write_cm_event *command)
+{
+	const struct event event = { .id = id,
+				     .type = command->event,
+				     .status = (int)command->status };
+	struct core *core = id_core(id);
+	struct written_event *written;
+	int err;
+
+	if (!is_written(&event))
+		return refuse(core, EINVAL, "the event is %u, and must be RDMA_CM_EVENT_USER",
+			      command->event);
+	if (!id->cookie)
+		return id_refuse_state(id, "have been accepted");
+	err = quota_charge(core, id->client->owner, QUOTA_CM_EVENTS, 1);
+	if (err)
+		return err;
+	written = core_alloc(core, sizeof(*written));
+	if (!written) {
+		quota_release(id->client->owner, QUOTA_CM_EVENTS, 1);
+		return refuse_memory(core);
+	}
+	*written = (struct written_event){ event, command->argument };
+	event_enqueue(id, &written->event);
+	return 0;
 }
 
 void event_move(struct event *event, struct cm_client *client)
@@ -193,10 +233,14 @@ int event_fetch(struct cm_client *client, struct xr_cm_reply *reply, struct cm_i
 	reply->event.status = event->status;
 	if (event->type == RDMA_CM_EVENT_MULTICAST_JOIN)
 		report_join(container_of(event, struct join, event), reply);
+	else if (is_written(event))
+		memcpy(&reply->event.param,
+		       &container_of(event, struct written_event, event)->argument,
+		       sizeof(uint64_t));
 	else
 		describe(event, &reply->event);
 	explain(event, reply->note);
 	*id = event->id;
-	event_withdraw(event);
+	discard(event);
 	return 0;
 }

@@ -77,8 +77,7 @@ static void free_id(struct cm_id *id)
 
 	while (!list_empty(&id->joins))
 		join_destroy(list_pop(&id->joins, struct join, link));
-	for (unsigned int slot = 0; slot < EVENT_SLOTS; slot++)
-		event_withdraw(&id->events[slot]);
+	event_withdraw_all(id);
 	id_leave_listener(id);
 	disengage(id);
 	table_remove(&client->process->ids, core_heap(core), &id->handle);

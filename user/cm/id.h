@@ -38,7 +38,6 @@ struct cm_client {
 	struct process *process;
 	const struct owner *owner;
 	struct channel *channel;
-	unsigned int tokens; /* In the channel. */
 	struct list link;
 	struct list ids;
 	struct list events;
@@ -182,6 +181,9 @@ int id_refuse_state(const struct cm_id *id, const char *needed);
 void event_raise(struct cm_id *id, enum rdma_cm_event_type type, int status, const char *cause);
 void event_enqueue(struct cm_id *reporter, struct event *event);
 void event_withdraw(struct event *event);
+void event_withdraw_all(struct cm_id *id);
+/* Queues an event that the program itself has written. */
+int event_write(struct cm_id *id, const struct xr_ucma_write_cm_event *command);
 /* Sets `id` to the one that the event is about. */
 int event_fetch(struct cm_client *client, struct xr_cm_reply *reply, struct cm_id **id);
 /* Moves a waiting event to the end of another channel's queue, before its id follows. */

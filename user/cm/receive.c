@@ -122,13 +122,6 @@ static enum verdict on_rej(struct connection *connection, const struct message *
 	}
 	if (message->status == REJECT_NO_SERVICE && connection_knock_again(connection))
 		return TAKEN;
-	if (id && id_is_unfetched(id)) {
-		/* The program need never know. */
-		event_withdraw(&id->events[SLOT_GREETING]);
-		connection_enter(connection, TIMEWAIT);
-		id_destroy(id);
-		return TAKEN;
-	}
 	if (connection->state == DREQ_SENT) {
 		connection_report_end(connection, 0, NULL);
 	} else if (id) {

@@ -243,6 +243,17 @@ static int on_migrate(struct call *call)
 	return 0;
 }
 
+static int on_resolve_service(struct call *call)
+{
+	return refuse(call->core, EOPNOTSUPP,
+		      "RAI_SA asks InfiniBand's subnet administrator, and RoCE has none");
+}
+
+static int on_write_event(struct call *call)
+{
+	return event_write(call->id, &call->request->write_event);
+}
+
 #define AT(member) offsetof(struct xr_cm_request, member)
 
 /* The commands that are missing are those for AF_IB, which librdmacm then does without. */
@@ -269,6 +280,8 @@ static const struct command {
 	[UCMA_CMD_JOIN_IP_MCAST] = { on_join, AT(join.id), false },
 	[UCMA_CMD_LEAVE_MCAST] = { on_leave, 0, false },
 	[UCMA_CMD_MIGRATE_ID] = { on_migrate, 0, false },
+	[XR_UCMA_CMD_RESOLVE_IB_SERVICE] = { on_resolve_service, 0, false },
+	[XR_UCMA_CMD_WRITE_CM_EVENT] = { on_write_event, AT(write_event.id), false },
 };
 
 static int find_id(struct call *call, const struct command *command)

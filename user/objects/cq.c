@@ -6,22 +6,15 @@
 int event_channel_create(struct context *context, uint32_t kind, struct channel *channel,
 			 struct event_channel **made)
 {
-	const struct owner *owner = &context->client->owner;
 	struct channel **role = kind == XR_CHANNEL_ASYNC   ? &context->async
 				: kind == XR_CHANNEL_NOTES ? &context->notes
 							   : NULL;
-	int err;
 
 	if (role ? *role != NULL : kind != XR_CHANNEL_COMPLETION)
 		return refuse(context->core, EINVAL, "a channel of kind %u cannot be made", kind);
-	err = quota_charge(context->core, owner, QUOTA_CHANNELS, 1);
-	if (err)
-		return err;
 	*made = object_new(context, XR_KIND_CHANNEL, sizeof(**made));
-	if (!*made) {
-		quota_release(owner, QUOTA_CHANNELS, 1);
+	if (!*made)
 		return -ENOMEM;
-	}
 	(*made)->channel = channel;
 	if (role)
 		*role = channel;
@@ -39,7 +32,6 @@ void event_channel_destroy(struct event_channel *channel)
 	if (context->notes == channel->channel)
 		context->notes = NULL;
 	host->close(host, channel->channel);
-	quota_release(&context->client->owner, QUOTA_CHANNELS, 1);
 	object_free(&channel->object);
 }
 

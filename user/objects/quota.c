@@ -11,8 +11,8 @@ static const struct {
 } resources[QUOTA_RESOURCES] = {
 	[QUOTA_SESSIONS] = { "connections to the engine", 2048 },
 	[QUOTA_OBJECTS] = { "verbs objects", 1 << 20 },
-	[QUOTA_CHANNELS] = { "event channels", 4096 },
 	[QUOTA_CM_IDS] = { "CM ids", 1 << 17 },
+	[QUOTA_CM_EVENTS] = { "unread events from rdma_write_cm_event", 1 << 20 },
 	[QUOTA_QUEUE_BYTES] = { "bytes of send queues", UINT64_C(8) << 30 },
 	[QUOTA_ARENAS] = { "shared memory arenas", 8192 },
 	[QUOTA_ARENA_BYTES] = { "bytes of shared memory", UINT64_C(64) << 30 },

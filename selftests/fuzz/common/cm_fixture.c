@@ -136,6 +136,10 @@ static void sketch(struct xr_cm_request *request, uint32_t id)
 	case UCMA_CMD_MIGRATE_ID:
 		request->migrate.id = id;
 		break;
+	case XR_UCMA_CMD_WRITE_CM_EVENT:
+		request->write_event.event = XR_CM_EVENT_USER;
+		request->write_event.id = id;
+		break;
 	default:
 		request->disconnect.id = id;
 	}
@@ -153,7 +157,7 @@ static void tamper(void *bytes, size_t size)
 
 void play_cm_command(void)
 {
-	struct xr_cm_request request = { .header.cmd = take_byte() % 24 };
+	struct xr_cm_request request = { .header.cmd = take_byte() % 26 };
 	uint8_t choices = take_byte();
 	struct id id = fixture.ids[choices % least(fixture.id_count, RECENT)];
 	struct program *program = choices & 128 ? take_from(fixture.programs) : id.program;

@@ -25,6 +25,13 @@ void threads(char **arguments);
 void reused_descriptor(char **arguments);
 void forked_child(char **arguments);
 void engine_death(char **arguments);
+void only_readable(char **arguments);
+void copies(char **arguments);
+void last_close(char **arguments);
+void many_endpoints(char **arguments);
+void many_channels(char **arguments);
+void from_dlopen(char **arguments);
+void newer_commands(char **arguments);
 void storm_server(char **arguments);
 void storm_client(char **arguments);
 

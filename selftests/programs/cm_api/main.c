@@ -76,10 +76,21 @@ int main(int count, char **arguments)
 		void (*run)(char **arguments);
 		int arguments;
 	} cases[] = {
-		{ "readiness", readiness, 0 },	     { "interruptions", interruptions, 0 },
-		{ "threads", threads, 0 },	     { "reused_descriptor", reused_descriptor, 0 },
-		{ "forked_child", forked_child, 0 }, { "engine_death", engine_death, 0 },
-		{ "storm_server", storm_server, 1 }, { "storm_client", storm_client, 3 },
+		{ "readiness", readiness, 0 },
+		{ "interruptions", interruptions, 0 },
+		{ "threads", threads, 0 },
+		{ "reused_descriptor", reused_descriptor, 0 },
+		{ "forked_child", forked_child, 0 },
+		{ "engine_death", engine_death, 0 },
+		{ "only_readable", only_readable, 1 },
+		{ "copies", copies, 1 },
+		{ "last_close", last_close, 1 },
+		{ "many_endpoints", many_endpoints, 1 },
+		{ "many_channels", many_channels, 1 },
+		{ "from_dlopen", from_dlopen, 1 },
+		{ "newer_commands", newer_commands, 0 },
+		{ "storm_server", storm_server, 1 },
+		{ "storm_client", storm_client, 3 },
 	};
 
 	setlinebuf(stdout);

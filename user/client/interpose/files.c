@@ -12,6 +12,7 @@
 
 #include "client/interpose/view.h"
 #include "client/library.h"
+#include "client/ucma/device.h"
 
 #define UNPACK(...) __VA_ARGS__
 
@@ -42,11 +43,22 @@
 #define WRAP_OPEN(name, parameters, directory, arguments)                   \
 	WRAPPER(int, name, parameters)                                      \
 	{                                                                   \
+		if (ucma_is_device(path))                                   \
+			return ucma_open(flags);                            \
 		va_list rest;                                               \
 		va_start(rest, flags);                                      \
 		mode_t mode = takes_mode(flags) ? va_arg(rest, mode_t) : 0; \
 		va_end(rest);                                               \
 		PASS_ON(name, directory, only_reads(flags), arguments)      \
+	}
+
+/* What _FORTIFY_SOURCE makes of an open whose flags are not constant. */
+#define WRAP_CHECKED_OPEN(name, parameters, directory, arguments)      \
+	WRAPPER(int, name, parameters)                                 \
+	{                                                              \
+		if (ucma_is_device(path))                              \
+			return ucma_open(flags);                       \
+		PASS_ON(name, directory, only_reads(flags), arguments) \
 	}
 
 /* A counter's file is reached through a link in /proc, which has to be followed. */
@@ -68,10 +80,10 @@ WRAP_OPEN(open64, (const char *path, int flags, ...), AT_FDCWD, (path, FLAGS, mo
 WRAP_OPEN(openat, (int at, const char *path, int flags, ...), at, (at, path, FLAGS, mode))
 WRAP_OPEN(openat64, (int at, const char *path, int flags, ...), at, (at, path, FLAGS, mode))
 
-WRAP_READER(int, __open_2, (const char *path, int flags), AT_FDCWD, only_reads(flags), (path, FLAGS))
-WRAP_READER(int, __open64_2, (const char *path, int flags), AT_FDCWD, only_reads(flags), (path, FLAGS))
-WRAP_READER(int, __openat_2, (int at, const char *path, int flags), at, only_reads(flags), (at, path, FLAGS))
-WRAP_READER(int, __openat64_2, (int at, const char *path, int flags), at, only_reads(flags), (at, path, FLAGS))
+WRAP_CHECKED_OPEN(__open_2, (const char *path, int flags), AT_FDCWD, (path, FLAGS))
+WRAP_CHECKED_OPEN(__open64_2, (const char *path, int flags), AT_FDCWD, (path, FLAGS))
+WRAP_CHECKED_OPEN(__openat_2, (int at, const char *path, int flags), at, (at, path, FLAGS))
+WRAP_CHECKED_OPEN(__openat64_2, (int at, const char *path, int flags), at, (at, path, FLAGS))
 WRAP_READER(FILE *, fopen, (const char *path, const char *how), AT_FDCWD, *how == 'r', (path, how))
 WRAP_READER(FILE *, fopen64, (const char *path, const char *how), AT_FDCWD, *how == 'r', (path, how))
 

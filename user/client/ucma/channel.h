@@ -1,30 +1,31 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Event channels: each is a session with the engine, known by the descriptor that programs poll. */
+/*
+ * Event channels. The program's descriptor is one end of a socket pair, and the engine destroys the
+ * channel when the last copy of that end is closed. The library never sees the close: it knows a
+ * channel by the socket's inode, and reuses the struct when the engine reuses the handle.
+ */
 #ifndef XROCE_CLIENT_UCMA_CHANNEL_H
 #define XROCE_CLIENT_UCMA_CHANNEL_H
 
-#include <pthread.h>
-
-#include "client/library.h"
 #include "client/ucma/id_cache.h"
+#include "client/ucma/session.h"
 
 struct cm_channel {
-	struct rdma_event_channel rdma;
-	int fd; /* The program may write to rdma.fd. */
-	ino_t inode;
-	uint32_t generation;
-	/* The program's, and one for each call: as in Linux, a blocked call keeps it open. */
-	_Atomic unsigned int references;
-
-	pthread_mutex_t lock; /* Held for a command, never while waiting for an event. */
-	struct xr_connection connection;
-	bool engine_gone;
-	struct ledger ledger;
+	uint32_t handle; /* First, so that a bare one serves as a key. */
+	_Atomic ino_t inode;
+	struct cm_session *session;
+	struct cm_channel *next;
+	struct id_cache ids; /* Under the session's lock. */
 };
 
-/* NULL for any other descriptor, which it finds out without a lock or a system call. */
-struct cm_channel *cm_channel_get(int fd);
-/* Leaves errno alone. Its argument is a void pointer so that it can clean up a cancelled thread. */
-void cm_channel_put(void *channel);
+/* Sets `fd`, which is close-on-exec. Returns 0, or a positive errno that has been explained. */
+int cm_channel_open(int *fd);
+
+/* These take no lock, leave errno alone, and give NULL for any other descriptor. */
+
+/* For a descriptor that has been seen before. Most others cost it no system call. */
+struct cm_channel *cm_channel_at(int fd);
+/* Also finds a copy that dup or fcntl has made. */
+struct cm_channel *cm_channel_search(int fd);
 
 #endif

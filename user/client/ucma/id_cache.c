@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* The handle comes first, so that a bare one serves as a key. */
-struct ledger_entry {
+struct cached_id {
 	uint32_t handle;
 	uint32_t events_reported;
 	uint64_t cookie; /* 0 for what takes no event of removal. */
@@ -19,100 +19,100 @@ static int compare(const void *a, const void *b)
 	return (*first > *second) - (*first < *second);
 }
 
-static struct ledger_entry *find(struct ledger *ledger, uint32_t handle)
+static struct cached_id *find(struct id_cache *cache, uint32_t handle)
 {
-	struct ledger_entry **found = tfind(&handle, &ledger->listening, compare)
-					      ?: tfind(&handle, &ledger->silent, compare);
+	struct cached_id **found = tfind(&handle, &cache->reporting, compare)
+					   ?: tfind(&handle, &cache->silent, compare);
 
 	return found ? *found : NULL;
 }
 
-static void **tree_of(struct ledger *ledger, const struct ledger_entry *entry)
+static void **tree_of(struct id_cache *cache, const struct cached_id *entry)
 {
-	return entry->cookie ? &ledger->listening : &ledger->silent;
+	return entry->cookie ? &cache->reporting : &cache->silent;
 }
 
-struct ledger_entry *ledger_take(struct ledger *ledger, uint32_t handle)
+struct cached_id *id_cache_take(struct id_cache *cache, uint32_t handle)
 {
-	struct ledger_entry *entry = find(ledger, handle);
+	struct cached_id *entry = find(cache, handle);
 
 	if (!entry)
 		return NULL;
-	tdelete(entry, tree_of(ledger, entry), compare);
+	tdelete(entry, tree_of(cache, entry), compare);
 	entry->snapshot = (struct xr_cm_snapshot){ 0 };
 	return entry;
 }
 
 /* Without memory the id works all the same, but would not hear of the engine's death. */
-void ledger_put(struct ledger *ledger, struct ledger_entry *entry)
+void id_cache_put(struct id_cache *cache, struct cached_id *entry)
 {
 	if (!entry)
 		return;
 	/* A join that went with its id has left an entry behind. */
-	free(ledger_take(ledger, entry->handle));
-	if (!tsearch(entry, tree_of(ledger, entry), compare))
+	free(id_cache_take(cache, entry->handle));
+	if (!tsearch(entry, tree_of(cache, entry), compare))
 		free(entry);
 }
 
-static void add(struct ledger *ledger, uint32_t handle, uint64_t cookie)
+static void add(struct id_cache *cache, uint32_t handle, uint64_t cookie)
 {
-	struct ledger_entry *entry = malloc(sizeof(*entry));
+	struct cached_id *entry = malloc(sizeof(*entry));
 
 	if (entry)
-		*entry = (struct ledger_entry){ .handle = handle, .cookie = cookie };
-	ledger_put(ledger, entry);
+		*entry = (struct cached_id){ .handle = handle, .cookie = cookie };
+	id_cache_put(cache, entry);
 }
 
-static void count_event(struct ledger *ledger, uint32_t handle)
+static void count_event(struct id_cache *cache, uint32_t handle)
 {
-	struct ledger_entry *entry = find(ledger, handle);
+	struct cached_id *entry = find(cache, handle);
 
 	if (entry)
 		entry->events_reported++;
 }
 
-void ledger_follow(struct ledger *ledger, const struct xr_cm_request *request,
-		   const struct xr_cm_reply *reply)
+void id_cache_update(struct id_cache *cache, const struct xr_cm_request *request,
+		     const struct xr_cm_reply *reply)
 {
-	struct ledger_entry *entry;
+	struct cached_id *entry;
 
 	switch (request->header.cmd) {
 	case UCMA_CMD_CREATE_ID:
-		add(ledger, reply->handle, request->create.uid);
+		add(cache, reply->handle, request->create.uid);
 		break;
 	case UCMA_CMD_JOIN_IP_MCAST:
-		add(ledger, reply->handle, 0);
+		add(cache, reply->handle, 0);
 		break;
 	case UCMA_CMD_ACCEPT: /* A request reports no event before this. */
 		if (request->accept.conn_param.valid)
-			add(ledger, request->accept.id, request->accept.uid);
+			add(cache, request->accept.id, request->accept.uid);
 		break;
 	case UCMA_CMD_GET_EVENT:
 		if (reply->event.event == RDMA_CM_EVENT_CONNECT_REQUEST)
-			add(ledger, reply->event.id, 0);
-		count_event(ledger, reply->reporter);
-		count_event(ledger, reply->join);
+			add(cache, reply->event.id, 0);
+		count_event(cache, reply->reporter);
+		count_event(cache, reply->join);
 		break;
 	case UCMA_CMD_DESTROY_ID:
 	case UCMA_CMD_LEAVE_MCAST:
-		free(ledger_take(ledger, request->destroy.id));
+		free(id_cache_take(cache, request->destroy.id));
 		break;
 	default:
 		break;
 	}
-	entry = find(ledger, reply->snapshot.handle);
+	entry = find(cache, reply->snapshot.handle);
 	if (entry)
 		entry->snapshot = reply->snapshot;
 }
 
-bool ledger_recall(struct ledger *ledger, const struct xr_cm_request *request,
-		   struct xr_cm_reply *reply)
+bool id_cache_query(struct id_cache *cache, const struct xr_cm_request *request,
+		    struct xr_cm_reply *reply)
 {
 	uint32_t index = request->qp_attr.qp_state - IBV_QPS_INIT;
-	const struct ledger_entry *entry;
+	const struct cached_id *entry;
 
 	if (request->header.cmd == UCMA_CMD_QUERY_ROUTE) {
-		entry = find(ledger, request->query.id);
+		entry = find(cache, request->query.id);
 		if (!entry || !entry->snapshot.has_route)
 			return false;
 		reply->route = entry->snapshot.route;
@@ -120,49 +120,49 @@ bool ledger_recall(struct ledger *ledger, const struct xr_cm_request *request,
 	}
 	if (request->header.cmd != UCMA_CMD_INIT_QP_ATTR || index > IBV_QPS_RTS - IBV_QPS_INIT)
 		return false;
-	entry = find(ledger, request->qp_attr.id);
+	entry = find(cache, request->qp_attr.id);
 	if (!entry || !entry->snapshot.has_qp_attr[index])
 		return false;
 	reply->qp_attr = entry->snapshot.qp_attr[index];
 	return true;
 }
 
-static bool report_removal(struct ledger *ledger, struct ucma_abi_event_resp *event)
+static bool report_removal(struct id_cache *cache, struct ucma_abi_event_resp *event)
 {
-	struct ledger_entry *entry;
+	struct cached_id *entry;
 
-	if (!ledger->listening)
+	if (!cache->reporting)
 		return false;
-	entry = *(struct ledger_entry **)ledger->listening;
-	tdelete(entry, &ledger->listening, compare);
+	entry = *(struct cached_id **)cache->reporting;
+	tdelete(entry, &cache->reporting, compare);
 	event->uid = entry->cookie;
 	event->id = entry->handle;
 	event->event = RDMA_CM_EVENT_DEVICE_REMOVAL;
 	entry->cookie = 0;
 	entry->events_reported++;
-	ledger_put(ledger, entry);
+	id_cache_put(cache, entry);
 	return true;
 }
 
-bool ledger_answer(struct ledger *ledger, const struct xr_cm_request *request,
-		   struct xr_cm_reply *reply)
+bool id_cache_answer_alone(struct id_cache *cache, const struct xr_cm_request *request,
+			   struct xr_cm_reply *reply)
 {
 	uint32_t command = request->header.cmd;
-	struct ledger_entry *entry;
+	struct cached_id *entry;
 
 	if (command == UCMA_CMD_GET_EVENT)
-		return report_removal(ledger, &reply->event);
+		return report_removal(cache, &reply->event);
 	if (command != UCMA_CMD_DESTROY_ID && command != UCMA_CMD_LEAVE_MCAST)
 		return false;
-	entry = ledger_take(ledger, request->destroy.id);
+	entry = id_cache_take(cache, request->destroy.id);
 	reply->events_reported = entry ? entry->events_reported : 0;
 	free(entry);
 	return true;
 }
 
-void ledger_clear(struct ledger *ledger)
+void id_cache_clear(struct id_cache *cache)
 {
-	tdestroy(ledger->listening, free);
-	tdestroy(ledger->silent, free);
-	*ledger = (struct ledger){ 0 };
+	tdestroy(cache->reporting, free);
+	tdestroy(cache->silent, free);
+	*cache = (struct id_cache){ 0 };
 }

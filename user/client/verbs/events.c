@@ -2,9 +2,29 @@
 /* Completion channels and asynchronous events. */
 #include "client/verbs/qp.h"
 
-XR_EXPORT struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context)
+static int create_channel(struct channel *channel, const char *verb)
 {
 	struct xr_request request = { .op = XR_OP_CREATE_CHANNEL };
+	struct context *context = channel->object.context;
+	struct xr_reply reply;
+	int err;
+
+	request.channel.kind = XR_CHANNEL_COMPLETION;
+	err = context_exchange(context, verb, &request, -1, &reply, &channel->ibv.fd);
+	channel->object.number = channel->object.handle = reply.created.handle;
+	/* The engine has made it, but the process had no room for its descriptor. */
+	if (err == EMFILE && !reply.error) {
+		request =
+			(struct xr_request){ .op = XR_OP_DESTROY,
+					     .object = { XR_KIND_CHANNEL, reply.created.handle } };
+		context_exchange(context, NULL, &request, -1, &reply, NULL);
+		errno = err;
+	}
+	return err;
+}
+
+XR_EXPORT struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context)
+{
 	struct channel *channel;
 
 	if (fault_due(XR_VERB_create_comp_channel))
@@ -12,8 +32,7 @@ XR_EXPORT struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *c
 	channel = object_new(context, XR_KIND_CHANNEL, sizeof(*channel), __func__);
 	if (!channel)
 		return NULL;
-	request.channel.kind = XR_CHANNEL_COMPLETION;
-	if (object_create(&channel->object, &request, -1, &channel->ibv.fd, __func__))
+	if (create_channel(channel, __func__))
 		return object_free(&channel->object);
 	channel->ibv.context = context;
 	object_publish(&channel->object);
@@ -38,8 +57,10 @@ static int read_event(int fd, struct xr_event *event)
 {
 	ssize_t length = read(fd, event, sizeof(*event));
 
+	if (length < 0 && errno == ECONNRESET)
+		length = read(fd, event, sizeof(*event));
 	if (length < 0)
-		return errno == ECONNRESET ? 0 : -1;
+		return -1;
 	return length == sizeof(*event);
 }
 

@@ -1,13 +1,21 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "daemon/sessions/channel.h"
 
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/resource.h>
 
-/* A channel has room for an event from every QP or CQ that a context can have. */
+#include "daemon/sessions/session.h"
+
 enum {
+	/* A channel has room for an event from every QP or CQ that a context can have. */
 	MAX_BACKLOG_BYTES = XR_MAX_OBJECTS * sizeof(struct xr_event),
 	MAX_USER_BACKLOG_BYTES = 16 * MAX_BACKLOG_BYTES,
+	/* Half of what a socket holds. */
+	MAX_TOKENS = 128,
+	/* More than a quarter of the smallest send buffer, which is 4,608 bytes on x86-64. */
+	PLUG_BYTES = 1400,
 };
 
 struct message {
@@ -20,10 +28,17 @@ struct channel {
 	struct event_source source;
 	struct daemon *daemon;
 	struct session *session;
+
+	/* A verbs channel. */
 	int client_fd;
 	bool watched;
 	struct list backlog;
 	size_t backlog_bytes;
+
+	/* An rdma_cm channel, which is one with a handler. */
+	struct hangup_handler *hangup;
+	uint32_t tokens; /* Sent, and not yet reported as stale. */
+	bool has_events;
 };
 
 static bool try_send(const struct channel *channel, const void *bytes, size_t size)
@@ -79,30 +94,94 @@ static void has_room(struct daemon *daemon, struct event_source *source)
 	workers_leave(daemon);
 }
 
-int channel_open(struct daemon *daemon, struct session *session, struct channel **channel)
+static void hung_up(struct daemon *daemon, struct event_source *source)
 {
-	struct channel *made = calloc(1, sizeof(*made));
-	int pair[2];
+	struct channel *channel = container_of(source, struct channel, source);
 
+	worker_enter(daemon->workers[0]);
+	channel->hangup->run(channel->hangup);
+	worker_leave(daemon->workers[0]);
+}
+
+/*
+ * The kernel's event descriptors never report POLLOUT. Nor does a socket while a quarter of its
+ * send buffer is in use, so the client's end sends one message that the engine never reads.
+ */
+static int make_unwritable(int client_fd, int engine_fd)
+{
+	static const char plug[PLUG_BYTES];
+	const int smallest = 0;
+
+	if (setsockopt(client_fd, SOL_SOCKET, SO_SNDBUF, &smallest, sizeof(smallest)) ||
+	    send(client_fd, plug, sizeof(plug), MSG_DONTWAIT) < 0 || shutdown(engine_fd, SHUT_RD))
+		return -errno;
+	return 0;
+}
+
+/* The local-only engine has one user, who may have them all. */
+uint64_t channel_descriptor_quota(const struct daemon *daemon)
+{
+	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return daemon->options.local ? limit.rlim_cur : limit.rlim_cur / 2;
+}
+
+static unsigned int descriptors_kept(const struct hangup_handler *handler)
+{
+	return handler ? 1 : 2;
+}
+
+static int create(struct daemon *daemon, struct session *session, struct hangup_handler *handler,
+		  struct channel **channel)
+{
+	const uint64_t total = session->user->channel_descriptors + descriptors_kept(handler);
+	struct channel *made;
+	int pair[2];
+	int err;
+
+	if (total > channel_descriptor_quota(daemon))
+		return -EDQUOT;
+	made = calloc(1, sizeof(*made));
 	if (!made)
 		return -ENOMEM;
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair)) {
-		int err = -errno;
-
+		err = -errno;
 		free(made);
 		return err;
 	}
-	made->source = (struct event_source){ pair[0], has_room };
+	made->source = (struct event_source){ pair[0], handler ? hung_up : has_room };
 	made->daemon = daemon;
 	made->session = session;
 	made->client_fd = pair[1];
+	made->hangup = handler;
 	list_init(&made->backlog);
-	if (!session_may_keep(session, pair[1])) {
+	session->user->channel_descriptors = total;
+	err = session_may_keep(session, pair[1]) ? make_unwritable(pair[1], pair[0]) : -EMFILE;
+	if (!err && handler)
+		err = source_watch(daemon, &made->source, EPOLLHUP);
+	if (err)
 		channel_close(made);
-		return -EMFILE;
-	}
-	shutdown(pair[0], SHUT_RD);
-	*channel = made;
+	else
+		*channel = made;
+	return err;
+}
+
+int channel_open(struct daemon *daemon, struct session *session, struct channel **channel)
+{
+	return create(daemon, session, NULL, channel);
+}
+
+int channel_open_for_tokens(struct daemon *daemon, struct session *session,
+			    struct hangup_handler *handler, struct channel **channel,
+			    int *client_fd)
+{
+	int err = create(daemon, session, handler, channel);
+
+	if (err)
+		return err;
+	*client_fd = (*channel)->client_fd;
+	(*channel)->client_fd = -1;
 	return 0;
 }
 
@@ -116,12 +195,46 @@ void channel_close(struct channel *channel)
 	list_for_each(struct message, message, &channel->backlog, link)
 		forget(channel, message);
 	source_close(channel->daemon, &channel->source);
-	close(channel->client_fd);
+	if (channel->client_fd >= 0)
+		close(channel->client_fd);
+	channel->session->user->channel_descriptors -= descriptors_kept(channel->hangup);
 	free(channel);
+}
+
+bool channel_has_hung_up(const struct channel *channel)
+{
+	return poll(&(struct pollfd){ .fd = channel->source.fd }, 1, 0) == 1;
+}
+
+static bool post_token(struct channel *channel)
+{
+	const struct xr_event token = { .kind = XR_KIND_CM_ID };
+
+	channel->has_events = true;
+	if (channel->tokens < MAX_TOKENS && try_send(channel, &token, sizeof(token)))
+		channel->tokens++;
+	return channel->tokens;
+}
+
+/* One token stays while events wait. */
+uint32_t channel_take_stale_tokens(struct channel *channel)
+{
+	const uint32_t needed = channel->has_events ? 1 : 0;
+	uint32_t stale;
+
+	if (channel->tokens < needed) {
+		post_token(channel); /* The kernel was out of memory before. */
+		return 0;
+	}
+	stale = channel->tokens - needed;
+	channel->tokens = needed;
+	return stale;
 }
 
 bool channel_post(struct channel *channel, const void *message, size_t size)
 {
+	if (channel->hangup)
+		return post_token(channel);
 	if (!channel->backlog_bytes && try_send(channel, message, size))
 		return true;
 	if (channel->backlog_bytes + size > MAX_BACKLOG_BYTES ||
@@ -146,7 +259,11 @@ void channel_retract(struct channel *channel, const struct xr_event *event)
 	struct list *newer = channel->backlog.next;
 	struct xr_event unread;
 
-	/* Nobody will read them, and to do this for each of its objects would hold everybody up. */
+	if (channel->hangup) {
+		channel->has_events = false;
+		return;
+	}
+	/* A session that is ending reads no more, and this would run for each of its objects. */
 	if (channel->session->ending)
 		return;
 	while (recv(channel->client_fd, &unread, sizeof(unread), MSG_DONTWAIT) == sizeof(unread))

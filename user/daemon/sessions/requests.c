@@ -2,6 +2,7 @@
 /* Answers a session's commands, or passes them to the engine with what their descriptors stand for.
  */
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
@@ -11,7 +12,6 @@
 #include "daemon/network/stats.h"
 #include "daemon/sessions/channel.h"
 #include "daemon/sessions/session.h"
-#include "engine/management.h"
 #include "engine/migrate.h"
 #include "transport/faults.h"
 
@@ -280,11 +280,22 @@ static int open_device(struct exchange *exchange)
 	return leave_with(exchange, worker, err);
 }
 
+static int refuse_channel(struct exchange *exchange, int err)
+{
+	if (err != -EDQUOT)
+		return refuse_for_want(exchange, err);
+	core_of(exchange)->counters.quota_refusals++;
+	return refuse(core_of(exchange), EMFILE,
+		      "user %u may hold at most %" PRIu64
+		      " of the engine's descriptors in event channels; raise its 'ulimit -n'",
+		      exchange->session->user->uid, channel_descriptor_quota(exchange->daemon));
+}
+
 static int make_channel(struct exchange *exchange, struct channel **channel)
 {
 	int err = channel_open(exchange->daemon, exchange->session, channel);
 
-	return err ? refuse_for_want(exchange, err) : 0;
+	return err ? refuse_channel(exchange, err) : 0;
 }
 
 /* Hands the channel's end to the client, or drops a channel that the engine has refused. */
@@ -302,15 +313,15 @@ static int settle_channel(struct exchange *exchange, struct channel *channel, in
 static int open_cm(struct exchange *exchange)
 {
 	struct session *session = exchange->session;
-	struct channel *channel = NULL;
-	int err = hold(exchange) ?: make_channel(exchange, &channel);
+	int err = hold(exchange);
 
 	if (err)
 		return err;
 	worker_enter(session->worker);
-	err = management_open(session->worker->engine, &session->client.owner, channel,
-			      &session->cm);
-	return settle_channel(exchange, channel, leave_with(exchange, session->worker, err));
+	err = cm_channels_open(exchange->daemon, session, &exchange->reply.created.handle,
+			       &exchange->reply_fd);
+	worker_leave(session->worker);
+	return err ? refuse_channel(exchange, err) : 0;
 }
 
 static int command_cm(struct exchange *exchange)
@@ -319,7 +330,7 @@ static int command_cm(struct exchange *exchange)
 
 	worker_enter(session->worker);
 	return leave_with(exchange, session->worker,
-			  management_command(session->cm, &exchange->request, &exchange->reply));
+			  cm_channels_command(session, &exchange->request, &exchange->reply));
 }
 
 /* Without asking the file system, which could be the client's own and never answer. */
@@ -425,7 +436,7 @@ static int (*handler_for(const struct session *session, uint32_t op))(struct exc
 		return anytime[op];
 	if (session->context)
 		return command_context;
-	if (session->cm)
+	if (session->cm.size && op != XR_OP_OPEN_CM)
 		return op == XR_OP_CM ? command_cm : NULL;
 	return op < ARRAY_SIZE(at_first) && !session->capture ? at_first[op] : NULL;
 }

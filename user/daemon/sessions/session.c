@@ -11,7 +11,6 @@
 
 #include "daemon/datapath/captures.h"
 #include "daemon/sessions/close_timeout.h"
-#include "engine/management.h"
 
 enum {
 	/* So many sessions may wait to be told why they are refused. */
@@ -106,8 +105,7 @@ void session_close(struct daemon *daemon, struct session *session)
 		engine_close_context(session->context);
 		session->worker->contexts--;
 	}
-	if (session->cm)
-		management_close(session->cm);
+	cm_channels_close(&session->cm);
 	worker_leave(session->worker);
 	if (session->capture) {
 		capture_stop(daemon, session->capture);

@@ -7,6 +7,7 @@
 #define XROCE_DAEMON_SESSIONS_SESSION_H
 
 #include "daemon/datapath/client_memory.h"
+#include "daemon/sessions/cm_channels.h"
 #include "daemon/sessions/mailbox.h"
 #include "daemon/state/worker.h"
 
@@ -15,6 +16,7 @@ struct user {
 	uid_t uid;
 	unsigned int sessions;
 	unsigned int captures;
+	uint64_t channel_descriptors;
 	struct quota quota;
 	_Atomic size_t backlog_bytes; /* Of all their channels, which any worker may fill. */
 };
@@ -55,7 +57,7 @@ struct session {
 
 	/* It becomes one of these at most. */
 	struct context *context;
-	struct cm_client *cm;
+	struct cm_channels cm;
 	struct capture *capture;
 	struct worker *worker;
 };

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* librdmacm writes its commands to the channel's descriptor. They go to the engine instead. */
+#include "client/ucma/command.h"
+
+#include <infiniband/ib.h>
 #include <string.h>
 #include <sys/socket.h>
 
 #include "client/explain.h"
-#include "client/ucma/channel.h"
 
 #define SILENT(name)       \
 	{                  \
@@ -40,22 +41,32 @@ static const struct command {
 	[UCMA_CMD_LEAVE_MCAST] =
 		ANSWERED("rdma_leave_multicast", destroy.response, events_reported),
 	[UCMA_CMD_MIGRATE_ID] = ANSWERED("rdma_migrate_id", migrate.response, events_reported),
+	[XR_UCMA_CMD_RESOLVE_IB_SERVICE] = SILENT("rdma_resolve_addrinfo"),
+	[XR_UCMA_CMD_WRITE_CM_EVENT] = SILENT("rdma_write_cm_event"),
 };
 
 /* Functions that return int give 0 or a positive errno. */
 struct call {
 	struct cm_channel *channel;
+	int fd;
+	struct cm_channel *source; /* The channel that rdma_migrate_id takes the id from. */
 	const char *verb;
 	struct xr_cm_request request;
 	struct xr_cm_reply reply;
 };
 
-static int stand_in(struct call *call)
+static int answer_without_engine(struct call *call)
 {
-	if (!ledger_answer(&call->channel->ledger, &call->request, &call->reply))
+	if (!id_cache_answer_alone(&call->channel->ids, &call->request, &call->reply))
 		return refuse(call->verb, ENODEV, "the engine has stopped");
 	strcpy(call->reply.note, "the engine has stopped");
 	return 0;
+}
+
+static void discard_tokens(int fd, uint32_t count)
+{
+	while (count--)
+		syscall(SYS_recvfrom, fd, NULL, 0, MSG_DONTWAIT, NULL, NULL);
 }
 
 static int ask_engine(struct call *call)
@@ -65,15 +76,22 @@ static int ask_engine(struct call *call)
 	struct xr_reply reply;
 	int err;
 
+	call->request.channel = channel->handle;
+	call->request.source_channel = call->source ? call->source->handle : XR_NO_HANDLE;
 	memcpy(request.body, &call->request, sizeof(call->request));
-	err = -xr_call(&channel->connection, &request, -1, &reply, NULL);
-	channel->engine_gone = err == EIO && !reply.error;
-	if (channel->engine_gone)
-		return stand_in(call);
+	err = cm_session_call(channel->session, &request, &reply, NULL);
+	if (channel->session->ended)
+		return answer_without_engine(call);
+	memcpy(&call->reply, reply.body, sizeof(call->reply));
+	discard_tokens(call->fd, call->reply.stale_tokens);
+	if (call->source)
+		discard_tokens((int)call->request.migrate.fd, call->reply.source_stale_tokens);
 	if (err)
 		return err == EAGAIN ? err : refuse(call->verb, err, "%s", reply.why);
-	memcpy(&call->reply, reply.body, sizeof(call->reply));
-	ledger_follow(&channel->ledger, &call->request, &call->reply);
+	id_cache_update(&channel->ids, &call->request, &call->reply);
+	if (call->source)
+		id_cache_put(&channel->ids,
+			     id_cache_take(&call->source->ids, call->request.migrate.id));
 	return 0;
 }
 
@@ -82,12 +100,12 @@ static int exchange(struct call *call)
 	struct cm_channel *channel = call->channel;
 	int err = 0;
 
-	pthread_mutex_lock(&channel->lock);
-	if (channel->engine_gone || xr_engine_is_gone(&channel->connection))
-		err = stand_in(call);
-	else if (!ledger_recall(&channel->ledger, &call->request, &call->reply))
+	pthread_mutex_lock(&channel->session->lock);
+	if (cm_session_has_ended(channel->session))
+		err = answer_without_engine(call);
+	else if (!id_cache_query(&channel->ids, &call->request, &call->reply))
 		err = ask_engine(call);
-	pthread_mutex_unlock(&channel->lock);
+	pthread_mutex_unlock(&channel->session->lock);
 	return err;
 }
 
@@ -95,13 +113,13 @@ static int exchange(struct call *call)
  * Peeking gives all that the kernel's device does: O_NONBLOCK, EINTR or a restart, and a point of
  * cancellation. Unlike recv, recvmmsg is not wrapped by rsockets' preloaded library.
  */
-static int await_token(const struct cm_channel *channel)
+static int await_token(int fd)
 {
 	struct xr_event token;
 	struct iovec part = { &token, sizeof(token) };
 	struct mmsghdr message = { .msg_hdr = { .msg_iov = &part, .msg_iovlen = 1 } };
 
-	if (recvmmsg(channel->fd, &message, 1, MSG_PEEK, NULL) < 0 && errno != ECONNRESET)
+	if (recvmmsg(fd, &message, 1, MSG_PEEK, NULL) < 0 && errno != ECONNRESET)
 		return errno;
 	return 0;
 }
@@ -123,13 +141,17 @@ static const char *name_of(enum rdma_cm_event_type event)
 static int get_event(struct call *call)
 {
 	const struct ucma_abi_event_resp *event = &call->reply.event;
+	const ino_t inode = call->channel->inode;
 	int err;
 
 	/* Another thread may take the event first. */
 	do {
-		err = await_token(call->channel);
+		err = await_token(call->fd);
 		if (err)
 			return err;
+		if (socket_inode(call->fd) != inode)
+			return refuse(call->verb, EBADF,
+				      "another thread has destroyed the channel");
 		err = exchange(call);
 	} while (err == EAGAIN);
 	if (!err && explaining && call->reply.note[0])
@@ -138,34 +160,18 @@ static int get_event(struct call *call)
 	return err;
 }
 
-static void move_entry(struct cm_channel *from, struct cm_channel *to, uint32_t handle)
-{
-	struct ledger_entry *entry;
-
-	pthread_mutex_lock(&from->lock);
-	entry = ledger_take(&from->ledger, handle);
-	pthread_mutex_unlock(&from->lock);
-	pthread_mutex_lock(&to->lock);
-	ledger_put(&to->ledger, entry);
-	pthread_mutex_unlock(&to->lock);
-}
-
 static int migrate(struct call *call)
 {
-	struct cm_channel *from = cm_channel_get((int)call->request.migrate.fd);
-	int err;
+	int fd = (int)call->request.migrate.fd;
 
-	if (!from)
+	call->source = cm_channel_at(fd) ?: cm_channel_search(fd);
+	if (!call->source)
 		return refuse(call->verb, EINVAL, "the id's event channel has been destroyed");
-	/* Its handle could name another id of this process, or of a newer engine. */
-	if (from->generation != library_generation || xr_engine_is_gone(&from->connection))
-		err = refuse(call->verb, EINVAL, "the id is a parent's, or its engine has stopped");
-	else
-		err = exchange(call);
-	if (!err)
-		move_entry(from, call->channel, call->request.migrate.id);
-	cm_channel_put(from);
-	return err;
+	if (call->source->session != call->channel->session)
+		return refuse(
+			call->verb, EINVAL,
+			"the id's channel was made by another process or user, or for another engine");
+	return exchange(call);
 }
 
 static int set_option(struct call *call)
@@ -182,7 +188,7 @@ static int set_option(struct call *call)
 
 static int carry_out(struct call *call)
 {
-	if (call->channel->generation != library_generation)
+	if (call->channel->session->generation != library_generation)
 		return refuse(call->verb, EACCES,
 			      "the event channel was made before fork; a child needs its own");
 	switch (call->request.header.cmd) {
@@ -197,67 +203,66 @@ static int carry_out(struct call *call)
 	}
 }
 
-static int run_command(struct cm_channel *channel, const void *bytes, size_t length)
+/* Each start of librdmacm binds to the AF_IB wildcard, to find out whether AF_IB works. */
+static bool is_af_ib_probe(const struct xr_cm_request *request)
+{
+	const struct sockaddr_ib *address = (const void *)&request->bind_any.addr;
+
+	return request->header.cmd == UCMA_CMD_BIND && address->sib_family == AF_IB &&
+	       !address->sib_addr.sib_subnet_prefix && !address->sib_addr.sib_interface_id;
+}
+
+static int refuse_command(const struct xr_cm_request *request)
+{
+	uint32_t number = request->header.cmd;
+
+	if (is_af_ib_probe(request))
+		return ENOSYS;
+	if (number >= ARRAY_SIZE(commands))
+		return refuse("rdma_cm", EINVAL, "command %u is newer than this xroce", number);
+	if (number == UCMA_CMD_GET_OPTION)
+		return refuse("rdma_cm", ENOSYS, "options cannot be read, as in Linux");
+	return refuse("rdma_cm", ENOSYS, "command %u comes with AF_IB, which xroce lacks", number);
+}
+
+static int run_command(struct call *call, const void *bytes, size_t length)
 {
 	const size_t room = offsetof(struct xr_cm_request, option_value);
-	const struct ucma_abi_cmd_hdr *header;
+	const struct ucma_abi_cmd_hdr *header = &call->request.header;
 	const struct command *command;
-	struct call call;
 	uint64_t response;
 	int err;
 
-	memset(&call, 0, sizeof(call));
-	header = &call.request.header;
 	/* An older or newer librdmacm has other fields at the end. */
-	memcpy(&call.request, bytes, length < room ? length : room);
+	memcpy(&call->request, bytes, length < room ? length : room);
 	if (length < sizeof(*header) + header->in)
-		return EINVAL;
-	/* librdmacm tries AF_IB at its start, so this needs no explanation. */
+		return refuse("rdma_cm", EINVAL, "a write of %zu bytes holds no whole command",
+			      length);
 	if (header->cmd >= ARRAY_SIZE(commands) || !commands[header->cmd].verb)
-		return ENOSYS;
+		return refuse_command(&call->request);
 	command = &commands[header->cmd];
-	memcpy(&response, (const char *)&call.request + command->pointer_at, sizeof(response));
+	call->verb = command->verb;
+	memcpy(&response, (const char *)&call->request + command->pointer_at, sizeof(response));
 	if (command->response_size && !response)
-		return EFAULT;
-	call.channel = channel;
-	call.verb = command->verb;
-	err = carry_out(&call);
+		return refuse(call->verb, EFAULT, "the place for the response is NULL");
+	err = carry_out(call);
 	if (!err && command->response_size)
-		memcpy((void *)(uintptr_t)response, &call.reply,
+		memcpy((void *)(uintptr_t)response, &call->reply,
 		       header->out < command->response_size ? header->out : command->response_size);
 	return err;
 }
 
-/* Apart from the wrapper, so that other writes do not pay for its stack. */
-__attribute__((noinline)) static ssize_t write_command(struct cm_channel *channel,
-						       const void *bytes, size_t length)
+ssize_t ucma_write(struct cm_channel *channel, int fd, const void *bytes, size_t length)
 {
+	struct call call;
 	int err;
 
-	pthread_cleanup_push(cm_channel_put, channel);
-	err = run_command(channel, bytes, length);
-	pthread_cleanup_pop(true);
-	if (err)
-		errno = err;
-	return err ? -1 : (ssize_t)length;
-}
-
-XR_EXPORT ssize_t wrap_write(int fd, const void *bytes, size_t length) __asm__("write");
-
-static typeof(&wrap_write) next_write(void)
-{
-	return LIBRARY_NEXT(wrap_write, "write");
-}
-
-/* A signal handler may be the first to write, and must not enter the loader. */
-__attribute__((constructor)) static void find_write(void)
-{
-	next_write();
-}
-
-ssize_t wrap_write(int fd, const void *bytes, size_t length)
-{
-	struct cm_channel *channel = cm_channel_get(fd);
-
-	return channel ? write_command(channel, bytes, length) : next_write()(fd, bytes, length);
+	memset(&call, 0, sizeof(call));
+	call.channel = channel;
+	call.fd = fd;
+	err = run_command(&call, bytes, length);
+	if (!err)
+		return (ssize_t)length;
+	errno = err;
+	return -1;
 }

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "client/ucma/session.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/explain.h"
+
+static struct cm_session *sessions;
+static pthread_mutex_t sessions_lock = PTHREAD_MUTEX_INITIALIZER;
+
+ino_t socket_inode(int fd)
+{
+	struct stat status;
+	int saved = errno;
+	bool is_socket = !syscall(SYS_fstat, fd, &status) && S_ISSOCK(status.st_mode);
+
+	errno = saved;
+	return is_socket ? status.st_ino : 0;
+}
+
+static bool owns_descriptor(const struct cm_session *session)
+{
+	return socket_inode(session->connection.fd) == session->inode;
+}
+
+static void end_session(struct cm_session *session)
+{
+	if (!owns_descriptor(session))
+		session->connection.fd = -1;
+	xr_disconnect(&session->connection);
+	session->ended = true;
+}
+
+bool cm_session_has_ended(struct cm_session *session)
+{
+	return session->ended || xr_engine_is_gone(&session->connection);
+}
+
+int cm_session_call(struct cm_session *session, const struct xr_request *request,
+		    struct xr_reply *reply, int *take)
+{
+	int err;
+
+	if (session->ended || !owns_descriptor(session)) {
+		memset(reply, 0, sizeof(*reply));
+		strcpy(reply->why, "the connection to the engine has been closed");
+		err = EIO;
+	} else {
+		err = -xr_call(&session->connection, request, -1, reply, take);
+	}
+	session->ended = err == EIO && !reply->error;
+	return err;
+}
+
+static void before_fork(void)
+{
+	pthread_mutex_lock(&sessions_lock);
+}
+
+static void after_fork(void)
+{
+	pthread_mutex_unlock(&sessions_lock);
+}
+
+/* The child must not keep its parent's sessions open. */
+static void after_fork_in_child(void)
+{
+	int saved = errno;
+
+	for (struct cm_session *each = sessions; each; each = each->next)
+		end_session(each);
+	sessions = NULL;
+	errno = saved;
+	after_fork();
+}
+
+static void watch_forks(void)
+{
+	library_on_fork(before_fork, after_fork, after_fork_in_child);
+}
+
+static int identify_netns(uint64_t *cookie)
+{
+	int probe = (int)syscall(SYS_socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	socklen_t size = sizeof(*cookie);
+	int err = 0;
+
+	if (probe < 0 || syscall(SYS_getsockopt, probe, SOL_SOCKET, SO_NETNS_COOKIE, cookie, &size))
+		err = errno;
+	library_close(probe);
+	return err;
+}
+
+/* Releases the descriptor and the mappings of a session that has become useless. */
+static bool is_alive(struct cm_session *session)
+{
+	bool alive;
+
+	pthread_mutex_lock(&session->lock);
+	alive = !cm_session_has_ended(session) && owns_descriptor(session);
+	if (!alive)
+		end_session(session);
+	pthread_mutex_unlock(&session->lock);
+	return alive;
+}
+
+static struct cm_session *find_session(uint64_t netns)
+{
+	for (struct cm_session *each = sessions; each; each = each->next)
+		if (is_alive(each) && each->netns == netns && each->uid == geteuid())
+			return each;
+	return NULL;
+}
+
+static int start_session(uint64_t netns, struct cm_session **session, const char *verb)
+{
+	struct cm_session *made = calloc(1, sizeof(*made));
+	int err;
+
+	if (!made)
+		return refuse(verb, ENOMEM, "out of memory");
+	err = library_connect(&made->connection, verb);
+	if (err) {
+		free(made);
+		return err;
+	}
+	made->generation = library_generation;
+	made->uid = geteuid();
+	made->netns = netns;
+	made->inode = socket_inode(made->connection.fd);
+	pthread_mutex_init(&made->lock, NULL);
+	made->next = sessions;
+	*session = sessions = made;
+	return 0;
+}
+
+int cm_session_get(struct cm_session **session, const char *verb)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	uint64_t netns = 0;
+	int err = identify_netns(&netns);
+
+	if (err)
+		return refuse(verb, err, "cannot make a socket: %s", strerror(err));
+	pthread_once(&once, watch_forks);
+	pthread_mutex_lock(&sessions_lock);
+	*session = find_session(netns);
+	if (!*session)
+		err = start_session(netns, session, verb);
+	pthread_mutex_unlock(&sessions_lock);
+	return err;
+}
