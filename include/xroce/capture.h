@@ -38,7 +38,7 @@ struct xr_capture_record {
 _Static_assert(sizeof(struct xr_capture_ring) == 128, "capture ring layout");
 _Static_assert(sizeof(struct xr_capture_record) == 16, "capture record layout");
 
-/* One side's private view. Of the shared memory, the writer reads `head` alone. */
+/* The writer's or the reader's private state. The writer trusts no shared field but `head`. */
 struct xr_capture {
 	struct xr_capture_ring *ring;
 	uint64_t capacity;
@@ -111,7 +111,7 @@ static inline void xr_capture_write(struct xr_capture *capture, uint64_t time_ns
 	left = record.length < capture->snap_length ? record.length : capture->snap_length;
 	record.captured = left;
 
-	/* A false head can spoil only what its own reader sees. */
+	/* The reader may write any value to `head`, which can corrupt only its own capture. */
 	if (used > capture->capacity || capture->capacity - used < sizeof(record) + left) {
 		atomic_store_explicit(&ring->dropped, ++capture->dropped, memory_order_relaxed);
 		return;

@@ -18,7 +18,7 @@ enum xr_mailbox_state {
 	XR_MAILBOX_CLOSED,
 	XR_MAILBOX_OPEN,
 	XR_MAILBOX_ASKED,
-	XR_MAILBOX_ASLEEP, /* Asked, and the client waits on the socket for the reply. */
+	XR_MAILBOX_ASLEEP, /* A request is posted, and the client sleeps on the socket. */
 };
 
 struct xr_mailbox {

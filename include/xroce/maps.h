@@ -26,7 +26,7 @@ struct xr_ip {
 /* The program's constants, which xroced reads before it adopts one. The version stays first. */
 struct xr_program_constants {
 	__u32 layout_version;
-	__u32 loaded_by_xroced; /* It goes when that xroced does, so no other may adopt it. */
+	__u32 loaded_by_xroced; /* It is detached when that xroced ends: never adopt it. */
 };
 
 /* Whose counters a map holds. The program fills in the index, and xroced the name. */

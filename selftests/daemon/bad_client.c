@@ -167,7 +167,7 @@ static void wrong_descriptors(void)
 	require(!add_arena(&session, memory_file(ARENA_SIZE, F_SEAL_SHRINK)));
 }
 
-/* On a file system that gives an inode number out again at once, as ext4 does. */
+/* A new file must name a new XRC domain, even where its inode number is reused, as on ext4. */
 static void foreign_domains(void)
 {
 	const struct xr_request *exclusive =
@@ -235,7 +235,7 @@ static bool mailboxes_were_used(void)
 	return reply.counters.driver.mailbox_commands;
 }
 
-/* It rewrites the request and the state while the engine reads them. */
+/* Rewrites the mailbox's request and the state while the engine reads them. */
 static void mailbox_races(void)
 {
 	for (unsigned int round = 0; round < 100 || !mailboxes_were_used(); round++) {
@@ -272,7 +272,7 @@ static void mailbox_pauses(void)
 	}
 }
 
-/* Others hold objects under all of these handles. */
+/* Uses handles that only other clients hold. Each must be refused. */
 static void foreign_handles(void)
 {
 	struct xr_connection session = context();
@@ -308,7 +308,7 @@ static _Noreturn void stay(void)
 		pause();
 }
 
-/* It keeps the engine's socket full of commands, and connects again and again. */
+/* Keeps the engine's socket full of commands, and connects again and again. */
 static void flood(void)
 {
 	static const uint32_t ops[] = { XR_OP_DOORBELL, XR_OP_QUERY_COUNTERS, XR_OP_QUERY_QP };
@@ -339,7 +339,7 @@ static void leave_replies_unread(void)
 	stay();
 }
 
-/* Whoever drops it last waits ten minutes for a peer that never reads. */
+/* Returns a socket whose last close() blocks for ten minutes, through SO_LINGER. */
 static int lingering_socket(void)
 {
 	struct sockaddr_in address = { .sin_family = AF_INET,
@@ -386,7 +386,7 @@ static _Noreturn void stay_refused(unsigned int count, const char *why)
 	stay();
 }
 
-/* Those that connect and say nothing must not keep later ones from hearing why. */
+/* Idle connections past the quota must not keep a later client from getting its error message. */
 static void exhaust_sessions(void)
 {
 	struct xr_connection session;

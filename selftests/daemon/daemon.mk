@@ -16,7 +16,7 @@ $(DAEMON_SHIMS): $(TEST_BUILD)/%.so: $(BUILD)/obj/selftests/daemon/%.o
 
 $(call objects,$(PORT_SOURCES),tsan): $(SKELETON)
 
-# ThreadSanitizer ignores fences. The engine's only decide who wakes whom, and guard no data.
+# ThreadSanitizer ignores fences. The engine's fences only decide who wakes whom, and guard no data.
 $(call objects,$(XROCED_SOURCES),tsan): COMPILE += -Wno-unknown-warning-option -Wno-tsan
 
 $(TEST_BUILD)/address/xroced: $(call objects,$(XROCED_SOURCES),asan)

@@ -20,7 +20,7 @@ has_made_trips() {
 	(($(trips "$1") >= $2))
 }
 
-# expect_flow NAME: that stream goes on.
+# expect_flow NAME: the stream of that name makes three more round trips.
 expect_flow() {
 	await "$1" has_made_trips "$1" $(($(trips "$1") + 3))
 }
@@ -121,7 +121,7 @@ as() {
 	on "$2" "${AS[@]}" "${@:3}"
 }
 
-# start_bad_client UID HOST CASE: returns once it is doing its worst.
+# start_bad_client UID HOST CASE: returns once the client has begun to misbehave.
 start_bad_client() {
 	user "$1"
 	start bad_client "$2" "${AS[@]}" bad_client "$3"

@@ -33,7 +33,7 @@ enum {
 struct site {
 	uint64_t stack;
 	uint32_t failures;
-	uint32_t calls; /* Since it was armed. */
+	uint32_t calls; /* Calls since the test last armed the injection. */
 };
 
 static struct control {

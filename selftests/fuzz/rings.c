@@ -15,7 +15,7 @@ static const struct test_ring *take_ring(struct test_qp *qp)
 	return take_from(rings);
 }
 
-static void scribble(void)
+static void corrupt_ring(void)
 {
 	struct test_qp *qp = take_from(fixture.qps);
 	const struct test_ring *ring = take_ring(qp);
@@ -36,7 +36,7 @@ static void scribble(void)
 	memcpy(entry + take_byte() * width % ring->shape.stride, &value, width);
 }
 
-static void scribble_on_ready_list(void)
+static void corrupt_ready_list(void)
 {
 	struct xr_ready_list *ready = fixture.app->ready;
 	uint16_t word = take_short() % ARRAY_SIZE(ready->qps);
@@ -72,14 +72,14 @@ static void resize_cq(void)
 static void meddle(void)
 {
 	if (take_byte() & 1)
-		scribble();
+		corrupt_ring();
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static void (*const plays[])(void) = {
-		play_send, play_send,	play_receive,		scribble,      scribble,
-		play_time, play_packet, scribble_on_ready_list, fail_or_reset, resize_cq,
+		play_send, play_send,	play_receive,	    corrupt_ring,  corrupt_ring,
+		play_time, play_packet, corrupt_ready_list, fail_or_reset, resize_cq,
 	};
 
 	fixture_start(data, size);

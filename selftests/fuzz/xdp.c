@@ -42,7 +42,7 @@ static struct xr_xdp_counters read_counters(void)
 
 #define ADD_CHANGE(name, help) verdicts += after.name - before.name;
 
-/* With no engine, RoCE has a counter of its own. */
+/* No socket is bound here, so a packet that the program accepts counts as pass_no_engine. */
 static bool takes_for_roce(const char *name, const uint8_t *frame, uint32_t length)
 {
 	const struct bpf_program *program = bpf_object__find_program_by_name(object, name);
@@ -63,7 +63,8 @@ static bool takes_for_roce(const char *name, const uint8_t *frame, uint32_t leng
 	return after.pass_no_engine != before.pass_no_engine;
 }
 
-/* Sets right all that only the parser reads: lengths, the checksum, mapped addresses and the BTH.
+/* Repairs the fields that only the parser reads: lengths, the checksum, mapped addresses and the
+ * BTH.
  */
 static uint32_t repair(uint8_t *frame)
 {

@@ -130,13 +130,13 @@ run_exchange() {
 
 # perftest PROGRAM ITERATIONS [OPTION...]: it must pass, and the requests must have crossed the link.
 perftest() {
-	local witness=$SERVER counted=rcvd_pkts before
+	local observer=$SERVER counted=rcvd_pkts before
 
-	[[ ! -v SOFT_ROCE[$SERVER] ]] || witness=$CLIENT counted=sent_pkts
-	before=$(counter "$witness" "$counted")
+	[[ ! -v SOFT_ROCE[$SERVER] ]] || observer=$CLIENT counted=sent_pkts
+	before=$(counter "$observer" "$counted")
 	pair "$1" -F -n "$2" "${@:3}"
 	expect_match "$(output client)" "^ *[0-9]+[[:space:]]+$2[[:space:]]"
-	expect_counter "$witness" "$counted" -ge $((before + $2))
+	expect_counter "$observer" "$counted" -ge $((before + $2))
 }
 
 # pingpong PROGRAM [OPTION...]: one of ibverbs-utils', whose -c only prints what it finds wrong.

@@ -148,7 +148,7 @@ detached() {
 	"$2"
 	expect_log "eth0: the XDP program was detached.*ip link set dev eth0 xdp obj"
 	expect_log "xroce0: the port is down"
-	# It looks at its interfaces every second, and must not put the program back.
+	# The engine checks its interfaces every second, and must not put the program back.
 	sleep 1.2
 	has_no_xdp a
 	expect_counter a redirected -ge "$steered"
@@ -203,7 +203,7 @@ test_too_few_queues_for_the_workers() {
 	stress_test everything a b
 }
 
-# The view of sysfs is the one part of a change that can fail for long.
+# Writing the sysfs tree is the only step of a link change that can keep failing.
 test_catches_up_after_a_full_disk() {
 	mount --mkdir -t tmpfs -o size=2m,mode=755 small /run/xroce
 	two_hosts

@@ -56,7 +56,7 @@ test_munmap_under_a_region() {
 	expect_nobody_hurt
 }
 
-# To take each CQ's events back from a reader who has gone would hold everybody up for long.
+# Removing a dead client's unread events CQ by CQ would stall the other clients.
 test_death_with_many_unread_events() {
 	need strace
 	two_hosts

@@ -16,7 +16,7 @@ start_churner() {
 	start_stress_test "churner$1" churn ${CHURNERS[$1]}
 }
 
-# Most die in their sleep or in a step, and some while they are setting up.
+# Most programs are killed while idle or in a transfer, and some during their set-up.
 replace_churner() {
 	stop "churner$1" KILL 137
 	STEPS=$((STEPS + $(output "churner$1" | wc -l))) KILLS=$((KILLS + 1))
@@ -55,8 +55,8 @@ has_idle_blocks() {
 	[[ "$(blocks /tmp/a), $(blocks /tmp/b)" == "$IDLE_BLOCKS" ]]
 }
 
-# spell SECONDS: load and kills for that long, and then nothing. The bystander notices none of it.
-spell() {
+# phase SECONDS: load and kills for that long, and then nothing. The bystander notices none of it.
+phase() {
 	local end=$((SECONDS + $1)) churner
 
 	start_stream bystander a b
@@ -78,9 +78,9 @@ spell() {
 		"b: $(heap_kib b) KiB, $(engine_holdings b)"
 }
 
-# mixed_load SPELLS SECONDS PAUSE_TENTHS
+# mixed_load PHASES SECONDS PAUSE_TENTHS
 mixed_load() {
-	local spell host
+	local phase host
 	local -A warm=()
 
 	KILLS=0 STEPS=0 PAUSE_TENTHS=$3
@@ -92,10 +92,10 @@ mixed_load() {
 	await engine-b engine_serves b
 	remember_idle a b
 	IDLE_BLOCKS="$(blocks /tmp/a), $(blocks /tmp/b)"
-	for ((spell = 1; spell <= $1; spell++)); do
-		spell "$2"
+	for ((phase = 1; phase <= $1; phase++)); do
+		phase "$2"
 		# The rings between workers are touched bit by bit, so the first half is for warming up.
-		((spell != $1 / 2)) || warm=([a]=$(heap_kib a) [b]=$(heap_kib b))
+		((phase != $1 / 2)) || warm=([a]=$(heap_kib a) [b]=$(heap_kib b))
 	done
 	(($1 < 10)) || expect_counter b cm_rcvd_msgs -gt 0
 	for host in a b; do

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 # shellcheck shell=bash
-# The README's commands, as they stand there. demo.sh has its first one, and its second runs us.
+# The README's commands, as they stand there. demo.sh tests its first, and its second is this suite.
 
 # example NUMBER: that shell block of the README.
 example() {

@@ -16,7 +16,7 @@ TRANSPORT=(--mca pml ucx --mca osc ucx --mca btl self --mca opal_common_ucx_tls 
 declare -gA BYTES=([point_to_point]=$((2 * MIB)) [allreduce]=$((MIB / 4)) [alltoall]=$((MIB / 2))
 	[one_sided]=$((2 * MIB)) [remapping]=$((4 * MIB)))
 
-# run_job PART|"" HOST MPIRUN...: sets LEAST to the bytes that each rank must have received.
+# run_job PART|"" HOST MPIRUN...: sets MIN_BYTES to the bytes that each rank must have received.
 run_job() {
 	local part
 
@@ -24,14 +24,14 @@ run_job() {
 	start job "${@:2}" "${TRANSPORT[@]}" xroce run mpi_check ${1:+"$1"}
 	finish job
 	expect_no_match "$(output job)" 'UCX +(WARN|ERROR)'
-	LEAST=0
+	MIN_BYTES=0
 	for part in ${1:-${!BYTES[@]}}; do
 		expect_match "$(output job)" "^$part: right on 4 ranks"
-		((LEAST += BYTES[$part]))
+		((MIN_BYTES += BYTES[$part]))
 	done
 }
 
-# What ssh is to real hosts. Open MPI tells hosts apart by their names.
+# Replaces ssh as mpirun's launcher. Open MPI tells hosts apart by their names.
 write_remote_shell() {
 	cat >remote-shell <<-'END'
 		#!/bin/bash
@@ -50,9 +50,9 @@ across_hosts() {
 	run_job "$1" a mpirun --allow-run-as-root --host "${IPV4[a]}:2,${IPV4[b]}:2" \
 		--mca plm_rsh_agent "$WORK/remote-shell" --bind-to none --mca mpi_yield_when_idle 1
 	for host in a b; do
-		expect_counter "$host" rcvd_bytes -ge $((2 * LEAST))
+		expect_counter "$host" rcvd_bytes -ge $((2 * MIN_BYTES))
 		# Ranks of one host meet within its engine; only the others' packets pass XDP.
-		expect_counter "$host" redirected -ge $((2 * LEAST / 1024))
+		expect_counter "$host" redirected -ge $((2 * MIN_BYTES / 1024))
 	done
 }
 add_test two_hosts across_hosts ""

@@ -60,7 +60,7 @@ waits_for_a_receive() {
 	[[ $(xroce res --json | jq -c '[.qp[] | select(.send_queued == 1).waiting_for]') == '["peer receive"]' ]]
 }
 
-# The engine goes on trying for a stopped program, and the answer holds at each step of a try.
+# The engine keeps retrying for a stopped program; waiting_for must be right throughout a retry.
 test_res_shows_what_a_qp_waits_for() {
 	start_engine here --local
 	start stuck here xroce run --explain mistakes no_receive_ever

@@ -57,8 +57,8 @@ patched_object() {
 	on a ip link set dev eth0 xdp obj patched.o sec xdp
 }
 
-# strange_program OLD NEW REGEX
-strange_program() {
+# foreign_program OLD NEW REGEX
+foreign_program() {
 	local id
 
 	two_hosts
@@ -68,8 +68,8 @@ strange_program() {
 	expect_answer a "open eth0" "$3.*'ip link set dev eth0 xdp off'"
 	expect_equal "$(program_id a)" "$id"
 }
-add_test leaves_a_stranger strange_program xroce other "^EEXIST .*another XDP program \(other, id"
-add_test leaves_another_layout strange_program _addrs _other "^EPROTO .*another version"
+add_test leaves_a_stranger foreign_program xroce other "^EEXIST .*another XDP program \(other, id"
+add_test leaves_another_layout foreign_program _addrs _other "^EPROTO .*another version"
 
 test_bad_interfaces_are_refused() {
 	two_hosts
@@ -102,8 +102,8 @@ is_gone() {
 	[[ ! -e /proc/$1 || $(<"/proc/$1/stat") == *") Z "* ]]
 }
 
-# sudden_death VICTIM PREPARATION: the other process follows, and a new engine starts at once.
-sudden_death() {
+# kill_one_process VICTIM PREPARATION: the other process follows, and a new engine starts at once.
+kill_one_process() {
 	local engine
 
 	two_hosts
@@ -125,9 +125,9 @@ sudden_death() {
 	tell a send 0 "${IPV4[b]}" 1 100 0
 	expect_received next 0 1 100
 }
-add_test engine_killed sudden_death engine true
-add_test parent_killed sudden_death parent true
-add_test parent_killed_after_adoption sudden_death parent attach
+add_test engine_killed kill_one_process engine true
+add_test parent_killed kill_one_process parent true
+add_test parent_killed_after_adoption kill_one_process parent attach
 
 test_the_engines_status_is_the_parents() {
 	two_hosts

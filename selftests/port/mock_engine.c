@@ -139,7 +139,7 @@ static void *do_nothing(void *argument)
 	return argument;
 }
 
-/* Prints the calls that worked. Each would, were it not for the sandbox. */
+/* Tries system calls that the sandbox must refuse, and prints those that succeeded. */
 static int do_calls(struct mock_engine *self)
 {
 	const struct {

@@ -14,7 +14,7 @@
 
 enum {
 	PAYLOAD_OFFSET = 64, /* Past the headers of either family. */
-	BURST = 48,	     /* More than one system call sends, and no divisor of a ring. */
+	BURST = 48,	     /* More than one sendto() takes, and not a divisor of a ring's size. */
 	MAX_KICKS = 100000,
 };
 

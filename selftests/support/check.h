@@ -29,7 +29,7 @@ void check_equal_at(struct site site, const char *what, uint64_t actual, uint64_
 
 /* Fills memory with the world's poison, which MemorySanitizer then takes for unset. */
 void poison(void *memory, size_t size);
-/* These bytes leave the engine: all must be set, and they join the world's digest. */
+/* Checks that bytes which leave the engine are initialised, and adds them to world.digest. */
 void witness(const void *memory, size_t size);
 
 #endif

@@ -137,7 +137,7 @@ struct id id_routed(struct id id, struct sockaddr_in6 to)
 	return id;
 }
 
-/* It checks that the channel is readable exactly when there is an event. */
+/* Also checks that the channel is readable exactly when there is an event. */
 bool program_next_event(struct program *program, uint64_t patience)
 {
 	bool readable = world_until(program->channel->count, patience);

@@ -8,7 +8,7 @@
 #include "cm/message.h"
 #include "support/peer.h"
 
-/* The longest that the first copy of a lost request takes. */
+/* The longest time until a lost request is first retransmitted. */
 #define REQUEST_RETRY (1800 * MILLISECOND)
 
 enum {
@@ -23,7 +23,7 @@ struct program {
 	struct owner owner;
 	struct channel *channel;
 	struct cm_client *client; /* NULL once closed. */
-	struct xr_cm_reply reply; /* The latest. */
+	struct xr_cm_reply reply; /* To the last command. */
 	struct program *next;
 };
 
@@ -32,10 +32,10 @@ struct id {
 	uint32_t handle;
 };
 
-/* Those of one user are channels of one process. */
+/* Programs with the same uid count as event channels of one process. */
 struct program *program_new(struct node *node, uint32_t uid);
 void program_close(struct program *program);
-/* Closes those that are left, as must be done before world_end(). */
+/* Closes the programs that are still open, as must be done before world_end(). */
 void programs_close(void);
 
 /* Runs on a poisoned stack. Returns 0 or a positive errno. */
@@ -68,15 +68,15 @@ int id_set_option(struct id id, uint32_t name, int value);
 struct ib_uverbs_qp_attr id_qp_attr(struct id id, enum ibv_qp_state state);
 struct ucma_abi_query_route_resp id_route(struct id id);
 
-/* Never 0, but not the handle's own: a program chooses it before it knows that. */
+/* An id's user data: never 0, and not its handle, which the program learns only later. */
 static inline uint64_t cookie_of(struct id id)
 {
 	return 0xc00c1e00000000 | id.program->owner.uid;
 }
 
-/* On TEST_PORT of every address. */
+/* Returns an id that listens on TEST_PORT of the wildcard address. */
 struct id id_listening(struct id id, uint32_t backlog);
-/* With its address and route resolved. */
+/* Resolves the id's address and route, and returns the id. */
 struct id id_routed(struct id id, struct sockaddr_in6 to);
 
 /* Fetches the next event into program->reply.event, unless none comes in time. */
@@ -91,7 +91,7 @@ struct ucma_abi_event_resp id_expect(struct site site, struct id id, enum rdma_c
 	((struct id){ (listener).program, expect_cm(listener, CONNECT_REQUEST).id })
 #define expect_no_cm(program, duration) check(!program_next_event(program, duration))
 
-/* Two machines. The ids are valid as far as the function that returned it says. */
+/* A connection between two machines. An id is valid once the set-up has reached it. */
 struct couple {
 	struct id listener;
 	struct id active;

@@ -10,8 +10,8 @@ struct buffer {
 	uint64_t addr;
 	uint64_t length;
 	uint8_t *bytes;
-	uint64_t period; /* The size of `bytes`, which a huge mapping repeats. */
-	/* The offsets between which it has been unmapped. */
+	uint64_t period; /* The size of `bytes`. A larger mapping repeats them. */
+	/* The range of offsets that the client has unmapped. */
 	uint64_t hole_start;
 	uint64_t hole_end;
 	uint64_t written; /* Bytes that the engine has stored. */
@@ -24,9 +24,9 @@ struct space {
 	uint64_t last_store; /* The address of the latest piece that the engine stored. */
 };
 
-/* Zeroed, and with nothing mapped on either side. */
+/* Makes a zeroed mapping, with unmapped memory on both sides of it. */
 struct buffer *space_map(struct space *space, uint64_t length, uint64_t period);
-/* The client's own store, to memory that must be mapped. */
+/* Writes as the client itself would. The memory must be mapped. */
 void space_store(struct space *space, uint64_t addr, const void *bytes, size_t length);
 
 struct channel {
@@ -35,7 +35,7 @@ struct channel {
 	bool open;
 };
 
-/* The engine must close it, or else channel_close(), before the world ends. */
+/* A channel must be closed, by the engine or by channel_close(), before world_end(). */
 struct channel *channel_new(void);
 void channel_close(struct channel *channel);
 /* Takes the oldest message, and returns its size; or 0. */

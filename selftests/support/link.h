@@ -25,7 +25,7 @@ struct link {
 	uint32_t duplicate;
 	uint32_t corrupt;
 	uint32_t reorder;
-	uint64_t reorder_delay; /* The most by which a frame is late. */
+	uint64_t reorder_delay; /* The maximum extra delay of a frame. */
 	/* Sees each packet that enters the switch. Returns false to drop it. */
 	bool (*filter)(struct node *from, const struct packet *packet);
 	bool trace; /* Prints each packet. XROCE_TRACE in the environment sets it. */
@@ -35,9 +35,9 @@ struct port {
 	/* Settings. */
 	bool cut;	      /* Nothing passes, either way. */
 	uint64_t frame_time;  /* How long the machine takes to send a frame. */
-	unsigned int ring;    /* How many frames can wait for that. */
+	unsigned int ring;    /* The transmit ring's size, in frames. */
 	uint64_t rate;	      /* Bytes a second from the switch to the machine. */
-	uint64_t queue_limit; /* Bytes that the switch holds for it. */
+	uint64_t queue_limit; /* The size of the switch's queue to it, in bytes. */
 	/* The chance of a congestion mark grows from 0 to 1 between these two queue lengths. */
 	uint64_t mark_from;
 	uint64_t mark_all;
@@ -51,11 +51,11 @@ struct port {
 };
 
 struct frame *frame_new(const uint8_t *bytes, uint32_t length);
-/* Frees a list of them. */
+/* Frees a list of frames. */
 void frames_free(struct list *frames);
 
 void link_send(struct node *from, const uint8_t *bytes, uint32_t length);
-/* Puts a frame straight into a machine's port, past the switch and its mishaps. */
+/* Puts a frame straight into a machine's port, bypassing the switch and its faults. */
 void link_inject(struct node *to, const uint8_t *bytes, uint32_t length);
 /* Moves the frames that are due through the switch. Returns when the next is. */
 uint64_t link_run(void);

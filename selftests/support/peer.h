@@ -25,15 +25,15 @@ enum {
 
 struct peer {
 	struct node *self;
-	struct envelope envelope; /* Of what it sends. A test may change it. */
+	struct envelope envelope; /* Of the packets that the peer sends. A test may change it. */
 
-	/* What is being tested. peer_new() leaves the last three for the test to set. */
+	/* The machine and objects under test. peer_new() sets only the machine. */
 	struct node *node;
 	struct app *app;
 	struct test_qp *qp;
 	struct test_mr *mr;
 
-	uint8_t frame[MAX_FRAME]; /* The latest that it received, and its parts. */
+	uint8_t frame[MAX_FRAME]; /* The last packet that the peer received, and its frame. */
 	struct packet packet;
 };
 
@@ -89,7 +89,7 @@ const struct packet *peer_expect(struct site site, struct peer *peer, uint8_t op
 void peer_expect_silence(struct site site, struct peer *peer, uint64_t duration);
 #define expect_silence_for(peer, duration) peer_expect_silence(HERE, peer, duration)
 #define expect_silence(peer) expect_silence_for(peer, MOMENT)
-/* Discards what comes until a moment's silence. Returns how many packets that was. */
+/* Discards packets until none comes for a MOMENT, and returns their number. */
 unsigned int peer_drain(struct peer *peer);
 
 #endif

@@ -8,7 +8,7 @@
 #include "support/peer.h"
 
 #ifdef MEMORY_SANITIZER
-/* Criterion is not built with it, and so is left out: the tests run before main(). */
+/* Criterion is not built with MemorySanitizer, so these tests run without it, before main(). */
 #define Test(suite, name) __attribute__((constructor)) static void suite##_##name(void)
 #else
 #include <criterion/criterion.h>

@@ -28,7 +28,7 @@ struct app {
 	struct channel *async;
 	struct channel *notes;
 	uint32_t pd;
-	struct xr_reply reply; /* The latest. */
+	struct xr_reply reply; /* To the last command. */
 	struct list link;
 };
 
@@ -77,7 +77,7 @@ struct test_mr {
 
 struct mr_options {
 	uint32_t access;
-	uint32_t pd;	 /* 0 is the app's own. */
+	uint32_t pd;	 /* 0 means the app's own PD. */
 	uint64_t period; /* As in struct buffer. */
 };
 
@@ -128,7 +128,7 @@ struct test_qp {
 
 struct qp_options {
 	enum ibv_qp_type type;
-	struct test_cq *send_cq; /* It gets a CQ of its own for each that is NULL. */
+	struct test_cq *send_cq; /* A CQ is created for each of these that is NULL. */
 	struct test_cq *recv_cq;
 	struct test_srq *srq;
 	uint32_t pd;
@@ -181,7 +181,7 @@ struct terms {
 			 __VA_ARGS__ })
 
 struct ib_uverbs_ah_attr ah_attr_for(struct gid destination, unsigned int gid_index);
-/* What takes a QP of this type to `state` from the one before. */
+/* The attribute mask that a QP of this type needs to enter `state`. */
 struct ib_uverbs_qp_attr attr_for(enum ibv_qp_type type, enum ibv_qp_state state,
 				  const struct node *to, uint32_t dest_qpn, struct terms terms);
 /* From RESET to terms.state. A UD QP ignores `to` and `dest_qpn`. */
@@ -214,7 +214,7 @@ struct work {
 	unsigned int gid;
 };
 
-/* Tells the engine of new work, ringing if it has to. */
+/* Tells the engine of new work, and rings the doorbell if the engine sleeps. */
 void qp_kick(struct test_qp *qp);
 bool ring_has_room(const struct test_ring *ring);
 /* Returns the entry, which a test may still change before it runs the world. */

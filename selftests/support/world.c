@@ -83,7 +83,7 @@ static void answer_questions(struct node *node, struct core *core)
 	}
 }
 
-/* Frames for a device that has gone are lost, as are the frames themselves afterwards. */
+/* Delivers the frames and then frees them. Those for a deleted device are dropped. */
 static void receive(struct engine *engine, struct list *frames, bool handed_over)
 {
 	struct arrival arrivals[RECEIVE_BURST];
@@ -134,7 +134,7 @@ static void run_worker(struct node *node, unsigned int number)
 	worker->awake = !engine_try_sleep(engine);
 }
 
-/* When it next has something to do. One that waits for its ring runs again as frames leave. */
+/* When the worker next runs. One that waits for transmit slots runs as frames leave. */
 static uint64_t next_work(const struct node *node, bool ring_moved)
 {
 	uint64_t next = node->options.workers ? port_next(&node->port) : NEVER;
@@ -186,7 +186,7 @@ void world_step(uint64_t limit)
 		if (!node->options.workers && port_next(&node->port) > world.now)
 			next = least(next, port_next(&node->port));
 	}
-	/* A test looks at what has just happened before the clock leaps. */
+	/* Returns before advancing the clock, so that a test sees what has just happened. */
 	world.paused = !world.paused && next > world.now + TICK;
 	if (!world.paused)
 		world.now = most(world.now + TICK, least(next, limit));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Neighbours, changes to the interface, and the mishaps of `xroce run --fault`. */
+/* Neighbours, changes to the interface, and the faults of `xroce run --fault`. */
 #include "support/suite.h"
 
 static struct peer *peer_without_neighbour(enum ibv_qp_type type)

@@ -131,7 +131,7 @@ WorldTest(recovery, a_lost_response_is_asked_for_again_each_time_it_is_lost)
 		inject(peer, RC(READ_RESPONSE_LAST), .psn = PSN(3), .length = 1024);
 		expect_silence(peer);
 	}
-	/* Soft-RoCE resumes with MIDDLE. */
+	/* Soft-RoCE answers a resumed read with MIDDLE, not FIRST. */
 	for (uint64_t i = 1; i < 4; i++)
 		inject(peer, i < 3 ? RC(READ_RESPONSE_MIDDLE) : RC(READ_RESPONSE_LAST),
 		       .psn = PSN(i), .length = 1024, .offset = 1024 * i);

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 # shellcheck shell=bash
-# A user's first day, on virtio NICs with four queues: attach, serve, run, read the counters, detach.
+# The whole way of a new user, on virtio NICs with four queues: attach, serve, run, read the counters, detach.
 
 options '*' guest_only first_netns alone
 
@@ -25,8 +25,8 @@ busy_queues() {
 		awk '$1 ~ /^rx(_queue_)?[0-9]+_xdp_packets:/ && $2 > 20 { busy++ } END { print busy + 0 }'
 }
 
-# story ATTACH_MODE XDP_MODE
-story() {
+# attach_and_serve ATTACH_MODE XDP_MODE
+attach_and_serve() {
 	[[ -d /sys/bus/virtio/drivers/virtio_net ]] || lacking "a kernel with CONFIG_VIRTIO_NET"
 	take_nic a nic0
 	take_nic b nic1
@@ -52,5 +52,5 @@ story() {
 	on a ping -q -c 1 -w 20 "${IPV4[b]}"
 	stop_engine a
 }
-add_test native story xdp native
-add_test generic story xdpgeneric generic
+add_test native attach_and_serve xdp native
+add_test generic attach_and_serve xdpgeneric generic

@@ -84,7 +84,7 @@ start_devices() {
 	done
 }
 
-# An engine that died during the sample spoils it.
+# A sample is invalid if an engine died during it.
 stop_devices() {
 	local host
 

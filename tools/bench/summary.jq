@@ -5,7 +5,7 @@ def median: sort | (.[(length - 1) / 2 | floor] + .[length / 2 | floor]) / 2;
 
 def is_figure: test("^[0-9.]+(e[-+]?[0-9]+)?$");
 
-# A measure that failed even once has no median: the rounds that went well would flatter it.
+# A measure that failed even once has no median: the rounds that went well would bias it.
 def figure($samples; $guest):
   split("/") as [$measure, $key]
   | [$samples[] | select(.guest == $guest and .measure == $measure)] as $taken

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
- * How fast TCP sets up connections: the yardstick for cmtime.
+ * How fast TCP sets up connections: the baseline for cmtime.
  *
  *   tcp_connects PORT                accepts and closes connections until it is stopped
  *   tcp_connects PORT ADDRESS COUNT  connects and closes COUNT times, and prints the rate a second

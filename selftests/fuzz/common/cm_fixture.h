@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* What the connection manager's fuzzers play on: two machines with programs, and a scripted peer.
- */
+/* The CM fuzzers' starting state: two machines with programs, and a scripted peer. */
 #ifndef XROCE_FUZZ_CM_FIXTURE_H
 #define XROCE_FUZZ_CM_FIXTURE_H
 
@@ -11,7 +10,7 @@
 void cm_fixture_start(const uint8_t *data, size_t size);
 void cm_fixture_end(void);
 
-/* Each of these takes what it needs from the input. */
+/* Each of these performs one step, with parameters read from the fuzzer's input. */
 void play_cm_command(void);
 /* A program fetches an event, and does what usually follows. */
 void play_cm_event(void);

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* What the fuzzers play on: a program with a QP of each type, and another user who must not suffer.
- */
+/* The fuzzers' starting state: a QP of each type, and a second user who must stay unaffected. */
 #ifndef XROCE_FUZZ_FIXTURE_H
 #define XROCE_FUZZ_FIXTURE_H
 
@@ -18,7 +17,7 @@ struct fixture {
 	struct test_mr *read_only;
 	/* The last two are connected to each other, and the rest to the peer. */
 	struct test_qp *qps[FIXTURE_QPS];
-	struct test_srq *srqs[2]; /* The second is XRC. */
+	struct test_srq *srqs[2]; /* The second SRQ is an XRC one. */
 	struct gid group;
 	uint32_t window_key;
 
@@ -31,7 +30,7 @@ extern struct fixture fixture;
 void fixture_start(const uint8_t *data, size_t size);
 void fixture_end(void);
 
-/* Each of these takes what it needs from the input. */
+/* Each of these performs one step, with parameters read from the fuzzer's input. */
 void play_send(void);
 void play_receive(void);
 void play_packet(void);

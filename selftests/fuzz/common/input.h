@@ -17,7 +17,7 @@ uint16_t take_short(void);
 
 /* Keys, addresses and queue numbers cannot be guessed, so the input names them from a list. */
 void input_learn(uint64_t value);
-/* A small number, one from that list, one near it, or any. */
+/* Returns a small number, a value given to input_learn(), one near such, or any value. */
 uint64_t take_value(void);
 
 #define take_from(array) ((array)[take_byte() % (sizeof(array) / sizeof((array)[0]))])

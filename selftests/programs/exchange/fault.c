@@ -57,7 +57,7 @@ static void spoil(struct endpoint *end, const struct message *message)
 		expect_request(end, &invalidation);
 		break;
 	case RESPONDER_EXITED:
-		/* A process's sockets close a moment before its device hears of its end. */
+		/* An exiting process's sockets close a moment before its QPs are destroyed. */
 		control_await_close(end->host->control);
 		usleep(200 * 1000);
 		break;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Clients that run steadily, or that die, exec, unmap, foreign_keys or stop
- * listening. */
+/* Clients that run steadily, or that die, exec, unmap, use foreign keys or ignore events. */
 #include <linux/userfaultfd.h>
 #include <poll.h>
 #include <sys/ioctl.h>
@@ -29,7 +28,7 @@ static void print_events(void)
 	}
 }
 
-/* One connection, used gently until SIGTERM. A line stands for each round trip. */
+/* Light traffic on one connection until SIGTERM. Prints a line for each round trip. */
 static void stream(struct side *near, struct side *far)
 {
 	struct pair pair = pair_new(near, far, IBV_QPT_RC, 20000);
@@ -90,7 +89,7 @@ static void unmap(struct side *near, struct side *far)
 		struct buffer *lost = round % 2 ? &pair.here : &pair.there;
 		enum ibv_wc_status status;
 
-		/* Something else may come to lie there, which must not be unmapped in the end. */
+		/* The hole may be mapped again by something else, so buffer_free() must skip it. */
 		lost->size = 32 * KIB;
 		must(!munmap(lost->bytes + lost->size, lost->size));
 		post_across(&pair, round / 2 ? IBV_WR_RDMA_READ : IBV_WR_RDMA_WRITE, 0, 64 * KIB);
@@ -102,7 +101,7 @@ static void unmap(struct side *near, struct side *far)
 	expect_traffic(near, far);
 }
 
-/* It writes from pages that it then never supplies. */
+/* Posts a write from pages whose userfaultfd faults are never resolved. */
 static void stalled_page_fault(struct side *near, struct side *far)
 {
 	struct pair pair = pair_new(near, far, IBV_QPT_RC, 64 * KIB);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Cases that hurt the users of other RDMA devices. */
+/* Transfers that are known to fail or to starve on other RDMA devices. */
 #include "stress_test.h"
 
 enum {
@@ -151,7 +151,7 @@ static void destroy_under_traffic(struct side *near, struct side *far)
 	expect_traffic(near, far);
 }
 
-/* Whether a request gets through is left to luck, and a pair that fails is replaced. */
+/* For heavy loss: a request either delivers its data or exceeds its retries. Then it reconnects. */
 static void reconnect_on_failure(struct side *near, struct side *far)
 {
 	near->timeout = SHORT_TIMEOUT;

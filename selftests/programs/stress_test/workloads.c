@@ -266,7 +266,7 @@ static void churn(struct side *near, struct side *far)
 		pair_free(&pairs[--held]);
 }
 
-/* The script looks for these on the wire. */
+/* Sets a flow label, hop limit and traffic class, which the script looks for on the wire. */
 static void marked(struct side *near, struct side *far)
 {
 	near->marks = (struct ibv_global_route){ .flow_label = 0x54321,

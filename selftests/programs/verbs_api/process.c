@@ -16,7 +16,8 @@ enum {
 
 static atomic_int completed;
 
-/* Shares the rig's QP and CQ with its fellows, while making and destroying objects of its own. */
+/* Shares the rig's QP and CQ with the other threads, while making and destroying objects of its
+ * own. */
 static void *churn(void *argument)
 {
 	struct rig *rig = argument;
