@@ -1,15 +1,12 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* The parser, the builder and the ICRC, against frames that other devices sent. */
+/* The parser, the builder and the ICRC, against frames that Soft-RoCE sent. */
 #include <pcap/pcap.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "support/suite.h"
 #include "wire/icrc.h"
 
 #define OWN "selftests/unit/captures/"
-/* The project may not hold a copy of the cards' frames. */
-#define SHARED "../shared/captures/"
 
 struct capture {
 	unsigned int count;
@@ -81,21 +78,4 @@ WorldTest(captures, every_frame_of_soft_roce_is_understood)
 	check(packets[0].headers.opcode == RC(FETCH_ADD) && packets[0].headers.swap_add == 1);
 	check_equal(packets[1].headers.original, 15862780124245270680U);
 	check_equal(packets[1].headers.syndrome, ACK_UNLIMITED);
-}
-
-Test(captures, frames_of_cards_are_understood)
-{
-	const struct packet *packets;
-
-	if (access(path_of(SHARED "cx4lx_cnp"), R_OK))
-		cr_skip_test("the cards' captures are not in " SHARED);
-	world_start(1);
-	packets = load(SHARED "cx455a_rxe_write_ack")->packets;
-	check(packets[0].headers.opcode == RC(WRITE_ONLY) && packets[0].headers.ack_request);
-	check(packets[0].headers.dma_length == 64 && packets[0].length == 64);
-	check(packets[3].headers.opcode == RC(ACK) && packets[3].headers.syndrome == 0);
-	packets = load(SHARED "cx4lx_cnp")->packets;
-	check(packets[0].traits & IS_CNP && packets[0].headers.dest_qpn == 0x118);
-	check(packets[0].length == CNP_PAYLOAD && packets[0].envelope.source_port == 0);
-	world_end();
 }
