@@ -21,7 +21,7 @@ serves_or_has_ended() {
 	! is_running "engine-$1" || engine_serves "$1"
 }
 
-# start_up HOST LEAST ARGUMENT...: it ends with one line and leaves nothing, or else it works.
+# start_up HOST MIN_CALLS ARGUMENT...: it ends with one line and leaves nothing, or else it works.
 start_up() {
 	need_root
 	[[ $1 == here ]] || two_hosts 1500 2
@@ -45,8 +45,8 @@ start_up() {
 	stress_test everything "$1"
 	expect_number "$COUNT" -ge "$2" "the number of calls that were failed"
 }
-add_test soak_start_up start_up here 100 --local --workers 2
-add_test soak_start_up_on_an_interface start_up a 300 --user nobody --group 1 --workers 2 eth0
+add_test start_up start_up here 100 --local --workers 2
+add_test start_up_on_an_interface start_up a 300 --user nobody --group 1 --workers 2 eth0
 
 footprint() {
 	echo "$(blocks "$FAULTS"); $(engine_holdings "$1")"
@@ -56,7 +56,7 @@ has_footprint() {
 	[[ $(footprint "$1") == "$2" ]]
 }
 
-# in_turn HOST LEAST COMMAND...: it works or says why not, leaks nothing, and then works.
+# in_turn HOST MIN_CALLS COMMAND...: it works or says why not, leaks nothing, and then works.
 in_turn() {
 	local idle
 
@@ -77,7 +77,7 @@ in_turn() {
 	stop_engine "$1"
 }
 
-# on_a_local_engine LEAST COMMAND...
+# on_a_local_engine MIN_CALLS COMMAND...
 on_a_local_engine() {
 	start_counted "$FAULTS" here --local
 	await engine-here engine_serves here
@@ -92,7 +92,7 @@ add_and_delete() {
 	on a xroce link del spare
 }
 
-# links PREPARATION LEAST
+# links PREPARATION MIN_CALLS
 links() {
 	need_root
 	two_hosts
@@ -102,12 +102,14 @@ links() {
 	await engine-a engine_serves a
 	in_turn a "$2" add_and_delete
 }
-add_test soak_links_with_their_own_program links true 200
-add_test soak_adopted_links links attach_xdp 80
+add_test links_with_their_own_program links true 200
+add_test adopted_links links attach_xdp 80
 options '*' timeout=180
+options '*start_up*' early timeout=600
+options '*links*' early timeout=600
 options 'soak_*' manual timeout=900
 
-# With the socket's replies and the copies, which valgrind checks by itself.
+# definedness.c checks shared memory; valgrind itself checks replies and copies to clients.
 test_no_unset_byte_leaves_the_engine() {
 	need valgrind
 	two_hosts
