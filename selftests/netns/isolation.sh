@@ -20,19 +20,20 @@ expect_unharmed() {
 	stop_engine a
 }
 
+# breaks_the_protocol CASE COUNTER MINIMUM: the counter shows that the case reached the engine.
 breaks_the_protocol() {
 	under_sanitizer address
 	shared_engine
 	as 1 a bad_client "$1"
-	expect_counter a bad_requests -ge "$2"
+	expect_counter a "$2" -ge "$3"
 	expect_unharmed
 }
-add_test malformed_requests breaks_the_protocol malformed 100
-add_test wrong_descriptors breaks_the_protocol wrong_descriptors 10
-add_test random_requests breaks_the_protocol random_requests 100
-add_test scribbled_mailboxes breaks_the_protocol mailbox_races 0
-add_test foreign_handles breaks_the_protocol foreign_handles 0
-add_test foreign_domains breaks_the_protocol foreign_domains 0
+add_test malformed_requests breaks_the_protocol malformed bad_requests 100
+add_test wrong_descriptors breaks_the_protocol wrong_descriptors bad_requests 10
+add_test random_requests breaks_the_protocol random_requests bad_requests 100
+add_test mailbox_races breaks_the_protocol mailbox_races bad_requests 1
+add_test foreign_handles breaks_the_protocol foreign_handles objects_refused 8
+add_test foreign_domains breaks_the_protocol foreign_domains objects_refused 10
 
 test_foreign_keys() {
 	shared_engine
