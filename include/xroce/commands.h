@@ -136,6 +136,9 @@ struct xr_device_info {
 	uint32_t active_mtu; /* enum ibv_mtu */
 	uint32_t speed_mbps; /* 0 where unknown. */
 	uint32_t queues;
+	/* As ibv_get_device_index gives it. Unlike the number in requests, it is never reused. */
+	uint32_t index;
+	uint32_t reserved;
 };
 
 /* An unused entry has ifindex 0. */
@@ -323,7 +326,7 @@ struct xr_reply {
 };
 
 _Static_assert(sizeof(struct xr_event) == 16, "event layout");
-_Static_assert(sizeof(struct xr_device_info) == 80, "device layout");
+_Static_assert(sizeof(struct xr_device_info) == 88, "device layout");
 _Static_assert(sizeof(struct xr_gid_entry) == 48, "GID entry layout");
 _Static_assert(sizeof(struct xr_request) == 8 + XR_BODY_SIZE, "request layout");
 _Static_assert(sizeof(struct xr_reply) == 256 + XR_BODY_SIZE, "reply layout");

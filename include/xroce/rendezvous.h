@@ -25,6 +25,7 @@ enum xr_scope {
 };
 
 struct xr_place {
+	unsigned long long cookie;
 	char directory[32];
 	char socket[80];
 	char lock[80];
@@ -45,6 +46,7 @@ static inline int xr_place_find(enum xr_scope scope, struct xr_place *place)
 		err = -errno;
 	syscall(SYS_close, probe);
 
+	place->cookie = cookie;
 	if (scope == XR_SCOPE_SYSTEM)
 		snprintf(place->directory, sizeof(place->directory), XR_SYSTEM_DIRECTORY);
 	else

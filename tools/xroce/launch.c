@@ -14,6 +14,7 @@
 #include <xroce/environment.h>
 
 #include "command.h"
+#include "inherited_limits.h"
 #include "install.h"
 #include "ipc/connection.h"
 
@@ -130,6 +131,7 @@ static void forget_caller(void)
 	unsetenv("LD_PRELOAD");
 	unsetenv(XR_ENV_EXPLAIN);
 	unsetenv(XR_ENV_FAULT);
+	unsetenv(XR_ENV_SYSTEM_NETNS);
 }
 
 static _Noreturn void become_engine(enum xr_scope scope, const char *program, int log)
@@ -166,6 +168,7 @@ static _Noreturn void supervise_start(enum xr_scope scope, const char *program, 
 	pid_t engine;
 
 	signal(SIGCHLD, SIG_DFL);
+	inherited_limits_reset();
 	engine = fork();
 	if (!engine)
 		become_engine(scope, program, log);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "command.h"
+#include "unresponsive.h"
 
 static const struct command *const commands[] = {
 	&run_command,	  &link_command,    &stat_command,   &res_command,  &top_command,
@@ -37,6 +38,7 @@ int main(int argc, char **argv)
 {
 	/* JSON and metrics are UTF-8 everywhere. Without this locale, names are kept to ASCII. */
 	setlocale(LC_CTYPE, "C.UTF-8");
+	xr_keep_waiting = unresponsive_wait;
 
 	if (argc < 2)
 		fail_usage("no command given");

@@ -100,6 +100,15 @@ static void hold_while_running(const struct xr_connection *session)
 	close(self);
 }
 
+/* While that engine restarts, CMD and its children get an error and not a local-only device. */
+static void keep_to_system_engine(const struct xr_connection *session)
+{
+	char cookie[24];
+
+	snprintf(cookie, sizeof(cookie), "%llu", session->place.cookie);
+	set_variable(XR_ENV_SYSTEM_NETNS, cookie);
+}
+
 /* Faults given in several options add up. */
 static void add_faults(char **faults, const char *more)
 {
@@ -171,9 +180,12 @@ static int run_main(int argc, char **argv)
 	preload(library);
 	free(library);
 
+	unsetenv(XR_ENV_SYSTEM_NETNS);
 	session_hold(&session, quiet);
 	if (session.flags & XR_ENGINE_LOCAL_ONLY)
 		hold_while_running(&session);
+	else
+		keep_to_system_engine(&session);
 	xr_disconnect(&session);
 
 	execvp(program, words);

@@ -2,6 +2,7 @@
 /* xroce stop: ends the engine. */
 #include "command.h"
 #include "session.h"
+#include "unresponsive.h"
 
 /* Returns whether an engine was running. */
 static bool stop_scope(enum xr_scope scope)
@@ -24,6 +25,7 @@ static int stop_main(int argc, char **argv)
 
 	parse_no_options(argc, argv);
 	limit_operands(argc, argv, 0);
+	xr_keep_waiting = unresponsive_resume;
 	stopped = stop_scope(XR_SCOPE_USER);
 	if (!stopped || !geteuid())
 		stopped |= stop_scope(XR_SCOPE_SYSTEM);

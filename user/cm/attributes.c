@@ -150,7 +150,7 @@ void attributes_of_route(const struct cm_id *id, struct ucma_abi_query_route_res
 	if (!id->device)
 		return;
 	memcpy(&route->node_guid, id->device->state.info.guid, sizeof(route->node_guid));
-	route->ibdev_index = id->device->index;
+	route->ibdev_index = id->device->state.info.index;
 	route->port_num = PORT;
 	record->pkey = htobe16(XR_DEFAULT_PKEY);
 	memcpy(record->sgid, id->path ? &id->path->key.source : &id->source.address,

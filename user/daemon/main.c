@@ -38,9 +38,15 @@ static void ticked(struct daemon *daemon, struct event_source *source)
 	eventfd_drain(source->fd);
 	links_check(daemon);
 	sessions_tick(daemon);
-	if (daemon->options.local && daemon->options.on_demand && !sessions->clients &&
+	if (!daemon->options.on_demand || sessions->clients)
+		return;
+	if (daemon->options.local &&
 	    clock_now(CLOCK_MONOTONIC) - sessions->last_client_at >= LINGER)
 		daemon->stopping = true;
+	if (netns_is_abandoned(&daemon->netns)) {
+		log_line("the network namespace has been deleted");
+		daemon->stopping = true;
+	}
 }
 
 static void questioned(struct daemon *daemon, struct event_source *source)
@@ -128,7 +134,7 @@ static int start(struct daemon *daemon, const struct identity *user, struct erro
 		log_line("%s", error->text);
 	else if (err)
 		return err;
-	return add_links(daemon, error) ?: watchdog_start(daemon, error) ?: workers_start(daemon, error);
+	return add_links(daemon, error) ?: sessions_check_room(daemon, error) ?: watchdog_start(daemon, error) ?: workers_start(daemon, error);
 }
 
 int main(int argc, char **argv)
@@ -144,6 +150,8 @@ int main(int argc, char **argv)
 	daemon.starter = geteuid();
 	umask(022);
 	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	netns_identify(&daemon.netns);
 	raise_file_limit();
 	err = options->user ? privileges_find_user(options->user, &user, &error) : 0;
 	err = err ?: runtime_dir_lock(&daemon, &error);

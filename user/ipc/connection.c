@@ -4,16 +4,20 @@
 
 #include <fcntl.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/un.h>
 
+#include <xroce/environment.h>
 #include <xroce/rights.h>
 
 enum {
 	/* A mailbox costs as much as several commands, so brief sessions do without. */
 	COMMANDS_BEFORE_MAILBOX = 24
 };
+
+bool (*xr_keep_waiting)(const struct xr_connection *connection, unsigned int seconds);
 
 __attribute__((format(printf, 3, 4))) static int fail(char *why, int error, const char *format, ...)
 {
@@ -23,6 +27,17 @@ __attribute__((format(printf, 3, 4))) static int fail(char *why, int error, cons
 	vsnprintf(why, XR_TEXT_SIZE, format, arguments);
 	va_end(arguments);
 	return -error;
+}
+
+/* After a failed call on the socket, whose timeout is a second where xr_keep_waiting is set. */
+static bool should_retry(const struct xr_connection *connection, unsigned int *seconds)
+{
+	if (errno != EAGAIN || !xr_keep_waiting)
+		return errno == EINTR;
+	if (xr_keep_waiting(connection, ++*seconds))
+		return true;
+	errno = ETIMEDOUT;
+	return false;
 }
 
 static long send_request(int fd, const struct xr_request *request, int give)
@@ -41,8 +56,10 @@ static long send_request(int fd, const struct xr_request *request, int give)
 }
 
 /* Sets `taken` to the reply's descriptor, to -1 for none, or to -EMFILE if it found no room. */
-static long receive_reply(int fd, struct xr_reply *reply, int *taken)
+static long receive_reply(const struct xr_connection *connection, struct xr_reply *reply,
+			  int *taken)
 {
+	unsigned int seconds = 0;
 	union xr_rights rights;
 	struct iovec part = { reply, sizeof(*reply) };
 	struct msghdr message = { .msg_iov = &part, .msg_iovlen = 1 };
@@ -50,8 +67,8 @@ static long receive_reply(int fd, struct xr_reply *reply, int *taken)
 
 	xr_rights_expect(&message, &rights);
 	do
-		length = syscall(SYS_recvmsg, fd, &message, MSG_CMSG_CLOEXEC);
-	while (length < 0 && errno == EINTR);
+		length = syscall(SYS_recvmsg, connection->fd, &message, MSG_CMSG_CLOEXEC);
+	while (length < 0 && should_retry(connection, &seconds));
 	if (length <= 0)
 		return length ? -errno : -EPIPE;
 	*taken = xr_rights_take(&message, &rights);
@@ -60,10 +77,11 @@ static long receive_reply(int fd, struct xr_reply *reply, int *taken)
 	return 0;
 }
 
-static long ask_on_socket(int fd, const struct xr_request *request, int give,
-			  struct xr_reply *reply, int *taken)
+static long ask_on_socket(const struct xr_connection *connection, const struct xr_request *request,
+			  int give, struct xr_reply *reply, int *taken)
 {
-	return send_request(fd, request, give) ?: receive_reply(fd, reply, taken);
+	return send_request(connection->fd, request, give)
+		       ?: receive_reply(connection, reply, taken);
 }
 
 /* Where this fails, the socket goes on carrying everything. */
@@ -74,7 +92,7 @@ static void add_mailbox(struct xr_connection *connection)
 	struct xr_reply reply = { 0 };
 
 	if (fd >= 0) {
-		if (ask_on_socket(connection->fd, &request, fd, &reply, &none) || reply.error)
+		if (ask_on_socket(connection, &request, fd, &reply, &none) || reply.error)
 			mailbox_destroy(&connection->mailbox);
 		syscall(SYS_close, fd);
 	}
@@ -91,9 +109,9 @@ static long ask_without_descriptors(struct xr_connection *connection,
 	case MAILBOX_ANSWERED:
 		return 0;
 	case MAILBOX_AWAIT_SOCKET:
-		return receive_reply(connection->fd, reply, taken);
+		return receive_reply(connection, reply, taken);
 	default:
-		return ask_on_socket(connection->fd, request, -1, reply, taken);
+		return ask_on_socket(connection, request, -1, reply, taken);
 	}
 }
 
@@ -107,12 +125,17 @@ int xr_call(struct xr_connection *connection, const struct xr_request *request, 
 	if (take)
 		*take = -1;
 	if (give >= 0 || take)
-		err = (int)ask_on_socket(connection->fd, request, give, reply, &taken);
+		err = (int)ask_on_socket(connection, request, give, reply, &taken);
 	else
 		err = (int)ask_without_descriptors(connection, request, reply, &taken);
 	reply->why[XR_TEXT_SIZE - 1] = '\0';
 	if (err == -EPIPE || err == -ECONNRESET || err == -ENOTCONN)
 		return fail(reply->why, EIO, "the engine has stopped");
+	if (err == -ETIMEDOUT && connection->listener)
+		return fail(
+			reply->why, ETIMEDOUT,
+			"the engine does not answer; resume it with 'kill -CONT %d' if it is stopped, or end it with 'kill -KILL %d'",
+			connection->listener, connection->listener);
 	if (err)
 		return fail(reply->why, -err, "cannot reach the engine: %s", strerror(-err));
 	if (taken == -EMFILE && take)
@@ -159,12 +182,20 @@ static int dial(struct xr_connection *connection)
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	struct ucred peer = { 0 };
 	socklen_t size = sizeof(peer);
+	const struct timeval second = { 1, 0 };
+	unsigned int seconds = 0;
 	long result;
 
 	snprintf(address.sun_path, sizeof(address.sun_path), "%s", path);
+	if (xr_keep_waiting) {
+		syscall(SYS_setsockopt, connection->fd, SOL_SOCKET, SO_SNDTIMEO, &second,
+			sizeof(second));
+		syscall(SYS_setsockopt, connection->fd, SOL_SOCKET, SO_RCVTIMEO, &second,
+			sizeof(second));
+	}
 	do
 		result = syscall(SYS_connect, connection->fd, &address, sizeof(address));
-	while (result && errno == EINTR);
+	while (result && should_retry(connection, &seconds));
 	if (result && (errno == ENOENT || errno == ECONNREFUSED))
 		return fail(connection->why, ENOENT, "no engine is running");
 	if (result ||
@@ -235,14 +266,49 @@ int xr_connect_scope(struct xr_connection *connection, enum xr_scope scope)
 	return err;
 }
 
+/* The cookies of the network namespaces in which this process has reached the system's engine. */
+static _Atomic unsigned long long system_cookies[64];
+
+static void remember_system_engine(unsigned long long cookie)
+{
+	for (size_t i = 0; i < sizeof(system_cookies) / sizeof(*system_cookies); i++) {
+		unsigned long long found = 0;
+
+		if (atomic_compare_exchange_strong(&system_cookies[i], &found, cookie) ||
+		    found == cookie)
+			return;
+	}
+}
+
+static bool had_system_engine(unsigned long long cookie)
+{
+	const char *inherited = getenv(XR_ENV_SYSTEM_NETNS);
+
+	for (size_t i = 0; i < sizeof(system_cookies) / sizeof(*system_cookies); i++)
+		if (system_cookies[i] == cookie)
+			return true;
+	return inherited && strtoull(inherited, NULL, 10) == cookie;
+}
+
 int xr_connect(struct xr_connection *connection)
 {
 	struct xr_connection user;
 	int system_err = xr_connect_scope(connection, XR_SCOPE_SYSTEM);
+	unsigned long long cookie = connection->place.cookie;
 	int user_err;
 
 	if (!system_err)
-		return 0;
+		remember_system_engine(cookie);
+	if (!system_err || system_err == -ETIMEDOUT)
+		return system_err;
+	/* A local-only device of the same name must not stand in for one that is restarting. */
+	if (cookie && had_system_engine(cookie)) {
+		if (system_err != -ENOENT)
+			return system_err;
+		return fail(
+			connection->why, ENODEV,
+			"the engine that served this program's devices has stopped; start it again");
+	}
 	user_err = xr_connect_scope(&user, XR_SCOPE_USER);
 	/* In a user namespace the system's directory has a stranger for owner: it is not ours. */
 	if (user_err == -ENOENT && system_err != -ENOENT && system_err != -EPERM)

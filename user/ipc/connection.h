@@ -28,7 +28,16 @@ struct xr_connection {
 	char why[XR_TEXT_SIZE]; /* Why connecting failed. */
 };
 
-/* To the system's engine, or else the user's. -ENOENT means that neither is running. */
+/*
+ * Without this, a call waits for the engine for ever. Set before connecting, it is called after
+ * each second without an answer, and returns false to fail the call with -ETIMEDOUT.
+ */
+extern bool (*xr_keep_waiting)(const struct xr_connection *connection, unsigned int seconds);
+
+/*
+ * To the system's engine, or else the user's. -ENOENT means that neither is running. A program that
+ * has had the system's in this network namespace never gets the user's, but -ENODEV.
+ */
 int xr_connect(struct xr_connection *connection);
 int xr_connect_scope(struct xr_connection *connection, enum xr_scope scope);
 void xr_disconnect(struct xr_connection *connection);

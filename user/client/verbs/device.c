@@ -49,14 +49,14 @@ uint32_t device_find(struct xr_connection *connection, const struct ibv_device *
 	return XR_NO_DEVICE;
 }
 
-static struct device *new_device(uint32_t index, const struct xr_device_info *info)
+static struct device *new_device(const struct xr_device_info *info)
 {
 	struct device *device = calloc(1, sizeof(*device));
 	struct ibv_device *ibv;
 
 	if (!device)
 		return NULL;
-	device->index = index;
+	device->index = info->index;
 	memcpy(&device->guid, info->guid, sizeof(device->guid));
 	ibv = &device->ibv;
 	ibv->node_type = IBV_NODE_CA;
@@ -70,18 +70,18 @@ static struct device *new_device(uint32_t index, const struct xr_device_info *in
 }
 
 /* The list only grows, and takes no lock that a fork could leave held. */
-static struct device *remember(uint32_t index, const struct xr_device_info *info)
+static struct device *remember(const struct xr_device_info *info)
 {
 	for (;;) {
 		struct device *first = known_devices;
 		struct device *device;
 
 		for (device = first; device; device = device->next)
-			if (device->index == index &&
+			if (device->index == info->index &&
 			    !memcmp(&device->guid, info->guid, sizeof(device->guid)) &&
 			    !strncmp(device->ibv.name, info->name, XR_NAME_SIZE))
 				return device;
-		device = new_device(index, info);
+		device = new_device(info);
 		if (!device)
 			return NULL;
 		device->next = first;
@@ -101,7 +101,7 @@ static int fill_list(struct xr_connection *connection, struct ibv_device **list)
 
 		if (!describe(connection, index, &reply))
 			continue;
-		device = remember(index, &reply.device);
+		device = remember(&reply.device);
 		if (!device)
 			return -1;
 		list[count++] = &device->ibv;

@@ -137,6 +137,18 @@ static int free_index(struct daemon *daemon, struct error_text *error)
 			 XR_MAX_DEVICES);
 }
 
+/*
+ * librdmacm keeps a context for each GUID and index, so a device that comes back needs a new index,
+ * also from a new engine. The time since boot gives that without a file.
+ */
+static uint32_t new_public_index(void)
+{
+	static uint64_t last;
+
+	last = most(last + 1, clock_now(CLOCK_BOOTTIME) / MILLISECOND);
+	return last & INT32_MAX;
+}
+
 int link_add(struct daemon *daemon, const char *name, const char *interface,
 	     struct error_text *error)
 {
@@ -150,6 +162,7 @@ int link_add(struct daemon *daemon, const char *name, const char *interface,
 	if (!link)
 		return error_set(error, -ENOMEM, "%s: the engine is out of memory", name);
 	link->index = index;
+	link->state.info.index = new_public_index();
 	snprintf(link->state.info.name, sizeof(link->state.info.name), "%s", name);
 	err = interface ? open_port(daemon, interface, &link->port, error) : 0;
 	if (err)

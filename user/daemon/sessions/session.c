@@ -17,6 +17,8 @@ enum {
 	REFUSALS_WAITING = 16,
 	/* The last descriptors are the engine's own, and as many before those are root's. */
 	RESERVED_DESCRIPTORS = 64,
+	/* Enough for a server and a client, each with a context and a few channels. */
+	MIN_CLIENT_DESCRIPTORS = 32,
 };
 
 static struct user *user_get(struct sessions *sessions, uid_t uid)
@@ -281,4 +283,24 @@ int sessions_open(struct daemon *daemon, int listener, struct error_text *error)
 	if (!sessions || sessions->status < 0 || source_watch(daemon, &sessions->listener, EPOLLIN))
 		return error_set(error, -errno, "cannot prepare for clients: %m");
 	return 0;
+}
+
+int sessions_check_room(const struct daemon *daemon, struct error_text *error)
+{
+	/* A local-only engine's clients are all privileged, so nothing is kept back for root. */
+	rlim_t needed =
+		MIN_CLIENT_DESCRIPTORS + RESERVED_DESCRIPTORS * (daemon->options.local ? 1 : 2);
+	int lowest_free = dup(daemon->epoll);
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	if (lowest_free >= 0)
+		close(lowest_free);
+	needed += lowest_free >= 0 ? (rlim_t)lowest_free : limit.rlim_cur;
+	if (needed <= limit.rlim_cur)
+		return 0;
+	return error_set(
+		error, -EMFILE,
+		"a limit of %llu open files leaves no room for clients; raise 'ulimit -n' to %llu at least",
+		(unsigned long long)limit.rlim_cur, (unsigned long long)needed);
 }

@@ -76,6 +76,8 @@ struct exchange {
 
 /* Takes the listening socket over. It must run on the thread that lives longest. */
 int sessions_open(struct daemon *daemon, int listener, struct error_text *error);
+/* Fails if the limit on open files leaves no room for a client. */
+int sessions_check_room(const struct daemon *daemon, struct error_text *error);
 /* Once a second. */
 void sessions_tick(struct daemon *daemon);
 /* Returns 0 or a negative errno. */

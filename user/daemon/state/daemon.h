@@ -17,6 +17,7 @@
 #include "engine/engine.h"
 #include "os/clock.h"
 #include "os/log.h"
+#include "os/netns.h"
 
 struct daemon;
 
@@ -30,6 +31,7 @@ struct daemon {
 	struct options options;
 	uid_t starter; /* Privileged, as root is. */
 	struct xr_place place;
+	struct netns netns;
 	struct parent *parent;
 	bool stopping;
 
