@@ -52,7 +52,7 @@
 	X(drop_wrong_address, "Packets dropped: not between the addresses of the device or QP") \
 	X(drop_no_qp, "Packets dropped: no such QP, or one of another transport") \
 	X(drop_qp_state, "Packets dropped: the QP is not ready to receive") \
-	X(drop_no_receive, "UC and UD packets dropped: no receive posted") \
+	X(drop_no_receive, "UC and UD packets dropped: no receive posted, or one too small") \
 	X(drop_out_of_sequence, "Packets dropped: not the next in sequence") \
 	X(drop_no_neighbour, "Packets not sent: the port is down, or the next hop is unknown") \
 	X(drop_rx_ring_full, "Packets that the kernel dropped: the AF_XDP rings were full") \

@@ -12,13 +12,15 @@ enum {
 	/* For each kind of object, in one context. */
 	XR_MAX_OBJECTS = 65536,
 
-	XR_MAX_WR = 16384,
+	XR_MAX_WR = 32768,
 	XR_MAX_SGE = 32,
-	XR_MAX_INLINE = 512,
+	XR_MAX_INLINE = 1024,
 	XR_MAX_CQE = (1 << 20) - 1,
 	XR_MAX_RD_ATOMIC = 128,
+	/* These two are for each user. A device has room for XR_MCAST_SHARES times as many. */
 	XR_MAX_MCAST_GROUPS = 1024,
 	XR_MAX_MCAST_MEMBERS = 64,
+	XR_MCAST_SHARES = 4,
 	XR_COMP_VECTORS = 4,
 	XR_DEFAULT_PKEY = 0xffff,
 };

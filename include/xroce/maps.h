@@ -10,11 +10,11 @@
 
 enum {
 	/* Raise it when a map changes its meaning. A change of size is noticed without that. */
-	XR_MAPS_VERSION = 1,
+	XR_MAPS_VERSION = 2,
 
 	XR_ROCE_UDP_PORT = 4791,
 	XR_MAX_QUEUES = 128,
-	XR_MAX_STEERED = XR_MAX_GIDS + XR_MAX_MCAST_GROUPS,
+	XR_MAX_STEERED = XR_MAX_GIDS + XR_MCAST_SHARES * XR_MAX_MCAST_GROUPS,
 	XR_INTERFACE_NAME_SIZE = 16,
 };
 

@@ -117,6 +117,15 @@ test_rdma_server() {
 	expect_clean_end
 }
 
+test_rdma_xserver_over_xrc() {
+	engines
+	start_server rdma_xserver -c x
+	run_client rdma_xclient -c x -s "${IPV4[b]}"
+	finish server
+	expect_match "$(output client)" "rdma_xclient: end 0"
+	expect_counter b rdma_recvs -eq 1
+}
+
 test_rstream() {
 	engines
 	start_server rstream -T v -S 65536 -C 20 -I 2

@@ -30,7 +30,7 @@ mistake mtu_in_bytes 'path_mtu is 1024, and must be'
 mistake remote_write_alone 'ibv_reg_mr: remote write .* IBV_ACCESS_LOCAL_WRITE too'
 mistake unmapped_memory 'ibv_reg_mr: .*4096 bytes at 0x1000 .*mapped'
 mistake read_only_memory 'ibv_reg_mr: .*4096 bytes .*(writable|read-only)'
-mistake queue_too_deep 'ibv_create_qp: .*max_send_wr is 1000000.*16384'
+mistake queue_too_deep 'ibv_create_qp: .*max_send_wr is 1000000.*32768'
 mistake send_before_rts "ibv_post_send: $QP is in RTR; move it to RTS first"
 mistake receive_in_reset "ibv_post_recv: $QP is in RESET; move it to INIT first"
 mistake never_signalled "ibv_post_send: the send queue of $QP is full.*signalled"

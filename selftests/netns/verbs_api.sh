@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 # shellcheck shell=bash
-# The library's own promises, on the local-only device: programs/verbs_api, and the sysfs view.
+# The library's own promises, mostly on the local-only device: programs/verbs_api, and the sysfs view.
 
 options '*' timeout=180
 
@@ -8,6 +8,13 @@ test_cases() {
 	start_engine here --local
 	xroce run verbs_api >results.tap
 	within 5 has_no_objects here
+}
+
+test_cases_on_a_veth_device_with_two_workers() {
+	two_hosts 1500 2
+	start_engine a --workers 2 eth0
+	on a xroce run verbs_api >results.tap
+	within 5 has_no_objects a
 }
 
 # sanitized SANITIZER [CASE]: with both the program and the library built for it.
@@ -69,6 +76,7 @@ outlive_the_engine() {
 }
 add_test polling_program_outlives_the_engine outlive_the_engine poll_through_death
 add_test sleeping_program_outlives_the_engine outlive_the_engine sleep_through_death
+add_test srq_is_flushed_when_the_engine_ends outlive_the_engine shared_receives_through_death
 
 test_library_starts_a_missing_engine() {
 	expect_match "$(LD_PRELOAD=$BUILD/lib/libxroce.so ibv_devices)" xroce0
@@ -94,7 +102,7 @@ test_explanations() {
 	expect_equal "$(xroce run verbs_api a_full_send_queue_refuses 2>&1)" "" "the output"
 	expect_equal "$(explained small_messages_follow_the_iova)" "" "the output"
 	expect_match "$(explained a_full_send_queue_refuses)" 'ibv_post_send: the send queue .* is full'
-	expect_match "$(explained limits_are_exact)" 'max_send_wr is 16385, .* limit is 16384'
+	expect_match "$(explained limits_are_exact)" 'max_send_wr is 32769, .* limit is 32768'
 	expect_match "$(explained objects_in_use_are_busy)" 'ibv_destroy_cq: .* still used by the QP with'
 	expect_match "$(explained registration_checks_the_pages)" 'ibv_reg_mr: .* not all writable'
 	expect_match "$(explained destroying_waits_for_acknowledgements)" 'are acknowledged, and 1 are'

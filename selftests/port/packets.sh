@@ -206,9 +206,9 @@ test_groups_are_joined_past_the_limit_of_a_socket() {
 	two_hosts
 	serve a
 	serve b
-	tell b join 0 239.0.{0..3}.{1..250} ff0e::{1..24}
-	expect_equal "$(joined_groups)" 1024
-	expect_answer b "join 0 239.1.0.1" "^ENOSPC .*at most 1024"
+	tell b join 0 239.0.{0..15}.{1..250} ff0e::{1..96}
+	expect_equal "$(joined_groups)" 4096
+	expect_answer b "join 0 239.1.0.1" "^ENOSPC .*at most 4096"
 	expect_delivery 239.0.3.250
 	expect_delivery ff0e::24
 
@@ -216,7 +216,7 @@ test_groups_are_joined_past_the_limit_of_a_socket() {
 	tell b leave 0 ff0e::24 239.0.3.250
 	tell a send 0 239.0.3.250 1 200 0
 	expect_delivery ff0e::24
-	expect_equal "$(joined_groups)" 1023
+	expect_equal "$(joined_groups)" 4095
 	expect_answer b "leave 0 239.0.3.250" "^ENOENT .*not joined"
 	expect_answer b "join 0 192.0.2.9" "^EINVAL .*not a multicast group"
 	expect_answer b "join 1 239.0.0.1" "^ENODEV .*neither it nor a VLAN"

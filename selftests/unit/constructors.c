@@ -154,7 +154,7 @@ WorldTest(constructors, every_verbs_object_unwinds_from_every_failure)
 WorldTest(constructors, every_quota_refuses_cleanly_and_only_its_user)
 {
 	static const enum resource resources[] = { QUOTA_OBJECTS, QUOTA_QUEUE_BYTES,
-						   QUOTA_MEMBERSHIPS };
+						   QUOTA_MCAST_GROUPS };
 	static const unsigned int refusals[] = { 15, 4, 1 };
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(resources); i++) {

@@ -79,7 +79,9 @@ WorldTest(unreliable, bad_datagrams_do_not_end_the_qp)
 	inject(peer, UD(SEND_ONLY), .qkey = 1);
 	expect_counter(peer->node, drop_bad_qkey, 1);
 	inject(peer, UD(SEND_ONLY), .length = 1);
-	expect_received(peer->qp, .status = IBV_WC_LOC_LEN_ERR);
+	expect_counter(peer->node, drop_no_receive, 2);
+	inject(peer, UD(SEND_ONLY));
+	expect_received(peer->qp, .byte_len = GRH_LENGTH);
 	peer->envelope.destination.raw[15] = 99;
 	inject(peer, UD(SEND_ONLY));
 	expect_counter(peer->node, drop_wrong_address, 1);
@@ -160,4 +162,52 @@ WorldTest(unreliable, a_multicast_reaches_each_member_once_on_every_worker_and_m
 			expect_received(qps[i], .byte_len = GRH_LENGTH);
 		expect_empty(qps[i]->recv_cq);
 	}
+}
+
+WorldTest(unreliable, a_message_that_is_too_long_spares_a_receive_unless_that_is_an_srqs)
+{
+	struct peer *peer = typed_peer(IBV_QPT_UC);
+	struct test_srq *srq = srq_new(peer->app);
+
+	post_recv(peer->qp, .sge = sge_of(peer->mr, 0, 8));
+	inject(peer, UC(SEND_ONLY), .psn = PSN(0), .length = 9);
+	inject(peer, UC(SEND_ONLY), .psn = PSN(1), .length = 8);
+	expect_received(peer->qp, .byte_len = 8);
+	expect_counter(peer->node, drop_no_receive, 1);
+
+	peer->qp = qp_new(peer->app, .type = IBV_QPT_UD, .srq = srq);
+	qp_bring_up(peer->qp, NULL, 0, TERMS());
+	post_srq(srq, .sge = sge_of(peer->mr, 0, GRH_LENGTH));
+	inject(peer, UD(SEND_ONLY), .length = 1);
+	expect_received(peer->qp, .status = IBV_WC_LOC_LEN_ERR);
+	expect_state(peer->qp, IBV_QPS_RTS);
+}
+
+static struct gid numbered_group(unsigned int number)
+{
+	return gid_from_ipv4((const uint8_t[]){ 239, 1, number >> 8, number & 0xff });
+}
+
+WorldTest(unreliable, a_user_gets_a_share_of_the_groups_and_of_each_groups_places)
+{
+	struct node *node = node_new();
+	struct app *greedy = app_new(node);
+	struct test_qp *first = qp_new(greedy, .type = IBV_QPT_UD);
+	struct test_qp *others = qp_new(app_new(node, .uid = TEST_UID + 1), .type = IBV_QPT_UD);
+	const struct gid one_more = numbered_group(XR_MAX_MCAST_GROUPS);
+
+	for (unsigned int i = 0; i < XR_MAX_MCAST_GROUPS; i++)
+		check(!membership(first, XR_OP_ATTACH_MCAST, numbered_group(i)));
+	expect_refusal(greedy, membership(first, XR_OP_ATTACH_MCAST, one_more), ENOMEM,
+		       "1024 multicast groups");
+	for (unsigned int i = 1; i <= XR_MAX_MCAST_MEMBERS; i++)
+		check_equal(membership(qp_new(greedy, .type = IBV_QPT_UD), XR_OP_ATTACH_MCAST,
+				       numbered_group(0)),
+			    i < XR_MAX_MCAST_MEMBERS ? 0 : ENOMEM);
+	check(!membership(others, XR_OP_ATTACH_MCAST, one_more));
+	check(!membership(others, XR_OP_ATTACH_MCAST, numbered_group(0)));
+	check(!membership(first, XR_OP_DETACH_MCAST, numbered_group(0)));
+	check_equal(membership(first, XR_OP_ATTACH_MCAST, one_more), ENOMEM);
+	check(!membership(first, XR_OP_DETACH_MCAST, numbered_group(1)));
+	check(!membership(first, XR_OP_ATTACH_MCAST, one_more));
 }

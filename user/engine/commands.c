@@ -54,7 +54,8 @@ void engine_close_context(struct context *context)
 	context_free(context);
 }
 
-static int destroy_handle(struct context *context, uint32_t kind, uint32_t handle)
+static int destroy_handle(struct context *context, uint32_t kind, uint32_t handle,
+			  struct xr_reply *reply)
 {
 	struct core *core = context->core;
 	struct object *object;
@@ -72,6 +73,8 @@ static int destroy_handle(struct context *context, uint32_t kind, uint32_t handl
 	if (kind == XR_KIND_QP && ((struct qp_handle *)object)->qp->memberships)
 		return refuse(core, EBUSY,
 			      "the QP is attached to a multicast group: detach it first");
+	if (kind == XR_KIND_MR)
+		reply->data_cqs = ((struct region *)object)->data_cqs;
 	destroy(object);
 	return 0;
 }
@@ -182,7 +185,7 @@ int engine_command(struct context *context, const struct xr_request *request,
 	case XR_OP_SET_FAULTS:
 		return faults_start(context, &request->faults);
 	case XR_OP_CHANGE_MR:
-		return mr_change(context, &request->mr);
+		return mr_change(context, &request->mr, &reply->data_cqs);
 	case XR_OP_ADVISE_MR:
 		return mr_advise(context, request->advice.pd, &request->advice.range,
 				 request->advice.write);
@@ -200,7 +203,7 @@ int engine_command(struct context *context, const struct xr_request *request,
 	case XR_OP_DETACH_MCAST:
 		return command_qp(context, request->mcast.qp, request, reply);
 	case XR_OP_DESTROY:
-		return destroy_handle(context, request->object.kind, request->object.handle);
+		return destroy_handle(context, request->object.kind, request->object.handle, reply);
 	default:
 		return create(context, request, enclosure, reply);
 	}

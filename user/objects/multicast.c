@@ -20,9 +20,9 @@ static int group_create(struct device *device, const struct gid *gid, struct gro
 	struct group *made;
 	int err;
 
-	if (device->groups.count == XR_MAX_MCAST_GROUPS)
+	if (device->groups.count == XR_MCAST_SHARES * XR_MAX_MCAST_GROUPS)
 		return refuse(core, ENOMEM, "a device joins at most %d groups",
-			      XR_MAX_MCAST_GROUPS);
+			      XR_MCAST_SHARES * XR_MAX_MCAST_GROUPS);
 	made = core_alloc(core, sizeof(*made));
 	if (!made)
 		return refuse_memory(core);
@@ -58,10 +58,22 @@ static struct qp **find_member(struct group *group, const struct qp *qp)
 	return NULL;
 }
 
+/* A user is charged for a group once, however many of their QPs are in it. */
+static unsigned int members_of_user(const struct group *group, const struct owner *owner)
+{
+	unsigned int count = 0;
+
+	for (unsigned int i = 0; group && i < group->count; i++)
+		if (group->members[i]->context->client->owner.quota == owner->quota)
+			count++;
+	return count;
+}
+
 int multicast_attach(struct qp *qp, const struct gid *gid)
 {
 	const struct owner *owner = &qp->context->client->owner;
 	struct group *group = group_find(qp->device, gid);
+	unsigned int own = members_of_user(group, owner);
 	int err;
 
 	if (qp->service != SERVICE_UD)
@@ -70,15 +82,17 @@ int multicast_attach(struct qp *qp, const struct gid *gid)
 		return refuse(qp->core, EINVAL, "%s is no multicast address", gid_text(gid).text);
 	if (find_member(group, qp))
 		return 0;
-	if (group && group->count == XR_MAX_MCAST_MEMBERS)
-		return refuse(qp->core, ENOMEM, "a group has at most %d QPs", XR_MAX_MCAST_MEMBERS);
-	err = quota_charge(qp->core, owner, QUOTA_MEMBERSHIPS, 1);
+	if (own == XR_MAX_MCAST_MEMBERS || (group && group->count == ARRAY_SIZE(group->members)))
+		return refuse(qp->core, ENOMEM,
+			      "a group has at most %d QPs of one user, and %zu in all",
+			      XR_MAX_MCAST_MEMBERS, ARRAY_SIZE(group->members));
+	err = own ? 0 : quota_charge(qp->core, owner, QUOTA_MCAST_GROUPS, 1);
 	if (err)
 		return err;
 	if (!group)
 		err = group_create(qp->device, gid, &group);
 	if (err) {
-		quota_release(owner, QUOTA_MEMBERSHIPS, 1);
+		quota_release(owner, QUOTA_MCAST_GROUPS, 1);
 		return err;
 	}
 	group->members[group->count++] = qp;
@@ -88,13 +102,15 @@ int multicast_attach(struct qp *qp, const struct gid *gid)
 
 static bool leave(struct group *group, struct qp *qp)
 {
+	const struct owner *owner = &qp->context->client->owner;
 	struct qp **member = find_member(group, qp);
 
 	if (!member)
 		return false;
 	*member = group->members[--group->count];
 	qp->memberships--;
-	quota_release(&qp->context->client->owner, QUOTA_MEMBERSHIPS, 1);
+	if (!members_of_user(group, owner))
+		quota_release(owner, QUOTA_MCAST_GROUPS, 1);
 	if (!group->count)
 		group_destroy(qp->device, group);
 	return true;

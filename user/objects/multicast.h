@@ -7,7 +7,7 @@
 
 struct group {
 	struct gid gid;
-	struct qp *members[XR_MAX_MCAST_MEMBERS];
+	struct qp *members[XR_MCAST_SHARES * XR_MAX_MCAST_MEMBERS];
 	unsigned int count;
 	struct table_node node;
 	struct list link;

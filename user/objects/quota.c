@@ -16,7 +16,7 @@ static const struct {
 	[QUOTA_QUEUE_BYTES] = { "bytes of send queues", UINT64_C(8) << 30 },
 	[QUOTA_ARENAS] = { "shared memory arenas", 8192 },
 	[QUOTA_ARENA_BYTES] = { "bytes of shared memory", UINT64_C(64) << 30 },
-	[QUOTA_MEMBERSHIPS] = { "multicast memberships", 8192 },
+	[QUOTA_MCAST_GROUPS] = { "multicast groups", XR_MAX_MCAST_GROUPS },
 };
 
 uint64_t quota_limit(enum resource resource)

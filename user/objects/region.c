@@ -87,7 +87,8 @@ int mr_create(struct context *context, const struct xr_mr_request *request, stru
 	return 0;
 }
 
-int mr_change(struct context *context, const struct xr_mr_request *request)
+int mr_change(struct context *context, const struct xr_mr_request *request,
+	      struct xr_data_cqs *data_cqs)
 {
 	struct region *mr = object_find(context, XR_KIND_MR, request->handle);
 	int err = mr ? check_mr(context, request) : -EINVAL;
@@ -96,6 +97,8 @@ int mr_change(struct context *context, const struct xr_mr_request *request)
 		return err;
 	if (mr->object.users)
 		return refuse(context->core, EBUSY, "a memory window is still bound to the MR");
+	*data_cqs = mr->data_cqs;
+	mr->data_cqs = (struct xr_data_cqs){ 0 };
 	set_range(mr, request);
 	mr->pd->object.users--;
 	mr->pd = object_at(context, XR_KIND_PD, request->pd);
@@ -161,8 +164,19 @@ void region_destroy(struct region *region)
 
 bool region_carry(struct region *region, const struct cq *cq)
 {
-	return region->space && !(region->access & IBV_ACCESS_ON_DEMAND) &&
-	       region->object.context == cq->object.context;
+	struct xr_data_cqs *known = &region->data_cqs;
+
+	if (!region->space || (region->access & IBV_ACCESS_ON_DEMAND) ||
+	    region->object.context != cq->object.context)
+		return false;
+	for (unsigned int i = 0; i < known->count; i++)
+		if (known->cookies[i] == cq->cookie)
+			return true;
+	if (known->count < XR_DATA_CQS)
+		known->cookies[known->count++] = cq->cookie;
+	else
+		known->more = true;
+	return true;
 }
 
 const char *access_name(uint32_t access)

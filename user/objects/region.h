@@ -20,6 +20,7 @@ struct region {
 	struct space *space;
 	uint64_t addr;
 	struct table_node node;
+	struct xr_data_cqs data_cqs;
 
 	/* A window's. */
 	enum ibv_mw_type type;
@@ -28,7 +29,8 @@ struct region {
 };
 
 int mr_create(struct context *context, const struct xr_mr_request *request, struct region **mr);
-int mr_change(struct context *context, const struct xr_mr_request *request);
+int mr_change(struct context *context, const struct xr_mr_request *request,
+	      struct xr_data_cqs *data_cqs);
 int mr_advise(struct context *context, uint32_t pd, const struct ibv_sge *range, bool write);
 int mw_create(struct context *context, uint32_t pd, uint32_t type, struct region **mw);
 void region_destroy(struct region *region);
@@ -47,7 +49,7 @@ struct claim {
 /* Gives the region and the address in its space; or NULL, with the cause in `why`. */
 struct region *region_claim(const struct pd *pd, const struct claim *claim, uint64_t *addr);
 
-/* Whether the CQ's poller may store a small receive in the region. */
+/* Whether the CQ's poller may store a small receive in the region. Remembers the CQ if so. */
 bool region_carry(struct region *region, const struct cq *cq);
 
 /* The name of the lowest flag in `access`. */

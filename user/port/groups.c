@@ -76,7 +76,7 @@ int groups_join(struct groups *groups, uint32_t ifindex, const struct xr_ip *gro
 		known->joins++;
 		return 0;
 	}
-	if (groups->count == XR_MAX_MCAST_GROUPS)
+	if (groups->count == XR_MCAST_SHARES * XR_MAX_MCAST_GROUPS)
 		return -ENOSPC;
 	err = join_on_old_socket(groups, &member) ? 0 : join_on_new_socket(&member);
 	if (!err)

@@ -21,7 +21,7 @@ struct membership {
 /* All zero is empty. */
 struct groups {
 	unsigned int count;
-	struct membership members[XR_MAX_MCAST_GROUPS];
+	struct membership members[XR_MCAST_SHARES * XR_MAX_MCAST_GROUPS];
 };
 
 /* Both return 0 or a negative errno: -ENOSPC for too many groups, -ENOENT for one not joined. */

@@ -129,6 +129,10 @@ void datagram_receive(struct qp *qp, const struct packet *packet, struct qp *sen
 		receive_complete(qp, packet, &cqe, GRH_LENGTH + packet->length);
 		return;
 	}
+	if (status == IBV_WC_LOC_LEN_ERR && receive_keep(qp)) {
+		explain_refusal(qp, TOPIC_REFUSED, sender);
+		return;
+	}
 	explain_refusal(qp, TOPIC_ALWAYS, sender);
 	receive_fail(qp, status);
 	/* Anyone can send a datagram that is too long, so that must not end the QP. */

@@ -158,7 +158,7 @@ static void no_room_for_grh(struct fixture *fixture)
 	connect_both(fixture);
 	CHECK(!try_receive(&fixture->receiver, fixture->sge.length));
 	send_expecting(fixture, IBV_WC_SUCCESS);
-	expect_completion(&fixture->receiver, IBV_WC_LOC_LEN_ERR);
+	expect_silence(&fixture->receiver);
 }
 
 static void datagram_without_receive(struct fixture *fixture)

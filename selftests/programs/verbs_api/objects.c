@@ -33,7 +33,7 @@ static void limits_are_exact(struct rig *rig)
 	union {
 		struct ibv_qp_cap cap;
 		uint32_t fields[5];
-	} most = { { limits.max_qp_wr, limits.max_qp_wr, limits.max_sge, limits.max_sge, 512 } };
+	} most = { { limits.max_qp_wr, limits.max_qp_wr, limits.max_sge, limits.max_sge, 1024 } };
 	struct ibv_srq_init_attr srq = { .attr = { limits.max_srq_wr, limits.max_srq_sge, 0 } };
 
 	check(!ibv_destroy_qp(made(qp_with(rig, &most.cap))));
@@ -109,7 +109,7 @@ static void registration_checks_the_pages(struct rig *rig)
 	check_refused(ibv_reg_mr(rig->pd, memory, SIZE_MAX, 0), EINVAL);
 	mr = made(ibv_reg_mr(rig->pd, memory + 1, 2 * page - 1, IBV_ACCESS_RELAXED_ORDERING));
 	check(ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, FULL_ACCESS) ==
-	      IBV_REREG_MR_ERR_INPUT);
+	      IBV_REREG_MR_ERR_CMD);
 	check(!ibv_dereg_mr(mr));
 }
 

@@ -208,6 +208,32 @@ static void sleep_through_death(struct rig *rig)
 	check(ibv_get_cq_event(rig->channel, &cq, &cq_context) == -1 && errno == EIO);
 }
 
+static void expect_flushed(struct ibv_cq *cq, uint64_t wr_id, uint32_t qp_num)
+{
+	struct ibv_wc wc = next_completion(cq);
+
+	check(wc.status == IBV_WC_WR_FLUSH_ERR && wc.wr_id == wr_id && wc.qp_num == qp_num);
+}
+
+static void shared_receives_through_death(struct rig *rig)
+{
+	struct ibv_srq_init_attr init = { .attr = { DEPTH, 1, 0 } };
+	struct ibv_srq *srq = made(ibv_create_srq(rig->pd, &init));
+	struct ibv_qp *first = make_qp(rig, IBV_QPT_RC, srq), *last = make_qp(rig, IBV_QPT_RC, srq);
+
+	check(!post_receive(first, part(rig, 0, 8), 1) && !post_receive(first, part(rig, 0, 8), 2));
+	puts("waiting for the engine to die");
+	expect_flushed(rig->cq, 1, last->qp_num);
+	expect_flushed(rig->cq, 2, last->qp_num);
+	expect_no_completion(rig->cq);
+	check(!post_receive(first, part(rig, 0, 8), 3) && !ibv_destroy_qp(last));
+	expect_flushed(rig->cq, 3, first->qp_num);
+	check(!post(rig, IBV_WR_SEND, part(rig, 0, 8), 0, 0));
+	expect_flushed(rig->cq, 0, rig->sender->qp_num);
+	expect_no_completion(rig->cq);
+	check(!ibv_destroy_qp(first) && !ibv_destroy_srq(srq));
+}
+
 /* Under --fault fail=reg_mr:3,fail=post_send:1. The rig made the first registration. */
 static void meet_faults(struct rig *rig)
 {
@@ -232,6 +258,11 @@ static void exit_without_tidying(struct rig *rig)
 }
 
 const struct test_case scripted_cases[] = {
-	CASE(poll_through_death), CASE(sleep_through_death),  CASE(meet_faults),
-	CASE(exit_at_an_error),	  CASE(exit_without_tidying), { 0 },
+	CASE(poll_through_death),
+	CASE(shared_receives_through_death),
+	CASE(sleep_through_death),
+	CASE(meet_faults),
+	CASE(exit_at_an_error),
+	CASE(exit_without_tidying),
+	{ 0 },
 };

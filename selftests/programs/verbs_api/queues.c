@@ -192,6 +192,81 @@ static void a_reset_purges_only_its_own_completions(struct rig *rig)
 	check(!strcmp(rig->memory + 64, "abc"));
 }
 
+/* Returns once the QP, which goes to ERR, has flushed all that was posted. */
+static void await_flush(struct ibv_qp *qp)
+{
+	set_state(qp, IBV_QPS_ERR);
+}
+
+static void purging_a_full_cq_keeps_its_order_and_its_capacity(struct rig *rig)
+{
+	enum {
+		QPS = 15,
+		ROUNDS = 17
+	};
+	struct rig crowded = *rig;
+	struct ibv_async_event event;
+	struct ibv_qp *qps[QPS];
+
+	crowded.cq = made(ibv_create_cq(rig->context, QPS * ROUNDS, NULL, NULL, 0));
+	check(crowded.cq->cqe == QPS * ROUNDS);
+	for (int i = 0; i < QPS; i++) {
+		qps[i] = make_qp(&crowded, IBV_QPT_UD, NULL);
+		connect_qp(qps[i], 0);
+	}
+	for (int id = 0; id < QPS * ROUNDS; id++) {
+		check(!post_receive(qps[id % QPS], part(rig, 0, 8), id));
+		await_flush(qps[id % QPS]);
+	}
+	check(!ibv_destroy_qp(qps[3]) && !ibv_resize_cq(crowded.cq, QPS * ROUNDS));
+	check(next_completion(crowded.cq).wr_id == 0 && !ibv_destroy_qp(qps[7]));
+	/* The two QPs and the poll have made this much room, and a CQ has one slot to spare. */
+	for (int i = 0; i < 2 * ROUNDS + 3; i++) {
+		check(!is_readable(rig->context->async_fd, 0));
+		check(!post_receive(qps[0], part(rig, 0, 8), 1000 + i));
+		await_flush(qps[0]);
+	}
+	check(!ibv_get_async_event(rig->context, &event) && event.event_type == IBV_EVENT_CQ_ERR);
+	ibv_ack_async_event(&event);
+	for (uint64_t id = 1; id < (uint64_t)QPS * ROUNDS; id++)
+		check(id % QPS == 3 || id % QPS == 7 || next_completion(crowded.cq).wr_id == id);
+	check(next_completion(crowded.cq).wr_id == 1000);
+	for (int i = 0; i < QPS; i++)
+		check(i == 3 || i == 7 || !ibv_destroy_qp(qps[i]));
+	expect_no_completion(crowded.cq);
+	check(!ibv_destroy_cq(crowded.cq));
+}
+
+/* The engine names up to four CQs that hold a region's data, and past that none. */
+static void deregistering_finds_data_in_any_number_of_cqs(struct rig *rig)
+{
+	enum {
+		CQS = 6
+	};
+	struct rig pairs[CQS];
+
+	for (int i = 0; i < CQS; i++) {
+		pairs[i] = *rig;
+		rig_build(&pairs[i]);
+		memcpy(pairs[i].memory, "abcdef", CQS);
+	}
+	for (int used = 1; used <= CQS; used++) {
+		struct ibv_mr *mr =
+			made(ibv_reg_mr(rig->pd, memset(rig->memory, 0, CQS), CQS, FULL_ACCESS));
+
+		for (int i = 0; i < used; i++) {
+			check(!post_receive(
+				pairs[i].receiver,
+				(struct ibv_sge){ (uintptr_t)rig->memory + i, 1, mr->lkey }, 0));
+			check(!post(&pairs[i], IBV_WR_SEND, part(&pairs[i], i, 1), 0, 0));
+			await_delivery(&pairs[i]);
+		}
+		check(!ibv_dereg_mr(mr) && !memcmp(rig->memory, "abcdef", used));
+	}
+	for (int i = 0; i < CQS; i++)
+		rig_dismantle(&pairs[i]);
+}
+
 static void requests_flush_in_the_error_state(struct rig *rig)
 {
 	set_state(rig->sender, IBV_QPS_ERR);
@@ -325,6 +400,8 @@ const struct test_case queue_cases[] = {
 	CASE(buffers_may_be_unmapped_before_their_region_goes),
 	CASE(abandoned_data_leaves_new_pages_alone),
 	CASE(a_reset_purges_only_its_own_completions),
+	CASE(purging_a_full_cq_keeps_its_order_and_its_capacity),
+	CASE(deregistering_finds_data_in_any_number_of_cqs),
 	CASE(requests_flush_in_the_error_state),
 	CASE(resizing_keeps_entries_and_the_arming),
 	CASE(a_resized_srq_keeps_its_receives),

@@ -76,8 +76,10 @@ void rig_build(struct rig *rig)
 	struct ibv_cq_init_attr_ex attr = { .cqe = 4 * DEPTH,
 					    .cq_context = rig,
 					    .channel = made(ibv_create_comp_channel(rig->context)),
-					    .wc_flags = IBV_WC_STANDARD_FLAGS |
-							IBV_WC_EX_WITH_COMPLETION_TIMESTAMP };
+					    .wc_flags =
+						    IBV_WC_STANDARD_FLAGS |
+						    IBV_WC_EX_WITH_COMPLETION_TIMESTAMP |
+						    IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK };
 
 	rig->channel = attr.channel;
 	rig->cq_ex = made(ibv_create_cq_ex(rig->context, &attr));
@@ -100,16 +102,21 @@ void rig_open(struct rig *rig)
 	rig_build(rig);
 }
 
-void rig_close(struct rig *rig)
+void rig_dismantle(struct rig *rig)
 {
 	check(!ibv_destroy_qp(rig->sender));
 	check(!ibv_destroy_qp(rig->receiver));
 	check(!ibv_dereg_mr(rig->mr));
 	check(!ibv_destroy_cq(rig->cq));
 	check(!ibv_destroy_comp_channel(rig->channel));
+	munmap(rig->memory, MEMORY_SIZE);
+}
+
+void rig_close(struct rig *rig)
+{
+	rig_dismantle(rig);
 	check(!ibv_dealloc_pd(rig->pd));
 	check(!ibv_close_device(rig->context));
-	munmap(rig->memory, MEMORY_SIZE);
 }
 
 struct ibv_sge part(const struct rig *rig, size_t offset, uint32_t length)

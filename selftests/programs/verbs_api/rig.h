@@ -42,6 +42,7 @@ struct test_case {
 
 /* Each ends with an entry that has no name. */
 extern const struct test_case object_cases[], queue_cases[], process_cases[], library_cases[];
+extern const struct test_case conformance_cases[];
 extern const struct test_case scripted_cases[]; /* Run only by name, since a script plays a part. */
 
 __attribute__((noreturn)) void fail_at(const char *what, const char *file, int line);
@@ -61,6 +62,8 @@ __attribute__((noreturn)) void fail_at(const char *what, const char *file, int l
 void rig_open(struct rig *rig);
 /* With the context and PD that `rig` has already. */
 void rig_build(struct rig *rig);
+/* Undoes rig_build. */
+void rig_dismantle(struct rig *rig);
 void rig_close(struct rig *rig);
 
 char *map_memory(size_t size);

@@ -135,14 +135,28 @@ int block_carve(struct context *context, size_t size, struct block *block, const
 	return err;
 }
 
+/* The first hole that ends at `offset` or later; or the end of the array. */
+static struct extent *first_hole_reaching(const struct arena *arena, size_t offset)
+{
+	struct extent *low = arena->holes, *high = low + arena->hole_count;
+
+	while (low < high) {
+		struct extent *middle = low + (high - low) / 2;
+
+		if (middle->offset + middle->size < offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
 /* Returns the hole that `freed` became a part of. */
 static struct extent add_hole(struct arena *arena, struct extent freed)
 {
 	struct extent *end = arena->holes + arena->hole_count;
-	struct extent *hole = arena->holes;
+	struct extent *hole = first_hole_reaching(arena, freed.offset);
 
-	while (hole < end && hole->offset + hole->size < freed.offset)
-		hole++;
 	if (hole < end && hole->offset + hole->size == freed.offset) {
 		hole->size += freed.size;
 	} else {

@@ -9,6 +9,11 @@
 	(IBV_WC_STANDARD_FLAGS | IBV_WC_EX_WITH_COMPLETION_TIMESTAMP | \
 	 IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK)
 
+/* How many of a ring's entries a purge goes through. Older ones move to the backlog. */
+enum {
+	PURGED_IN_PLACE = 16
+};
+
 static int check_size(int64_t cqe, const char *verb)
 {
 	if (cqe >= 1 && cqe <= XR_MAX_CQE)
@@ -123,14 +128,16 @@ XR_EXPORT int ibv_resize_cq(struct ibv_cq *ibv, int cqe)
 XR_EXPORT int ibv_destroy_cq(struct ibv_cq *ibv)
 {
 	struct cq *cq = to_cq(ibv);
-	int err = object_destroy(&cq->object, __func__);
+	int err = object_destroy(&cq->object, NULL, __func__);
 
 	if (err)
 		return err;
-	if (!object_is_inherited(&cq->object) && cq->receiving) {
+	if (!object_is_inherited(&cq->object)) {
 		pthread_mutex_lock(&cq->object.context->lock);
-		LIST_REMOVE(cq, link);
+		if (cq->receiving)
+			LIST_REMOVE(cq, link);
 		pthread_mutex_unlock(&cq->object.context->lock);
+		backlog_fini(&cq->backlog);
 	}
 	queue_fini(&cq->queue, &cq->object);
 	object_free(&cq->object);
@@ -146,18 +153,26 @@ int cq_use(struct object *user, struct ibv_cq *cq, const char *role, uint32_t *h
 	return object_use(user, &to_cq(cq)->object, verb);
 }
 
-void cq_add_source(struct cq *cq, struct cq_source *source)
+void cq_add_source(struct cq_source *source)
 {
-	lock_take(&cq->queue.lock);
-	LIST_INSERT_HEAD(&cq->sources, source, link);
-	lock_release(&cq->queue.lock);
+	if (!source->cq)
+		return;
+	lock_take(&source->cq->queue.lock);
+	if (!source->listed)
+		LIST_INSERT_HEAD(&source->cq->sources, source, link);
+	source->listed = true;
+	lock_release(&source->cq->queue.lock);
 }
 
-void cq_remove_source(struct cq *cq, struct cq_source *source)
+void cq_remove_source(struct cq_source *source)
 {
-	lock_take(&cq->queue.lock);
-	LIST_REMOVE(source, link);
-	lock_release(&cq->queue.lock);
+	if (!source->cq)
+		return;
+	lock_take(&source->cq->queue.lock);
+	if (source->listed)
+		LIST_REMOVE(source, link);
+	source->listed = false;
+	lock_release(&source->cq->queue.lock);
 }
 
 void cq_expect_receives(struct cq *cq)
@@ -171,42 +186,71 @@ void cq_expect_receives(struct cq *cq)
 	pthread_mutex_unlock(&context->lock);
 }
 
-/* A cache of registrations lets go of a region only after its pages have been unmapped. */
-static void deliver_within(struct queue *queue, uint64_t addr, uint64_t length)
+/* Returns whether the completion still carries data, for another range. */
+static bool deliver_if_within(struct xr_cqe *cqe, uint64_t addr, uint64_t length)
 {
-	queue->tail = atomic_load(&queue->ring->tail);
-	for (uint32_t index = queue->head; index != queue->tail; index++) {
-		struct xr_cqe *cqe = queue_entry(queue, index);
-
-		if (!cqe->data_length || cqe->data_addr - addr >= length)
-			continue;
-		if (!memory_populate(cqe->data_addr, cqe->data_length, true))
-			cqe_deliver_data(cqe);
-		cqe->data_length = 0;
-	}
+	if (!cqe->data_length || cqe->data_addr - addr >= length)
+		return cqe->data_length;
+	/* A registration cache deregisters a region only after its pages have been unmapped. */
+	if (!memory_populate(cqe->data_addr, cqe->data_length, true))
+		cqe_deliver_data(cqe);
+	cqe->data_length = 0;
+	return false;
 }
 
-void cqs_deliver_data(struct context *context, uint64_t addr, uint64_t length)
-{
-	for (struct cq *cq = LIST_FIRST(&context->receiving_cqs); cq; cq = LIST_NEXT(cq, link)) {
-		lock_take(&cq->queue.lock);
-		deliver_within(&cq->queue, addr, length);
-		lock_release(&cq->queue.lock);
-	}
-}
-
-/*
- * The engine may be adding entries at the tail, so those that stay move towards it. The others'
- * data goes with them: on a card a program may unmap its buffers before it destroys their QP.
- */
-void cq_purge(struct cq *cq, uint32_t qp_num)
+/* Returns whether the CQ still holds data. */
+static bool deliver_within(struct cq *cq, uint64_t addr, uint64_t length)
 {
 	struct queue *queue = &cq->queue;
-	uint32_t kept;
+	struct backlog_entry *entry;
+	bool more = false;
 
 	lock_take(&queue->lock);
+	for (entry = TAILQ_FIRST(&cq->backlog.entries); entry; entry = TAILQ_NEXT(entry, order))
+		more |= deliver_if_within(&entry->cqe, addr, length);
 	queue->tail = atomic_load(&queue->ring->tail);
-	kept = queue->tail;
+	for (uint32_t index = queue->head; index != queue->tail; index++)
+		more |= deliver_if_within(queue_entry(queue, index), addr, length);
+	lock_release(&queue->lock);
+	return more;
+}
+
+static void deliver_from_every_cq(struct context *context, uint64_t addr, uint64_t length)
+{
+	bool dead = context_is_dead(context);
+	struct cq *next = LIST_FIRST(&context->receiving_cqs);
+
+	while (next) {
+		struct cq *cq = next;
+
+		next = LIST_NEXT(cq, link);
+		if (!deliver_within(cq, addr, length) && dead) {
+			LIST_REMOVE(cq, link);
+			cq->receiving = false;
+		}
+	}
+}
+
+void cqs_deliver_data(struct context *context, const struct xr_data_cqs *cqs, uint64_t addr,
+		      uint64_t length)
+{
+	if (cqs->more || context_is_dead(context)) {
+		deliver_from_every_cq(context, addr, length);
+		return;
+	}
+	for (uint32_t i = 0; i < cqs->count; i++) {
+		struct object *cq = object_by_cookie(context, cqs->cookies[i]);
+
+		if (cq)
+			deliver_within((struct cq *)cq, addr, length);
+	}
+}
+
+/* The engine may be adding entries at the tail, so those that stay move towards it. */
+static void purge_ring(struct queue *queue, uint32_t qp_num)
+{
+	uint32_t kept = queue->tail;
+
 	for (uint32_t index = kept; index-- != queue->head;) {
 		struct xr_cqe *cqe = queue_entry(queue, index);
 
@@ -214,7 +258,21 @@ void cq_purge(struct cq *cq, uint32_t qp_num)
 			*(struct xr_cqe *)queue_entry(queue, kept) = *cqe;
 	}
 	queue->head = kept;
-	atomic_store_explicit(&queue->ring->head, kept, memory_order_release);
+}
+
+/* Their data goes with them: on a card a program may unmap its buffers before it destroys a QP. */
+void cq_purge(struct cq *cq, uint32_t qp_num)
+{
+	struct queue *queue = &cq->queue;
+
+	lock_take(&queue->lock);
+	queue->tail = atomic_load(&queue->ring->tail);
+	while (queue->tail - queue->head > PURGED_IN_PLACE &&
+	       backlog_append(&cq->backlog, queue_entry(queue, queue->head), queue->shape.slots))
+		queue->head++;
+	backlog_purge(&cq->backlog, qp_num);
+	purge_ring(queue, qp_num);
+	cq_release_slots(cq);
 	lock_release(&queue->lock);
 }
 

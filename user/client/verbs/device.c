@@ -12,6 +12,10 @@
 #define CAN_FLUSH_GLOBAL (1ULL << 38)
 #define CAN_WRITE_ATOMICALLY (1ULL << 40)
 
+/* Of enum ibv_odp_transport_cap_bits, likewise. */
+#define ODP_SUPPORT_FLUSH (1 << 6)
+#define ODP_SUPPORT_ATOMIC_WRITE (1 << 7)
+
 /* Never freed: librdmacm compares the pointers in one list with those in the next. */
 struct device {
 	struct device *next;
@@ -161,8 +165,7 @@ static const struct ibv_device_attr abilities = {
 	.device_cap_flags = IBV_DEVICE_CURR_QP_STATE_MOD | IBV_DEVICE_PORT_ACTIVE_EVENT |
 			    IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN |
 			    IBV_DEVICE_SRQ_RESIZE | IBV_DEVICE_MEM_WINDOW | IBV_DEVICE_XRC |
-			    IBV_DEVICE_MEM_MGT_EXTENSIONS | IBV_DEVICE_MEM_WINDOW_TYPE_2A |
-			    IBV_DEVICE_MEM_WINDOW_TYPE_2B,
+			    IBV_DEVICE_MEM_MGT_EXTENSIONS | IBV_DEVICE_MEM_WINDOW_TYPE_2B,
 	.max_qp = XR_MAX_OBJECTS,
 	.max_qp_wr = XR_MAX_WR,
 	.max_sge = XR_MAX_SGE,
@@ -204,8 +207,9 @@ static void offer_paging(struct ibv_device_attr_ex *attr)
 {
 	const uint32_t datagram =
 		IBV_ODP_SUPPORT_SEND | IBV_ODP_SUPPORT_RECV | IBV_ODP_SUPPORT_SRQ_RECV;
-	const uint32_t reliable =
-		datagram | IBV_ODP_SUPPORT_WRITE | IBV_ODP_SUPPORT_READ | IBV_ODP_SUPPORT_ATOMIC;
+	const uint32_t reliable = datagram | IBV_ODP_SUPPORT_WRITE | IBV_ODP_SUPPORT_READ |
+				  IBV_ODP_SUPPORT_ATOMIC | ODP_SUPPORT_FLUSH |
+				  ODP_SUPPORT_ATOMIC_WRITE;
 
 	attr->odp_caps.general_caps = IBV_ODP_SUPPORT | IBV_ODP_SUPPORT_IMPLICIT;
 	attr->odp_caps.per_transport_caps.rc_odp_caps = reliable;

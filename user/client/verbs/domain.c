@@ -4,6 +4,9 @@
 
 #include <fcntl.h>
 
+/* A parent domain's flag in newer headers. A device that needs no bounce buffers ignores it. */
+#define ALLOW_UNPROTECTED_MEMORY (1 << 2)
+
 struct td {
 	struct object object;
 	struct ibv_td ibv;
@@ -74,13 +77,13 @@ XR_EXPORT int ibv_dealloc_pd(struct ibv_pd *pd)
 static struct ibv_pd *alloc_parent_domain(struct ibv_context *context,
 					  struct ibv_parent_domain_init_attr *attr)
 {
-	const uint32_t known =
-		IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS | IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT;
+	const uint32_t known = IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS |
+			       IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT | ALLOW_UNPROTECTED_MEMORY;
 	const char *verb = "ibv_alloc_parent_domain";
 	struct pd *pd;
 
 	if (attr->comp_mask & ~known)
-		return refuse_null(verb, EINVAL, "comp_mask has unknown bits");
+		return refuse_null(verb, EOPNOTSUPP, "comp_mask has unknown bits");
 	pd = object_new(context, XR_KIND_PD, sizeof(*pd), verb);
 	if (!pd)
 		return NULL;

@@ -82,6 +82,8 @@ static int check_region(struct context *context, const struct xr_mr_request *reg
 			      "remote write and atomic access need IBV_ACCESS_LOCAL_WRITE too");
 	if (region->length > UINT64_MAX - region->addr)
 		return refuse(verb, EINVAL, "the range runs past the end of the address space");
+	if (!(access & IBV_ACCESS_ON_DEMAND) && !region->length && !(region->addr % getpagesize()))
+		return refuse(verb, EINVAL, "the length is 0, so there is no page to register");
 	if (!(access & IBV_ACCESS_ON_DEMAND))
 		return check_pages(region->addr, region->length, access & WRITING_ACCESS, verb);
 	if (!context->fast_copy)
@@ -100,6 +102,9 @@ static struct ibv_mr *register_region(struct ibv_pd *pd, void *addr, size_t leng
 
 	if (fault_due(XR_VERB_reg_mr))
 		return NULL;
+	if ((iova - (uintptr_t)addr) % getpagesize())
+		return refuse_null(verb, EINVAL,
+				   "iova and addr must have the same offset in their pages");
 	mr = pd_new_object(pd, XR_KIND_MR, sizeof(*mr), &request.mr.pd, verb);
 	if (!mr)
 		return NULL;
@@ -147,11 +152,11 @@ XR_EXPORT struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t 
  * After the engine has let go of a region's memory, the library does too: the program may unmap it
  * next. The caller holds the context's lock.
  */
-static void let_go(struct mr *mr)
+static void release_memory(struct mr *mr, const struct xr_data_cqs *cqs)
 {
 	mr->object.context->region_epoch++;
 	if (mr->region.access & IBV_ACCESS_LOCAL_WRITE)
-		cqs_deliver_data(mr->object.context, mr->region.addr, mr->region.length);
+		cqs_deliver_data(mr->object.context, cqs, mr->region.addr, mr->region.length);
 }
 
 static int change_region(struct mr *mr, struct ibv_pd *pd, const struct xr_mr_request *region,
@@ -172,7 +177,7 @@ static int change_region(struct mr *mr, struct ibv_pd *pd, const struct xr_mr_re
 	if (err)
 		return err;
 	pthread_mutex_lock(&context->lock);
-	let_go(mr);
+	release_memory(mr, &reply.data_cqs);
 	mr->region = request.mr;
 	to_pd(pd)->object.users++;
 	mr->object.used[0]->users--;
@@ -181,24 +186,40 @@ static int change_region(struct mr *mr, struct ibv_pd *pd, const struct xr_mr_re
 	return 0;
 }
 
-/* A failure leaves the region as it was, which is what IBV_REREG_MR_ERR_INPUT says. */
+/* The mistakes that libibverbs finds itself, before it asks any device. */
+static const char *find_input_error(int flags, const void *addr, size_t length, int access)
+{
+	if (flags & ~IBV_REREG_MR_FLAGS_SUPPORTED)
+		return "flags has unknown bits";
+	if ((flags & IBV_REREG_MR_CHANGE_TRANSLATION) && (!addr || !length))
+		return "a new translation needs an address and a length";
+	if (access && !(flags & IBV_REREG_MR_CHANGE_ACCESS))
+		return "access must be 0 without IBV_REREG_MR_CHANGE_ACCESS";
+	return NULL;
+}
+
 XR_EXPORT int ibv_rereg_mr(struct ibv_mr *ibv, int flags, struct ibv_pd *pd, void *addr,
 			   size_t length, int access)
 {
+	const char *mistake = find_input_error(flags, addr, length, access);
 	struct mr *mr = to_mr(ibv);
 	struct xr_mr_request region = mr->region;
-	const char *mistake = NULL;
 
+	if (mistake) {
+		explain_refusal(__func__, EINVAL, "%s", mistake);
+		return IBV_REREG_MR_ERR_INPUT;
+	}
 	if (!(flags & IBV_REREG_MR_CHANGE_PD))
 		pd = ibv->pd;
 	if (flags & IBV_REREG_MR_CHANGE_ACCESS)
 		region.access = access & ~IBV_ACCESS_OPTIONAL_RANGE;
 	if (flags & IBV_REREG_MR_CHANGE_TRANSLATION) {
-		region.addr = (uintptr_t)addr;
+		region.iova = region.addr = (uintptr_t)addr;
 		region.length = length;
-		region.iova = region.access & IBV_ACCESS_ZERO_BASED ? 0 : region.addr;
 	}
-	if (!flags || (flags & ~IBV_REREG_MR_FLAGS_SUPPORTED))
+	if (region.access & IBV_ACCESS_ZERO_BASED)
+		region.iova = 0;
+	if (!flags)
 		mistake = "flags must name the translation, the PD or the access";
 	else if (!pd)
 		mistake = "the PD is NULL";
@@ -207,7 +228,7 @@ XR_EXPORT int ibv_rereg_mr(struct ibv_mr *ibv, int flags, struct ibv_pd *pd, voi
 	if (mistake)
 		explain_refusal(__func__, EINVAL, "%s", mistake);
 	if (mistake || change_region(mr, pd, &region, __func__))
-		return IBV_REREG_MR_ERR_INPUT;
+		return IBV_REREG_MR_ERR_CMD;
 	ibv->pd = pd;
 	ibv->addr = (void *)(uintptr_t)region.addr;
 	ibv->length = region.length;
@@ -217,14 +238,15 @@ XR_EXPORT int ibv_rereg_mr(struct ibv_mr *ibv, int flags, struct ibv_pd *pd, voi
 XR_EXPORT int ibv_dereg_mr(struct ibv_mr *ibv)
 {
 	struct mr *mr = to_mr(ibv);
-	int err = object_destroy(&mr->object, __func__);
+	struct xr_reply reply;
+	int err = object_destroy(&mr->object, &reply, __func__);
 
 	if (err)
 		return err;
 	if (!object_is_inherited(&mr->object)) {
 		pthread_mutex_lock(&mr->object.context->lock);
 		LIST_REMOVE(mr, link);
-		let_go(mr);
+		release_memory(mr, &reply.data_cqs);
 		pthread_mutex_unlock(&mr->object.context->lock);
 	}
 	object_free(&mr->object);

@@ -219,12 +219,14 @@ static void withdraw(struct object *object, const char *verb)
 	pthread_setcancelstate(cancel, NULL);
 }
 
-int object_destroy(struct object *object, const char *verb)
+int object_destroy(struct object *object, struct xr_reply *reply, const char *verb)
 {
 	struct xr_request request = { .op = XR_OP_DESTROY };
-	struct xr_reply reply;
+	struct xr_reply unwanted;
 	int err = 0;
 
+	if (!reply)
+		reply = &unwanted;
 	if (object_is_inherited(object))
 		return 0;
 	if (object->users)
@@ -232,9 +234,9 @@ int object_destroy(struct object *object, const char *verb)
 	request.object.kind = object->kind;
 	request.object.handle = object->handle;
 	if (object->handle != XR_NO_HANDLE)
-		err = context_exchange(object->context, NULL, &request, -1, &reply, NULL);
+		err = context_exchange(object->context, NULL, &request, -1, reply, NULL);
 	if (err && !context_is_dead(object->context))
-		return refuse(verb, err, "%s", reply.why);
+		return refuse(verb, err, "%s", reply->why);
 	withdraw(object, verb);
 	return 0;
 }
@@ -252,24 +254,31 @@ void *object_free(struct object *object)
 
 int object_delete(struct object *object, const char *verb)
 {
-	int err = object_destroy(object, verb);
+	int err = object_destroy(object, NULL, verb);
 
 	if (!err)
 		object_free(object);
 	return err;
 }
 
-struct object *object_give_event(struct context *context, uint64_t cookie)
+struct object *object_by_cookie(struct context *context, uint64_t cookie)
 {
+	uint32_t slot = (uint32_t)cookie;
 	struct object *object = NULL;
 
+	if (slot < context->objects.size)
+		object = context->objects.slots[slot].object;
+	return object && object->cookie == cookie ? object : NULL;
+}
+
+struct object *object_give_event(struct context *context, uint64_t cookie)
+{
+	struct object *object;
+
 	pthread_mutex_lock(&context->lock);
-	if ((uint32_t)cookie < context->objects.size)
-		object = context->objects.slots[(uint32_t)cookie].object;
-	if (object && object->cookie == cookie)
+	object = object_by_cookie(context, cookie);
+	if (object)
 		object->unacknowledged++;
-	else
-		object = NULL;
 	pthread_mutex_unlock(&context->lock);
 	return object;
 }

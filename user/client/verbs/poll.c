@@ -5,6 +5,16 @@
 
 #include "client/verbs/cq.h"
 
+#define CLOCK_TOLERANCE_NS 100000ULL
+
+static uint64_t read_clock(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
 /* What an empty poll does with the core: where cores are scarce, the engine needs it. */
 static void found_nothing(const struct context *context)
 {
@@ -21,10 +31,8 @@ static inline bool has_entry(struct queue *queue)
 }
 
 /* Returns the completion's time. */
-static inline uint64_t take_entry(struct queue *queue, struct ibv_wc *wc)
+static inline uint64_t take_entry(const struct xr_cqe *cqe, struct ibv_wc *wc)
 {
-	const struct xr_cqe *cqe = queue_entry(queue, queue->head++);
-
 	cqe_deliver_data(cqe);
 	*wc = (struct ibv_wc){ .wr_id = cqe->wr_id,
 			       .status = cqe->status,
@@ -38,12 +46,30 @@ static inline uint64_t take_entry(struct queue *queue, struct ibv_wc *wc)
 	return cqe->timestamp;
 }
 
+__attribute__((cold)) static int take_backlog(struct cq_backlog *backlog, int room,
+					      struct ibv_wc *wc, uint64_t *time)
+{
+	int count = 0;
+
+	for (; count < room && backlog->count; count++) {
+		struct backlog_entry *oldest = TAILQ_FIRST(&backlog->entries);
+
+		*time = take_entry(&oldest->cqe, &wc[count]);
+		backlog_remove(backlog, oldest);
+	}
+	return count;
+}
+
+/* Only after the engine's death, when a post puts a source that was dropped here back. */
 static struct cq_source *unfinished_source(struct cq *cq)
 {
-	struct cq_source *source = LIST_FIRST(&cq->sources);
+	struct cq_source *source;
 
-	while (source && source->queue->ring->head == source->queue->ring->tail)
-		source = LIST_NEXT(source, link);
+	while ((source = LIST_FIRST(&cq->sources)) &&
+	       source->queue->ring->head == source->queue->ring->tail) {
+		LIST_REMOVE(source, link);
+		source->listed = false;
+	}
 	return source;
 }
 
@@ -52,13 +78,31 @@ bool cq_has_remains(struct cq *cq)
 	bool remains;
 
 	lock_take(&cq->queue.lock);
-	remains = has_entry(&cq->queue) || unfinished_source(cq);
+	remains = cq->backlog.count || has_entry(&cq->queue) ||
+		  (context_is_dead(cq->object.context) && unfinished_source(cq));
 	lock_release(&cq->queue.lock);
 	return remains;
 }
 
+/* Returns false if another CQ, of a QP with the same SRQ, was quicker. */
+static bool flush_oldest(const struct cq_source *source, struct ibv_wc *wc)
+{
+	struct xr_ring *ring = source->queue->ring;
+	uint32_t head = ring->head;
+
+	if (head == ring->tail)
+		return false;
+	/* Both kinds of request start with their wr_id. */
+	*wc = (struct ibv_wc){ .wr_id = *(uint64_t *)queue_entry(source->queue, head),
+			       .status = IBV_WC_WR_FLUSH_ERR,
+			       .opcode = source->opcode,
+			       .qp_num = source->qp_num };
+	return atomic_compare_exchange_strong(&ring->head, &head, head + 1);
+}
+
 /* Takes the dead engine's place as the consumer of the work queues. */
-__attribute__((cold)) static int flush_requests(struct cq *cq, int room, struct ibv_wc *wc)
+__attribute__((cold)) static int flush_requests(struct cq *cq, int room, struct ibv_wc *wc,
+						uint64_t *time)
 {
 	struct cq_source *source;
 	int count = 0;
@@ -67,16 +111,11 @@ __attribute__((cold)) static int flush_requests(struct cq *cq, int room, struct 
 	if (has_entry(&cq->queue))
 		return 0;
 	context_cut_off(cq->object.context);
-	for (; count < room && (source = unfinished_source(cq)); count++) {
-		struct xr_ring *ring = source->queue->ring;
-
-		wc[count] = (struct ibv_wc){ .status = IBV_WC_WR_FLUSH_ERR,
-					     .opcode = source->opcode,
-					     .qp_num = source->qp_num };
-		/* Both kinds of request start with it. */
-		wc[count].wr_id = *(uint64_t *)queue_entry(source->queue, ring->head);
-		ring->head++;
-	}
+	while (count < room && (source = unfinished_source(cq)))
+		if (flush_oldest(source, &wc[count]))
+			count++;
+	if (count)
+		*time = read_clock(CLOCK_MONOTONIC);
 	return count;
 }
 
@@ -103,12 +142,14 @@ static inline int take(struct cq *cq, int room, struct ibv_wc *wc, uint64_t *tim
 	if (object_is_inherited(&cq->object))
 		return -object_refuse_inherited(&cq->object, verb);
 	lock_take(&queue->lock);
+	if (unlikely(cq->backlog.count))
+		count = take_backlog(&cq->backlog, room, wc, time);
 	for (; count < room && has_entry(queue); count++)
-		*time = take_entry(queue, &wc[count]);
+		*time = take_entry(queue_entry(queue, queue->head++), &wc[count]);
 	if (count)
-		atomic_store_explicit(&queue->ring->head, queue->head, memory_order_release);
+		cq_release_slots(cq);
 	else if (context_is_dead(cq->object.context))
-		count = flush_requests(cq, room, wc);
+		count = flush_requests(cq, room, wc, time);
 	lock_release(&queue->lock);
 	if (unlikely(explaining))
 		explain_errors(cq->object.context, wc, count);
@@ -156,6 +197,7 @@ static int next_poll(struct ibv_cq_ex *ex)
 
 	if (count <= 0)
 		return count ? -count : ENOENT;
+	cq->current_wallclock = 0;
 	ex->wr_id = cq->current.wr_id;
 	ex->status = cq->current.status;
 	return 0;
@@ -207,19 +249,35 @@ static uint64_t read_completion_ts(struct ibv_cq_ex *ex)
 	return from_extended(ex)->current_time;
 }
 
-static uint64_t read_clock(clockid_t clock)
+/*
+ * CLOCK_REALTIME minus CLOCK_MONOTONIC. That changes only when the clock is set, but each reading
+ * of it is a little different, so the first is kept for as long as it can be true.
+ */
+static uint64_t wallclock_offset(void)
 {
-	struct timespec now;
+	static _Atomic uint64_t known;
 
-	clock_gettime(clock, &now);
-	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+	for (;;) {
+		uint64_t offset = known;
+		uint64_t before = read_clock(CLOCK_MONOTONIC);
+		uint64_t wallclock = read_clock(CLOCK_REALTIME);
+		uint64_t window = read_clock(CLOCK_MONOTONIC) - before;
+
+		if (wallclock - before - offset + CLOCK_TOLERANCE_NS <=
+		    window + 2 * CLOCK_TOLERANCE_NS)
+			return offset;
+		if (window <= CLOCK_TOLERANCE_NS)
+			atomic_compare_exchange_strong(&known, &offset, wallclock - before);
+	}
 }
 
 static uint64_t read_completion_wallclock_ns(struct ibv_cq_ex *ex)
 {
-	uint64_t age = read_clock(CLOCK_MONOTONIC) - read_completion_ts(ex);
+	struct cq *cq = from_extended(ex);
 
-	return read_clock(CLOCK_REALTIME) - age;
+	if (!cq->current_wallclock)
+		cq->current_wallclock = cq->current_time + wallclock_offset();
+	return cq->current_wallclock;
 }
 
 void poll_install_extended(struct ibv_cq_ex *cq)

@@ -47,10 +47,11 @@ static int use_others(struct qp *qp, const struct ibv_qp_init_attr_ex *attr,
 	struct ibv_qp *ibv = &qp->ibv;
 	int err;
 
+	/* An XRC receive QP is in no PD, but librdmacm takes its id's PD from there. */
+	ibv->pd = attr->comp_mask & IBV_QP_INIT_ATTR_PD ? attr->pd : NULL;
 	if (!has_send_queue(ibv))
 		return xrcd_use(object, attr->comp_mask & IBV_QP_INIT_ATTR_XRCD ? attr->xrcd : NULL,
 				&request->xrcd, create_verb);
-	ibv->pd = attr->comp_mask & IBV_QP_INIT_ATTR_PD ? attr->pd : NULL;
 	ibv->send_cq = attr->send_cq;
 	err = pd_use(object, ibv->pd, &request->pd, create_verb)
 		      ?: cq_use(object, ibv->send_cq, "send_cq", &request->send_cq, create_verb);
@@ -133,10 +134,15 @@ static struct ibv_qp *publish(struct qp *qp)
 	qp->receive_source = (struct cq_source){ .queue = &qp->receive,
 						 .qp_num = number,
 						 .opcode = IBV_WC_RECV };
-	if (qp->send.ring)
-		cq_add_source(to_cq(qp->ibv.send_cq), &qp->send_source);
-	if (qp->receive.ring)
-		cq_add_source(to_cq(qp->ibv.recv_cq), &qp->receive_source);
+	if (has_send_queue(&qp->ibv))
+		qp->send_source.cq = to_cq(qp->ibv.send_cq);
+	if (has_receive_cq(&qp->ibv))
+		qp->receive_source.cq = to_cq(qp->ibv.recv_cq);
+	cq_add_source(&qp->send_source);
+	if (qp->ibv.srq)
+		srq_add_source(to_srq(qp->ibv.srq), &qp->receive_source);
+	else
+		cq_add_source(&qp->receive_source);
 	object_publish(&qp->object);
 	return &qp->ibv;
 }
@@ -238,15 +244,16 @@ void qp_purge(struct qp *qp)
 XR_EXPORT int ibv_destroy_qp(struct ibv_qp *ibv)
 {
 	struct qp *qp = to_qp(ibv);
-	int err = object_destroy(&qp->object, __func__);
+	int err = object_destroy(&qp->object, NULL, __func__);
 
 	if (err)
 		return err;
 	if (!object_is_inherited(&qp->object)) {
-		if (qp->receive.ring)
-			cq_remove_source(to_cq(ibv->recv_cq), &qp->receive_source);
-		if (qp->send.ring)
-			cq_remove_source(to_cq(ibv->send_cq), &qp->send_source);
+		if (ibv->srq)
+			srq_remove_source(to_srq(ibv->srq), &qp->receive_source);
+		else
+			cq_remove_source(&qp->receive_source);
+		cq_remove_source(&qp->send_source);
 		qp_purge(qp);
 	}
 	queue_fini(&qp->receive, &qp->object);

@@ -1,17 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Queue pairs and shared receive queues. */
+/* Queue pairs. */
 #ifndef XROCE_CLIENT_VERBS_QP_H
 #define XROCE_CLIENT_VERBS_QP_H
 
-#include "client/verbs/cq.h"
 #include "client/verbs/mr.h"
-
-struct srq {
-	struct object object;
-	struct queue queue;
-	bool xrc;
-	struct ibv_srq ibv;
-};
+#include "client/verbs/srq.h"
 
 /* From ibv_wr_start to ibv_wr_complete, during which the send queue's lock is held. */
 struct send_batch {
@@ -58,19 +51,6 @@ struct qp {
 static inline struct qp *to_qp(struct ibv_qp *qp)
 {
 	return container_of(qp, struct qp, ibv);
-}
-
-static inline struct srq *to_srq(struct ibv_srq *srq)
-{
-	return container_of(srq, struct srq, ibv);
-}
-
-/* Checks one of the sizes that a queue is made with. */
-static inline int check_limit(const char *name, uint32_t value, uint32_t limit, const char *verb)
-{
-	if (value <= limit)
-		return 0;
-	return refuse(verb, EINVAL, "%s is %u, and the device's limit is %u", name, value, limit);
 }
 
 struct ibv_qp_cap qp_capacity(const struct qp *qp);

@@ -18,6 +18,8 @@ XR_EXPORT int ibv_modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int ma
 
 	if (err)
 		return err;
+	if (mask & IBV_QP_RATE_LIMIT)
+		return refuse(__func__, EOPNOTSUPP, "rate limits are not supported");
 	if (state == IBV_QPS_RTR && ibv->recv_cq && !object_is_inherited(&qp->object))
 		cq_expect_receives(to_cq(ibv->recv_cq));
 	marshal_qp_attr(&request.modify_qp.attr, attr, mask);

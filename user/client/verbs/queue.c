@@ -40,7 +40,6 @@ int queue_resize(struct queue *queue, struct object *owner, struct xr_shape shap
 		queue->block = spare;
 		queue->ring = spare.memory;
 		queue->shape = shape;
-		queue->head = queue->ring->head;
 		spare = old;
 	}
 	lock_release(&queue->lock);

@@ -36,6 +36,14 @@ static inline enum ibv_qp_state queue_state(struct queue *queue)
 	return atomic_load(&queue->ring->signal);
 }
 
+/* Checks one of the sizes that a queue is made with. */
+static inline int check_limit(const char *name, uint32_t value, uint32_t limit, const char *verb)
+{
+	if (value <= limit)
+		return 0;
+	return refuse(verb, EINVAL, "%s is %u, and the device's limit is %u", name, value, limit);
+}
+
 int queue_init(struct queue *queue, struct object *owner, struct xr_shape shape, const char *verb);
 void queue_fini(struct queue *queue, struct object *owner);
 

@@ -64,6 +64,7 @@ static int post_recv(struct ibv_qp *ibv, struct ibv_recv_wr *wr, struct ibv_recv
 		err = post(&qp->receive, &wr, &qp->object, verb);
 		if (unlikely(queue_state(&qp->receive) == IBV_QPS_ERR))
 			context_mark_ready(qp->object.context, qp->object.handle);
+		cq_source_posted(qp->object.context, &qp->receive_source);
 	}
 	if (unlikely(err) && bad_wr)
 		*bad_wr = wr;
@@ -77,8 +78,11 @@ static int post_srq_recv(struct ibv_srq *ibv, struct ibv_recv_wr *wr, struct ibv
 	int err = object_is_inherited(&srq->object) ? object_refuse_inherited(&srq->object, verb)
 						    : fault_due(XR_VERB_post_srq_recv);
 
-	if (likely(!err))
+	if (likely(!err)) {
 		err = post(&srq->queue, &wr, &srq->object, verb);
+		if (context_is_dead(srq->object.context))
+			srq_request_flush(srq);
+	}
 	if (unlikely(err) && bad_wr)
 		*bad_wr = wr;
 	return err;

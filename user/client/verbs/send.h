@@ -157,8 +157,10 @@ static inline void send_commit(struct qp *qp, uint32_t end)
 	qp->send.tail = end;
 	atomic_store_explicit(&qp->send.ring->tail, end, memory_order_release);
 	lock_release(&qp->send.lock);
-	if (likely(any))
-		context_mark_ready(qp->object.context, qp->object.handle);
+	if (unlikely(!any))
+		return;
+	context_mark_ready(qp->object.context, qp->object.handle);
+	cq_source_posted(qp->object.context, &qp->send_source);
 }
 
 #endif

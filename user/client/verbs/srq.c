@@ -1,6 +1,35 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Makes, resizes and destroys shared receive queues. */
-#include "client/verbs/qp.h"
+#include "client/verbs/srq.h"
+
+#include "client/verbs/domain.h"
+
+void srq_add_source(struct srq *srq, struct cq_source *source)
+{
+	source->queue = &srq->queue;
+	pthread_mutex_lock(&srq->object.context->lock);
+	LIST_INSERT_HEAD(&srq->sources, source, srq_link);
+	pthread_mutex_unlock(&srq->object.context->lock);
+	cq_add_source(source);
+}
+
+void srq_remove_source(struct srq *srq, struct cq_source *source)
+{
+	pthread_mutex_lock(&srq->object.context->lock);
+	LIST_REMOVE(source, srq_link);
+	pthread_mutex_unlock(&srq->object.context->lock);
+	cq_remove_source(source);
+	if (context_is_dead(srq->object.context))
+		srq_request_flush(srq);
+}
+
+void srq_request_flush(struct srq *srq)
+{
+	pthread_mutex_lock(&srq->object.context->lock);
+	if (!LIST_EMPTY(&srq->sources))
+		cq_add_source(LIST_FIRST(&srq->sources));
+	pthread_mutex_unlock(&srq->object.context->lock);
+}
 
 static int check_depth(uint32_t max_wr, const char *verb)
 {
@@ -71,6 +100,11 @@ static struct ibv_srq *create_srq_ex(struct ibv_context *context, struct ibv_srq
 				     .srq_context = attr->srq_context,
 				     .pd = attr->pd,
 				     .handle = srq->object.handle };
+	if (srq->xrc) {
+		srq->xrc_source =
+			(struct cq_source){ .cq = to_cq(attr->cq), .opcode = IBV_WC_RECV };
+		srq_add_source(srq, &srq->xrc_source);
+	}
 	object_publish(&srq->object);
 	return &srq->ibv;
 
@@ -151,10 +185,12 @@ static int get_srq_num(struct ibv_srq *ibv, uint32_t *number)
 XR_EXPORT int ibv_destroy_srq(struct ibv_srq *ibv)
 {
 	struct srq *srq = to_srq(ibv);
-	int err = object_destroy(&srq->object, __func__);
+	int err = object_destroy(&srq->object, NULL, __func__);
 
 	if (err)
 		return err;
+	if (srq->xrc && !object_is_inherited(&srq->object))
+		srq_remove_source(srq, &srq->xrc_source);
 	queue_fini(&srq->queue, &srq->object);
 	object_free(&srq->object);
 	return 0;

@@ -78,7 +78,7 @@ int service_join_group(struct service *service, uint32_t ifindex, const struct x
 	err = groups_join(&service->groups, ifindex, group);
 	if (err == -ENOSPC)
 		return error_set(error, err, "%s: cannot join %s: a device is in at most %d groups",
-				 name, text.text, XR_MAX_MCAST_GROUPS);
+				 name, text.text, XR_MCAST_SHARES * XR_MAX_MCAST_GROUPS);
 	if (err)
 		return error_set(error, err, "%s: cannot join %s: %m", name, text.text);
 	err = program_steer(&service->program, group);
