@@ -79,7 +79,6 @@ CmTest(cm_connect, both_qps_get_matching_attributes)
 	struct ib_uverbs_qp_attr receiving[2], sending[2];
 	struct ucma_abi_event_resp event;
 
-	succeeds(id_set_option(couple.active, RDMA_OPTION_ID_TOS, 0x68));
 	succeeds(id_set_option(couple.active, RDMA_OPTION_ID_ACK_TIMEOUT, 12));
 	succeeds(id_connect(couple.active, .responder_resources = 8, .initiator_depth = 16,
 			    .retry_count = 5, .rnr_retry_count = 3));
@@ -101,7 +100,6 @@ CmTest(cm_connect, both_qps_get_matching_attributes)
 		check_equal(receiving[i].path_mtu, IBV_MTU_4096);
 		check_equal(receiving[i].ah_attr.grh.sgid_index, GID_IPV4);
 		check_equal(receiving[i].ah_attr.grh.dgid[15], i ? 1 : 2);
-		check_equal(receiving[i].ah_attr.grh.traffic_class, 0x68);
 		check_equal(sending[i].timeout, 12);
 		check_equal(sending[i].retry_cnt, 5);
 		check_equal(sending[i].rnr_retry, i ? 3 : 7);

@@ -233,8 +233,18 @@ static int host_route(struct host *host, const struct gid *source, const struct 
 	*route = (struct route){ .source = loopback ? *destination : own,
 				 .ifindex = loopback ? 1 : NODE_IFINDEX,
 				 .local = loopback || gid_equal(&own, destination) };
+	route->mtu = node->route_mtu;
 	if (source)
 		route->source = *source;
+	return 0;
+}
+
+static int host_egress(struct host *host, uint32_t ifindex, uint8_t tos, struct egress *egress)
+{
+	const struct node *node = worker_of(host)->node;
+
+	(void)ifindex;
+	*egress = (struct egress){ node->state.info.link_mtu, tos ? node->service_level : 0 };
 	return 0;
 }
 
@@ -341,6 +351,7 @@ void host_init(struct host *host)
 		.hand_over = host_hand_over,
 		.tap = host_tap,
 		.route = host_route,
+		.egress = host_egress,
 		.join = host_join,
 		.leave = host_leave,
 		.post = host_post,

@@ -54,6 +54,8 @@ struct node {
 	struct quota quotas[MAX_USERS]; /* By uid, modulo their number. */
 	struct port port;
 	int joins;
+	uint32_t route_mtu;    /* Of every route; 0 for none. */
+	uint8_t service_level; /* Of every TOS but 0. */
 
 	/* The kernel's answer about every neighbour. PATH_RESOLVING is none, until node_ask(). */
 	enum path_state neighbours;

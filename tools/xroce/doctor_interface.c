@@ -7,7 +7,7 @@
 #include "doctor.h"
 
 enum {
-	HEADERS = 64, /* IPv4, UDP, the longest RoCE headers and the ICRC. */
+	HEADERS = 96, /* IPv6, UDP, the longest RoCE headers and the ICRC. */
 	LARGEST_PATH_MTU = 4096,
 	JUMBO_MTU = 4200,
 };

@@ -56,10 +56,11 @@ static void describe_path(const struct cm_id *id, struct message *request)
 	request->sender = id->path->key.source;
 	request->receiver = id->path->key.destination;
 	request->lids = UINT32_MAX;
-	request->mtu = id->device->state.info.active_mtu;
+	request->mtu = id->route.mtu;
 	request->flow_label = core_random(id_core(id)) & FLOW_LABEL_MASK;
-	request->traffic_class = id->traffic_class;
-	request->hop_limit = HOP_LIMIT;
+	request->traffic_class = id->route.traffic_class;
+	request->hop_limit = id->route.hop_limit;
+	request->sl = id->route.sl;
 	request->ack_timeout = id->has_ack_timeout ? id->ack_timeout : DEFAULT_ACK_TIMEOUT;
 	request->sender_time = request->receiver_time = RESPONSE_TIME;
 	request->max_retries = MAX_RETRIES;
@@ -100,7 +101,8 @@ int action_connect(struct cm_id *id, const struct ucma_abi_conn_param *param,
 	request.psn = connection->terms.receive_psn;
 	connection->address = (struct xr_address){ .flow_label = request.flow_label,
 						   .hop_limit = request.hop_limit,
-						   .traffic_class = request.traffic_class };
+						   .traffic_class = request.traffic_class,
+						   .sl = request.sl };
 	connection->terms.mtu = request.mtu;
 	connection->terms.responder_resources = request.responder_resources;
 	connection->terms.retry_count = request.retry_count;

@@ -32,8 +32,8 @@ bool attributes_of_peer(const struct cm_id *id, struct ib_uverbs_ah_attr *attr)
 void attributes_of_group(const struct join *join, struct ib_uverbs_ah_attr *attr)
 {
 	struct xr_address address = { .sgid_index = join->gid_index,
-				      .hop_limit = HOP_LIMIT,
-				      .traffic_class = join->event.id->traffic_class };
+				      .hop_limit = DEFAULT_HOP_LIMIT,
+				      .traffic_class = join->event.id->tos };
 
 	memcpy(address.dgid, join->group.raw, sizeof(address.dgid));
 	*attr = address_attr(&address);
@@ -124,9 +124,10 @@ static void describe_path(const struct cm_id *id, struct ib_user_path_rec *recor
 
 	record->reversible = 1;
 	record->numb_path = 1;
-	record->mtu = id->device->state.info.active_mtu;
-	record->hop_limit = HOP_LIMIT;
-	record->traffic_class = id->traffic_class;
+	record->mtu = id->route.mtu;
+	record->hop_limit = id->route.hop_limit;
+	record->traffic_class = id->route.traffic_class;
+	record->sl = id->route.sl;
 	if (connection) {
 		record->mtu = connection->terms.mtu;
 		record->flow_label = htobe32(connection->address.flow_label);

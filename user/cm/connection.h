@@ -17,7 +17,6 @@ enum {
 	MAX_RETRIES = 15,
 	SERVICE_TIME = 24, /* What an MRA asks for. */
 	DEFAULT_ACK_TIMEOUT = 17,
-	HOP_LIMIT = 64,
 };
 
 enum connection_state {

@@ -6,6 +6,7 @@
 #include <xroce/cm_commands.h>
 
 #include "cm/qp1.h"
+#include "cm/route.h"
 #include "objects/quota.h"
 
 struct cm {
@@ -98,7 +99,7 @@ struct cm_id {
 	bool own_family_only;
 	bool has_ack_timeout;
 	uint8_t ack_timeout;
-	uint8_t traffic_class;
+	uint8_t tos;
 
 	struct endpoint source;
 	struct endpoint destination;
@@ -107,6 +108,7 @@ struct cm_id {
 	struct device *device;
 	struct list on_device;
 	struct path *path; /* Its GIDs are not the endpoints' where those are loopback addresses. */
+	struct path_record route; /* Once that is resolved. */
 	struct path_watcher watcher;
 	struct timer patience;
 

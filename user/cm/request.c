@@ -73,8 +73,7 @@ static enum reject_reason check_path(const struct letter *letter)
 	if (!gid_equal(&message->sender, &path->key.destination) ||
 	    !gid_equal(&message->receiver, &path->key.source))
 		return REJECT_INVALID_GID;
-	if (message->mtu < IBV_MTU_256 ||
-	    message->mtu > (path->local ? IBV_MTU_4096 : path->device->state.info.active_mtu))
+	if (message->mtu < IBV_MTU_256 || message->mtu > route_largest_mtu(path))
 		return REJECT_INVALID_MTU;
 	return 0;
 }
@@ -115,7 +114,7 @@ static void reject(const struct letter *letter, enum reject_reason reason)
 					   .port = letter->message.port };
 	} else if (reason == REJECT_INVALID_MTU) {
 		answer.info_length = 1;
-		answer.info[0] = letter->path->device->state.info.active_mtu << MTU_INFO_SHIFT;
+		answer.info[0] = route_largest_mtu(letter->path) << MTU_INFO_SHIFT;
 	}
 	qp1_answer(letter, &answer);
 }
@@ -162,7 +161,9 @@ static bool admit(const struct letter *letter, const struct request *request)
 	listener->half_open++;
 	list_append(&listener->requests, &id->request);
 	connection->address = letter->address;
-	if (!connection->datagram)
+	if (connection->datagram)
+		id->route = route_resolve(id->path, letter->address.traffic_class);
+	else
 		take_terms(connection, &letter->message);
 	connection_enter(connection, REQ_RECEIVED);
 	event_raise(id, RDMA_CM_EVENT_CONNECT_REQUEST, 0, NULL);

@@ -84,6 +84,7 @@ static int on_resolve_route(struct call *call)
 {
 	if (call->id->state != ID_ADDRESS_RESOLVED)
 		return id_refuse_state(call->id, "have just its address resolved");
+	call->id->route = route_resolve(call->id->path, call->id->tos);
 	call->id->state = ID_ROUTE_RESOLVED;
 	event_raise(call->id, RDMA_CM_EVENT_ROUTE_RESOLVED, 0, NULL);
 	return 0;
@@ -198,7 +199,7 @@ static int on_set_option(struct call *call)
 		return set_flag(call->id, name, memcmp(value, &(int){ 0 }, sizeof(int)) != 0);
 	if (name == RDMA_OPTION_ID_ACK_TIMEOUT)
 		return set_ack_timeout(call->id, *value);
-	call->id->traffic_class = *value;
+	call->id->tos = *value;
 	return 0;
 }
 

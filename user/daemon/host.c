@@ -108,6 +108,11 @@ static int find_route(struct host *host, const struct gid *source, const struct 
 	return neighbours_route(worker_of(host)->daemon, source, destination, ifindex, route);
 }
 
+static int find_egress(struct host *host, uint32_t ifindex, uint8_t tos, struct egress *egress)
+{
+	return neighbours_egress(worker_of(host)->daemon, ifindex, tos, egress);
+}
+
 static int join(struct host *host, struct device *device, const struct gid *group)
 {
 	return link_join(worker_of(host)->daemon, link_of(host, device), group);
@@ -150,6 +155,7 @@ void host_init(struct worker *worker)
 		.hand_over = hand_over,
 		.tap = tap,
 		.route = find_route,
+		.egress = find_egress,
 		.join = join,
 		.leave = leave,
 		.post = post,

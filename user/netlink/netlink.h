@@ -49,6 +49,9 @@ uint32_t netlink_u32(const struct nlattr *attribute);
 bool netlink_ip(const struct nlattr *attribute, struct xr_ip *ip);
 bool netlink_mac(const struct nlattr *attribute, uint8_t mac[RTNL_MAC_SIZE]);
 
+/* Of IFLA_VLAN_EGRESS_QOS, which may be NULL. Priorities that it lacks are left alone. */
+void netlink_parse_egress_map(const struct nlattr *map, uint8_t priorities[RTNL_PRIORITIES]);
+
 /* Returns false if the message is not about an IP neighbour. */
 bool netlink_parse_neighbour(const struct nlmsghdr *message, struct rtnl_neighbour *neighbour);
 

@@ -13,7 +13,8 @@
 #include <xroce/maps.h>
 
 enum {
-	RTNL_MAC_SIZE = 6
+	RTNL_MAC_SIZE = 6,
+	RTNL_PRIORITIES = 8, /* Of packets, as far as a TOS can give them. */
 };
 
 struct rtnl;
@@ -28,6 +29,7 @@ struct rtnl_link {
 	uint32_t xdp_id;      /* The attached program, or 0. */
 	uint32_t vlan_parent; /* For an 802.1Q interface on a link of this namespace, or 0. */
 	uint16_t vlan_id;
+	uint8_t vlan_priorities[RTNL_PRIORITIES]; /* The egress map. */
 	uint8_t mac[RTNL_MAC_SIZE];
 	bool ethernet;
 	bool loopback;
@@ -49,6 +51,8 @@ struct rtnl_route {
 	struct xr_ip source;   /* The one asked for, else the preferred one, else all zero. */
 	struct xr_ip next_hop; /* The gateway, else the destination. */
 	uint32_t ifindex;      /* The output interface; loopback for a local destination. */
+	uint32_t mtu;	       /* 0 unless the route has its own. */
+	uint8_t hop_limit;     /* Likewise. */
 	bool local;
 	bool has_gateway;
 };
@@ -84,6 +88,9 @@ void rtnl_close(struct rtnl *rtnl);
 /* Both give -ENODEV if there is no such interface. */
 int rtnl_get_link(struct rtnl *rtnl, uint32_t ifindex, struct rtnl_link *link);
 int rtnl_find_link(struct rtnl *rtnl, const char *name, struct rtnl_link *link);
+
+/* By the mqprio qdisc of the link or of its VLAN parent, else by the VLAN egress map, else 0. */
+int rtnl_get_service_level(struct rtnl *rtnl, const struct rtnl_link *link, uint8_t tos);
 
 /* Returns the count, and an array that the caller frees. */
 int rtnl_list_links(struct rtnl *rtnl, struct rtnl_link **links);

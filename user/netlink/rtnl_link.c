@@ -53,6 +53,8 @@ static void parse_vlan(const struct nlmsghdr *message, struct rtnl_link *link)
 	if (!id || !protocol || mnl_attr_get_u16(protocol) != htons(ETH_P_8021Q))
 		return;
 	link->vlan_id = mnl_attr_get_u16(id);
+	netlink_parse_egress_map(netlink_find_nested(data, IFLA_VLAN_EGRESS_QOS),
+				 link->vlan_priorities);
 	link->vlan_parent = netlink_u32(link_attribute(message, IFLA_LINK));
 }
 

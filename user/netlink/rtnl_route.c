@@ -25,8 +25,11 @@ static bool parse_via(const struct nlattr *attribute, struct xr_ip *gateway)
 static int parse_route(const struct nlmsghdr *message, void *data)
 {
 	const struct rtmsg *header = mnl_nlmsg_get_payload(message);
+	const struct nlattr *metrics = netlink_find(message, sizeof(*header), RTA_METRICS);
 	struct rtnl_route *route = data;
 
+	route->mtu = netlink_u32(netlink_find_nested(metrics, RTAX_MTU));
+	route->hop_limit = netlink_u32(netlink_find_nested(metrics, RTAX_HOPLIMIT));
 	route->local = header->rtm_type == RTN_LOCAL;
 	route->ifindex = netlink_u32(netlink_find(message, sizeof(*header), RTA_OIF));
 	route->has_gateway =

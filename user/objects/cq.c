@@ -6,18 +6,19 @@
 int event_channel_create(struct context *context, uint32_t kind, struct channel *channel,
 			 struct event_channel **made)
 {
-	struct channel **role = kind == XR_CHANNEL_ASYNC   ? &context->async
-				: kind == XR_CHANNEL_NOTES ? &context->notes
-							   : NULL;
+	bool is_async = kind == XR_CHANNEL_ASYNC && !context->async;
+	bool is_notes = kind == XR_CHANNEL_NOTES && !context->notes;
 
-	if (role ? *role != NULL : kind != XR_CHANNEL_COMPLETION)
+	if (kind != XR_CHANNEL_COMPLETION && !is_async && !is_notes)
 		return refuse(context->core, EINVAL, "a channel of kind %u cannot be made", kind);
 	*made = object_new(context, XR_KIND_CHANNEL, sizeof(**made));
 	if (!*made)
 		return -ENOMEM;
 	(*made)->channel = channel;
-	if (role)
-		*role = channel;
+	if (is_async)
+		context->async = channel;
+	if (is_notes)
+		context->notes = channel;
 	object_publish(&(*made)->object);
 	return 0;
 }

@@ -55,6 +55,14 @@ struct route {
 	struct gid source;
 	uint32_t ifindex;
 	bool local;
+	uint32_t mtu;	   /* 0 unless the route has its own. */
+	uint8_t hop_limit; /* Likewise. */
+};
+
+/* How an interface, which may be a VLAN, sends the packets of one TOS. */
+struct egress {
+	uint32_t mtu;
+	uint8_t sl;
 };
 
 struct host {
@@ -84,10 +92,11 @@ struct host {
 	/* Shows a frame to the captures. Called only while `capturing` is set. */
 	void (*tap)(struct host *host, const struct arrival *frame, struct party receiver);
 
-	/* For commands only. `source` may be NULL, and `ifindex` 0. Returns 0 or a negative errno.
+	/* On worker 0 only. `source` may be NULL, and `ifindex` 0. Returns 0 or a negative errno.
 	 */
 	int (*route)(struct host *host, const struct gid *source, const struct gid *destination,
 		     uint32_t ifindex, struct route *route);
+	int (*egress)(struct host *host, uint32_t ifindex, uint8_t tos, struct egress *egress);
 	/* Joins and leaves nest. Returns 0 or a negative errno. */
 	int (*join)(struct host *host, struct device *device, const struct gid *group);
 	void (*leave)(struct host *host, struct device *device, const struct gid *group);

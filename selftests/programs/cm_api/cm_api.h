@@ -32,6 +32,7 @@ void many_endpoints(char **arguments);
 void many_channels(char **arguments);
 void from_dlopen(char **arguments);
 void newer_commands(char **arguments);
+void print_path(char **arguments);
 void storm_server(char **arguments);
 void storm_client(char **arguments);
 

@@ -89,6 +89,7 @@ int main(int count, char **arguments)
 		{ "many_channels", many_channels, 1 },
 		{ "from_dlopen", from_dlopen, 1 },
 		{ "newer_commands", newer_commands, 0 },
+		{ "print_path", print_path, 2 },
 		{ "storm_server", storm_server, 1 },
 		{ "storm_client", storm_client, 3 },
 	};

@@ -4,12 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "wire/packet.h"
+#include "wire/mtu.h"
 
 enum {
-	LOOPBACK_IFINDEX = 1,
-	/* What a packet adds to its payload: at most a RETH and an immediate. */
-	OVERHEAD = UDP_LENGTH + BTH_LENGTH + 16 + 4 + ICRC_LENGTH,
+	LOOPBACK_IFINDEX = 1
 };
 
 static void make_eui64(const uint8_t mac[MAC_LENGTH], uint8_t eui[8])
@@ -125,16 +123,6 @@ static int read_gids(struct rtnl *rtnl, const struct rtnl_link *link, bool local
 	return 0;
 }
 
-/* IPv4's header, as in Linux; an IPv6 path needs 20 bytes more on the link. */
-static uint32_t largest_mtu(uint32_t max_ip_length)
-{
-	uint32_t mtu = IBV_MTU_4096;
-
-	while (mtu > IBV_MTU_256 && mtu_bytes(mtu) + IPV4_LENGTH + OVERHEAD > max_ip_length)
-		mtu--;
-	return mtu;
-}
-
 static void describe_port(struct device_state *state, const struct rtnl_link *link,
 			  const struct port_info *port)
 {
@@ -147,7 +135,7 @@ static void describe_port(struct device_state *state, const struct rtnl_link *li
 		      (port->adopted ? XR_DEVICE_ADOPTED : 0);
 	info->queues = port->queues;
 	state->max_ip_length = least(link->mtu, port->max_packet - ETHERNET_LENGTH - VLAN_LENGTH);
-	info->active_mtu = largest_mtu(state->max_ip_length);
+	info->active_mtu = mtu_to_offer(state->max_ip_length);
 }
 
 int link_query(struct rtnl *rtnl, const struct port *port, struct device_state *state)

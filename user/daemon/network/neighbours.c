@@ -20,8 +20,21 @@ int neighbours_route(struct daemon *daemon, const struct gid *source, const stru
 		rtnl_get_route(daemon->network->rtnl, &to, source ? &from : NULL, ifindex, &found);
 
 	if (!err)
-		*route = (struct route){ gid_from(found.source.bytes), found.ifindex, found.local };
+		*route = (struct route){ gid_from(found.source.bytes), found.ifindex, found.local,
+					 found.mtu, found.hop_limit };
 	return err;
+}
+
+int neighbours_egress(struct daemon *daemon, uint32_t ifindex, uint8_t tos, struct egress *egress)
+{
+	struct rtnl *rtnl = daemon->network->rtnl;
+	struct rtnl_link link;
+	int level = rtnl_get_link(rtnl, ifindex, &link) ?: rtnl_get_service_level(rtnl, &link, tos);
+
+	if (level < 0)
+		return level;
+	*egress = (struct egress){ link.mtu, level };
+	return 0;
 }
 
 /* A peer without IPv6 makes its link-local GID up from its MAC address, and answers no probe. */

@@ -13,5 +13,6 @@ void neighbours_changed(struct daemon *daemon, const struct rtnl_neighbour *neig
 
 int neighbours_route(struct daemon *daemon, const struct gid *source, const struct gid *destination,
 		     uint32_t ifindex, struct route *route);
+int neighbours_egress(struct daemon *daemon, uint32_t ifindex, uint8_t tos, struct egress *egress);
 
 #endif

@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "cm/route.h"
+
+#include "wire/mtu.h"
+
+struct limits {
+	uint32_t ip_mtu;
+	uint8_t hop_limit;
+	uint8_t sl;
+};
+
+/* Where the kernel has no answer, as for a peer known only by its packets, the device's hold. */
+static struct limits look_up(const struct path *path, uint8_t tos)
+{
+	struct limits limits = { path->device->state.max_ip_length, DEFAULT_HOP_LIMIT, 0 };
+	struct host *host = path->device->core->host;
+	const struct path_key *key = &path->key;
+	struct egress egress;
+	struct route route;
+
+	if (!host->route(host, &key->source, &key->destination, key->ifindex, &route)) {
+		if (route.mtu && route.mtu < limits.ip_mtu)
+			limits.ip_mtu = route.mtu;
+		if (route.hop_limit)
+			limits.hop_limit = route.hop_limit;
+	}
+	/* Most connections have neither a VLAN nor a TOS, and are spared these requests. */
+	if ((path->vlan || tos) && !host->egress(host, key->ifindex, tos, &egress)) {
+		if (egress.mtu < limits.ip_mtu)
+			limits.ip_mtu = egress.mtu;
+		limits.sl = egress.sl;
+	}
+	return limits;
+}
+
+struct path_record route_resolve(const struct path *path, uint8_t tos)
+{
+	struct limits limits;
+
+	if (path->local)
+		return (struct path_record){ path->device->state.info.active_mtu, DEFAULT_HOP_LIMIT,
+					     tos, 0 };
+	limits = look_up(path, tos);
+	return (struct path_record){ mtu_to_offer(limits.ip_mtu), limits.hop_limit, tos,
+				     limits.sl };
+}
+
+uint8_t route_largest_mtu(const struct path *path)
+{
+	if (path->local)
+		return IBV_MTU_4096;
+	return mtu_to_accept(look_up(path, 0).ip_mtu, &path->key.destination);
+}
