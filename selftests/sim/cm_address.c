@@ -199,24 +199,24 @@ CmTest(cm_address, a_join_gives_the_groups_address)
 
 CmTest(cm_address, ids_hear_of_their_address_and_their_device)
 {
-	struct couple couple = couple_established();
-	struct node *node = couple.passive.program->node;
+	struct cm_pair pair = cm_pair_established();
+	struct node *node = pair.passive.program->node;
 
 	node->state.gids[GID_IPV6].ifindex = 0;
 	node_update(node);
-	expect_no_cm(couple.passive.program, MOMENT);
+	expect_no_cm(pair.passive.program, MOMENT);
 	node->state.gids[GID_IPV4].ifindex = 0;
 	node_update(node);
-	expect_cm(couple.passive, ADDR_CHANGE);
+	expect_cm(pair.passive, ADDR_CHANGE);
 	node_remove_device(node);
-	expect_cm(couple.passive, DEVICE_REMOVAL);
-	check_equal(id_disconnect(couple.passive), ENODEV);
-	id_destroy_checked(couple.passive);
+	expect_cm(pair.passive, DEVICE_REMOVAL);
+	check_equal(id_disconnect(pair.passive), ENODEV);
+	id_destroy_checked(pair.passive);
 
 	/* A listener on every address serves the next device. */
 	node->state.gids[GID_IPV4].ifindex = NODE_IFINDEX;
 	succeeds(engine_add_device(node_engine(node, 0), 0, &node->state));
-	connect_to(couple.listener, couple.active.program, "10.0.0.2", "10.0.0.1");
+	connect_to(pair.listener, pair.active.program, "10.0.0.2", "10.0.0.1");
 }
 
 struct tally {
@@ -239,10 +239,10 @@ static unsigned int ids_seen_by(struct program *program)
 
 CmTest(cm_address, users_cannot_touch_each_others_ids)
 {
-	struct couple couple = couple_established();
-	struct node *node = couple.active.program->node;
-	struct id stolen = { program_new(node, TEST_UID + 1), couple.active.handle };
-	struct id sibling = { program_new(node, TEST_UID), couple.active.handle };
+	struct cm_pair pair = cm_pair_established();
+	struct node *node = pair.active.program->node;
+	struct id stolen = { program_new(node, TEST_UID + 1), pair.active.handle };
+	struct id sibling = { program_new(node, TEST_UID), pair.active.handle };
 
 	check_equal(id_disconnect(stolen), ENOENT);
 	check_equal(id_call(stolen, MIGRATE_ID, migrate), ENOENT);
@@ -253,7 +253,7 @@ CmTest(cm_address, users_cannot_touch_each_others_ids)
 	/* The peer would take the first connection for stale. */
 	stolen = id_routed(id_new(stolen.program), address_of("10.0.0.2", TEST_PORT));
 	check_equal(id_connect(stolen), EADDRINUSE);
-	expect_no_cm(couple.active.program, SECOND);
+	expect_no_cm(pair.active.program, SECOND);
 }
 
 CmTest(cm_address, ids_are_limited)

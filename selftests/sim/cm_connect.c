@@ -47,50 +47,50 @@ static void reject_with_data(struct id id, unsigned int length)
 			 &request.reject.private_data_len, length);
 }
 
-static struct couple two_machines(void)
+static struct cm_pair two_machines(void)
 {
 	struct node *first = node_new();
 
-	return couple_routed(first, node_new());
+	return cm_pair_routed(first, node_new());
 }
 
 CmTest(cm_connect, private_data_fills_each_message)
 {
-	struct couple couple = two_machines();
+	struct cm_pair pair = two_machines();
 	struct ucma_abi_event_resp event;
 
-	connect_with_data(couple.active, 56);
-	event = expect_cm(couple.listener, CONNECT_REQUEST);
+	connect_with_data(pair.active, 56);
+	event = expect_cm(pair.listener, CONNECT_REQUEST);
 	expect_private_data(event.param.conn.private_data, event.param.conn.private_data_len, 56);
-	couple.passive = (struct id){ couple.listener.program, event.id };
-	accept_with_data(couple.passive, 196);
+	pair.passive = (struct id){ pair.listener.program, event.id };
+	accept_with_data(pair.passive, 196);
 	/* Its rejection does not overwrite a reply that is still waiting. */
-	reject_with_data(couple.passive, 148);
+	reject_with_data(pair.passive, 148);
 	world_run(MOMENT);
-	event = expect_cm(couple.active, CONNECT_RESPONSE);
+	event = expect_cm(pair.active, CONNECT_RESPONSE);
 	expect_private_data(event.param.conn.private_data, event.param.conn.private_data_len, 196);
-	event = expect_cm_within(couple.active, REJECTED, REJECT_CONSUMER, MOMENT);
+	event = expect_cm_within(pair.active, REJECTED, REJECT_CONSUMER, MOMENT);
 	expect_private_data(event.param.conn.private_data, event.param.conn.private_data_len, 148);
 }
 
 CmTest(cm_connect, both_qps_get_matching_attributes)
 {
-	struct couple couple = two_machines();
+	struct cm_pair pair = two_machines();
 	struct ib_uverbs_qp_attr receiving[2], sending[2];
 	struct ucma_abi_event_resp event;
 
-	succeeds(id_set_option(couple.active, RDMA_OPTION_ID_ACK_TIMEOUT, 12));
-	succeeds(id_connect(couple.active, .responder_resources = 8, .initiator_depth = 16,
+	succeeds(id_set_option(pair.active, RDMA_OPTION_ID_ACK_TIMEOUT, 12));
+	succeeds(id_connect(pair.active, .responder_resources = 8, .initiator_depth = 16,
 			    .retry_count = 5, .rnr_retry_count = 3));
-	event = expect_cm(couple.listener, CONNECT_REQUEST);
+	event = expect_cm(pair.listener, CONNECT_REQUEST);
 	check_equal(event.param.conn.responder_resources, 16);
 	check_equal(event.param.conn.initiator_depth, 8);
-	couple.passive = (struct id){ couple.listener.program, event.id };
-	succeeds(id_accept(couple.passive, .responder_resources = 4, .rnr_retry_count = 200));
-	expect_cm(couple.active, CONNECT_RESPONSE);
+	pair.passive = (struct id){ pair.listener.program, event.id };
+	succeeds(id_accept(pair.passive, .responder_resources = 4, .rnr_retry_count = 200));
+	expect_cm(pair.active, CONNECT_RESPONSE);
 	for (int i = 0; i < 2; i++) {
-		receiving[i] = id_qp_attr(i ? couple.passive : couple.active, IBV_QPS_RTR);
-		sending[i] = id_qp_attr(i ? couple.passive : couple.active, IBV_QPS_RTS);
+		receiving[i] = id_qp_attr(i ? pair.passive : pair.active, IBV_QPS_RTR);
+		sending[i] = id_qp_attr(i ? pair.passive : pair.active, IBV_QPS_RTS);
 	}
 	for (int i = 0; i < 2; i++) {
 		check_equal(sending[i].sq_psn, receiving[!i].rq_psn);
@@ -104,9 +104,8 @@ CmTest(cm_connect, both_qps_get_matching_attributes)
 		check_equal(sending[i].retry_cnt, 5);
 		check_equal(sending[i].rnr_retry, i ? 3 : 7);
 	}
-	check_equal(id_qp_attr(couple.active, IBV_QPS_INIT).qp_access_flags,
-		    IBV_ACCESS_REMOTE_WRITE);
-	check(id_qp_attr(couple.passive, IBV_QPS_INIT).qp_access_flags & IBV_ACCESS_REMOTE_READ);
+	check_equal(id_qp_attr(pair.active, IBV_QPS_INIT).qp_access_flags, IBV_ACCESS_REMOTE_WRITE);
+	check(id_qp_attr(pair.passive, IBV_QPS_INIT).qp_access_flags & IBV_ACCESS_REMOTE_READ);
 }
 
 CmTest(cm_connect, the_smaller_mtu_is_agreed)
@@ -114,15 +113,15 @@ CmTest(cm_connect, the_smaller_mtu_is_agreed)
 	struct node *large = node_new(), *small = node_new(.mtu = IBV_MTU_512);
 
 	for (int i = 0; i < 2; i++) {
-		struct couple couple =
-			i ? couple_routed(small, large) : couple_routed(large, small);
+		struct cm_pair pair =
+			i ? cm_pair_routed(small, large) : cm_pair_routed(large, small);
 
-		succeeds(id_connect(couple.active, .qp_num = 100 + i));
-		couple.passive = expect_request(couple.listener);
-		succeeds(id_accept(couple.passive, .qp_num = 200 + i));
-		expect_cm(couple.active, CONNECT_RESPONSE);
-		check_equal(id_qp_attr(couple.active, IBV_QPS_RTR).path_mtu, IBV_MTU_512);
-		check_equal(id_qp_attr(couple.passive, IBV_QPS_RTR).path_mtu, IBV_MTU_512);
+		succeeds(id_connect(pair.active, .qp_num = 100 + i));
+		pair.passive = expect_request(pair.listener);
+		succeeds(id_accept(pair.passive, .qp_num = 200 + i));
+		expect_cm(pair.active, CONNECT_RESPONSE);
+		check_equal(id_qp_attr(pair.active, IBV_QPS_RTR).path_mtu, IBV_MTU_512);
+		check_equal(id_qp_attr(pair.passive, IBV_QPS_RTR).path_mtu, IBV_MTU_512);
 	}
 }
 
@@ -148,163 +147,163 @@ CmTest(cm_connect, the_ib_port_space_connects_uc_and_xrc)
 	}
 }
 
-CmTest(cm_connect, a_disconnect_waits_for_the_peers_program_and_then_for_stragglers)
+CmTest(cm_connect, a_disconnect_waits_for_the_peers_program_and_then_for_timewait)
 {
-	struct couple couple = couple_established();
+	struct cm_pair pair = cm_pair_established();
 
-	succeeds(id_disconnect(couple.active));
-	expect_cm(couple.passive, DISCONNECTED);
-	expect_no_cm(couple.active.program, SECOND);
-	succeeds(id_disconnect(couple.passive));
-	expect_cm(couple.active, DISCONNECTED);
-	succeeds(id_disconnect(couple.active));
-	expect_no_cm(couple.active.program, 500 * MILLISECOND);
-	expect_cm_within(couple.active, TIMEWAIT_EXIT, 0, 50 * MILLISECOND);
-	expect_cm(couple.passive, TIMEWAIT_EXIT);
-	id_destroy_checked(couple.active);
-	check_equal(couple.active.program->reply.events_reported, 5);
+	succeeds(id_disconnect(pair.active));
+	expect_cm(pair.passive, DISCONNECTED);
+	expect_no_cm(pair.active.program, SECOND);
+	succeeds(id_disconnect(pair.passive));
+	expect_cm(pair.active, DISCONNECTED);
+	succeeds(id_disconnect(pair.active));
+	expect_no_cm(pair.active.program, 500 * MILLISECOND);
+	expect_cm_within(pair.active, TIMEWAIT_EXIT, 0, 50 * MILLISECOND);
+	expect_cm(pair.passive, TIMEWAIT_EXIT);
+	id_destroy_checked(pair.active);
+	check_equal(pair.active.program->reply.events_reported, 5);
 }
 
 CmTest(cm_connect, disconnects_that_cross_end_both_sides_once)
 {
-	struct couple couple = couple_established();
+	struct cm_pair pair = cm_pair_established();
 
-	succeeds(id_disconnect(couple.active));
-	succeeds(id_disconnect(couple.passive));
-	expect_cm(couple.active, DISCONNECTED);
-	expect_cm(couple.passive, DISCONNECTED);
-	expect_cm_within(couple.active, TIMEWAIT_EXIT, 0, SECOND);
-	expect_cm(couple.passive, TIMEWAIT_EXIT);
-	expect_no_cm(couple.active.program, 100 * SECOND);
-	expect_counter(couple.active.program->node, cm_retries, 0);
+	succeeds(id_disconnect(pair.active));
+	succeeds(id_disconnect(pair.passive));
+	expect_cm(pair.active, DISCONNECTED);
+	expect_cm(pair.passive, DISCONNECTED);
+	expect_cm_within(pair.active, TIMEWAIT_EXIT, 0, SECOND);
+	expect_cm(pair.passive, TIMEWAIT_EXIT);
+	expect_no_cm(pair.active.program, 100 * SECOND);
+	expect_counter(pair.active.program->node, cm_retries, 0);
 }
 
 CmTest(cm_connect, a_death_disconnects_the_peer_at_once)
 {
-	struct couple couple = couple_established();
+	struct cm_pair pair = cm_pair_established();
 
-	program_close(couple.passive.program);
-	expect_cm(couple.active, DISCONNECTED);
+	program_close(pair.passive.program);
+	expect_cm(pair.active, DISCONNECTED);
 }
 
 CmTest(cm_connect, a_death_in_the_middle_rejects)
 {
-	struct couple couple = couple_requested();
+	struct cm_pair pair = cm_pair_requested();
 
-	program_close(couple.passive.program);
-	expect_cm_within(couple.active, REJECTED, REJECT_CONSUMER, MOMENT);
+	program_close(pair.passive.program);
+	expect_cm_within(pair.active, REJECTED, REJECT_CONSUMER, MOMENT);
 
-	couple = couple_requested();
-	succeeds(id_accept(couple.passive));
-	id_destroy_checked(couple.active);
-	expect_cm_within(couple.passive, REJECTED, REJECT_TIMEOUT, MOMENT);
+	pair = cm_pair_requested();
+	succeeds(id_accept(pair.passive));
+	id_destroy_checked(pair.active);
+	expect_cm_within(pair.passive, REJECTED, REJECT_TIMEOUT, MOMENT);
 
-	couple = couple_requested();
-	id_destroy_checked(couple.active);
-	expect_no_cm(couple.passive.program, MOMENT);
-	check_equal(id_accept(couple.passive), EINVAL);
+	pair = cm_pair_requested();
+	id_destroy_checked(pair.active);
+	expect_no_cm(pair.passive.program, MOMENT);
+	check_equal(id_accept(pair.passive), EINVAL);
 }
 
 CmTest(cm_connect, a_withdrawn_request_is_still_reported_and_cannot_be_accepted)
 {
-	struct couple couple = two_machines();
+	struct cm_pair pair = two_machines();
 
-	succeeds(id_connect(couple.active));
-	check(world_until(couple.listener.program->channel->count, MOMENT));
-	id_destroy_checked(couple.active);
+	succeeds(id_connect(pair.active));
+	check(world_until(pair.listener.program->channel->count, MOMENT));
+	id_destroy_checked(pair.active);
 	world_run(MOMENT);
-	couple.passive = expect_request(couple.listener);
-	check_equal(id_accept(couple.passive), EINVAL);
-	expect_no_cm(couple.listener.program, SECOND);
-	id_destroy_checked(couple.passive);
-	check_equal(couple.listener.program->owner.quota->used[QUOTA_CM_IDS], 1);
+	pair.passive = expect_request(pair.listener);
+	check_equal(id_accept(pair.passive), EINVAL);
+	expect_no_cm(pair.listener.program, SECOND);
+	id_destroy_checked(pair.passive);
+	check_equal(pair.listener.program->owner.quota->used[QUOTA_CM_IDS], 1);
 }
 
 CmTest(cm_connect, nobody_listening_gives_reason_8)
 {
-	struct couple couple = two_machines();
+	struct cm_pair pair = two_machines();
 
-	id_destroy_checked(couple.listener);
-	succeeds(id_connect(couple.active));
-	expect_cm_within(couple.active, REJECTED, 8, 160 * MILLISECOND);
-	check_equal(id_connect(couple.active), EINVAL);
+	id_destroy_checked(pair.listener);
+	succeeds(id_connect(pair.active));
+	expect_cm_within(pair.active, REJECTED, 8, 160 * MILLISECOND);
+	check_equal(id_connect(pair.active), EINVAL);
 }
 
 CmTest(cm_connect, a_listener_may_be_a_moment_late)
 {
-	struct couple couple = two_machines();
+	struct cm_pair pair = two_machines();
 
-	id_destroy_checked(couple.listener);
-	succeeds(id_connect(couple.active));
+	id_destroy_checked(pair.listener);
+	succeeds(id_connect(pair.active));
 	world_run(100 * MILLISECOND);
-	expect_cm_within(id_listening(id_new(couple.listener.program), 0), CONNECT_REQUEST, 0,
+	expect_cm_within(id_listening(id_new(pair.listener.program), 0), CONNECT_REQUEST, 0,
 			 60 * MILLISECOND);
 }
 
 CmTest(cm_connect, a_listener_takes_its_waiting_requests_with_it)
 {
-	struct couple couple = two_machines();
-	struct program *other = program_new(couple.listener.program->node, TEST_UID);
-	struct program *first = couple.listener.program;
+	struct cm_pair pair = two_machines();
+	struct program *other = program_new(pair.listener.program->node, TEST_UID);
+	struct program *first = pair.listener.program;
 
-	succeeds(id_connect(couple.active));
+	succeeds(id_connect(pair.active));
 	world_run(MOMENT);
-	couple.listener.program = other;
-	succeeds(id_call(couple.listener, MIGRATE_ID, migrate));
+	pair.listener.program = other;
+	succeeds(id_call(pair.listener, MIGRATE_ID, migrate));
 	expect_no_cm(first, MOMENT);
 	program_close(first);
-	expect_no_cm(couple.active.program, MOMENT);
+	expect_no_cm(pair.active.program, MOMENT);
 	check(other->channel->count);
-	id_destroy_checked(couple.listener);
+	id_destroy_checked(pair.listener);
 	expect_no_cm(other, MOMENT);
-	expect_cm_within(couple.active, REJECTED, REJECT_CONSUMER, MOMENT);
+	expect_cm_within(pair.active, REJECTED, REJECT_CONSUMER, MOMENT);
 }
 
-static struct couple lookup_routed(void)
+static struct cm_pair lookup_routed(void)
 {
 	struct program *client = program_new(node_new(), TEST_UID);
 	struct program *server = program_new(node_new(), TEST_UID);
 
-	return (struct couple){ .listener = id_listening(id_typed(server, RDMA_PS_UDP, 0), 0),
-				.active = id_routed(
-					id_typed(client, RDMA_PS_UDP, 0),
-					node_address(server->node, GID_IPV4, TEST_PORT)) };
+	return (struct cm_pair){ .listener = id_listening(id_typed(server, RDMA_PS_UDP, 0), 0),
+				 .active = id_routed(
+					 id_typed(client, RDMA_PS_UDP, 0),
+					 node_address(server->node, GID_IPV4, TEST_PORT)) };
 }
 
-CmTest(cm_connect, a_lookup_survives_losing_both_messages)
+CmTest(cm_connect, a_sidr_request_survives_losing_both_messages)
 {
-	struct couple couple = lookup_routed();
+	struct cm_pair pair = lookup_routed();
 	struct ucma_abi_event_resp event;
 
 	lose_messages(CM_SIDR_REQ, 1);
 	lose_messages(CM_SIDR_REP, 1);
-	connect_with_data(couple.active, 180);
-	event = expect_cm_within(couple.listener, CONNECT_REQUEST, 0, REQUEST_RETRY);
+	connect_with_data(pair.active, 180);
+	event = expect_cm_within(pair.listener, CONNECT_REQUEST, 0, REQUEST_RETRY);
 	expect_private_data(event.param.ud.private_data, event.param.ud.private_data_len, 180);
 	check(all_zero(&event.param.ud.ah_attr, sizeof(event.param.ud.ah_attr)));
-	couple.passive = (struct id){ couple.listener.program, event.id };
-	accept_with_data(couple.passive, 136);
-	id_destroy_checked(couple.passive);
-	event = expect_cm_within(couple.active, ESTABLISHED, 0, 2 * REQUEST_RETRY);
+	pair.passive = (struct id){ pair.listener.program, event.id };
+	accept_with_data(pair.passive, 136);
+	id_destroy_checked(pair.passive);
+	event = expect_cm_within(pair.active, ESTABLISHED, 0, 2 * REQUEST_RETRY);
 	expect_private_data(event.param.ud.private_data, event.param.ud.private_data_len, 136);
 	check_equal(event.param.ud.qp_num, PASSIVE_QPN);
 	check_equal(event.param.ud.qkey, RDMA_UDP_QKEY);
 	check(event.param.ud.ah_attr.is_global && event.param.ud.ah_attr.grh.dgid[15] == 2);
-	expect_no_cm(couple.listener.program, 100 * SECOND);
+	expect_no_cm(pair.listener.program, 100 * SECOND);
 }
 
-CmTest(cm_connect, a_lookup_that_fails_is_unreachable)
+CmTest(cm_connect, a_sidr_request_that_fails_is_unreachable)
 {
-	struct couple couple = lookup_routed();
+	struct cm_pair pair = lookup_routed();
 	struct ucma_abi_event_resp event;
 
-	succeeds(id_connect(couple.active));
-	reject_with_data(expect_request(couple.listener), 136);
-	event = expect_cm_within(couple.active, UNREACHABLE, SIDR_REJECTED, MOMENT);
+	succeeds(id_connect(pair.active));
+	reject_with_data(expect_request(pair.listener), 136);
+	event = expect_cm_within(pair.active, UNREACHABLE, SIDR_REJECTED, MOMENT);
 	expect_private_data(event.param.ud.private_data, event.param.ud.private_data_len, 136);
 
-	couple = lookup_routed();
-	id_destroy_checked(couple.listener);
-	succeeds(id_connect(couple.active));
-	expect_cm_within(couple.active, UNREACHABLE, SIDR_NO_SERVICE, 160 * MILLISECOND);
+	pair = lookup_routed();
+	id_destroy_checked(pair.listener);
+	succeeds(id_connect(pair.active));
+	expect_cm_within(pair.active, UNREACHABLE, SIDR_NO_SERVICE, 160 * MILLISECOND);
 }

@@ -25,20 +25,20 @@ CmTest(cm_invariants, a_device_whose_qp1_fails_is_not_added)
 {
 	struct node *node = node_new(.no_device = true);
 	struct engine *engine = node_engine(node, 0);
-	struct couple couple;
+	struct cm_pair pair;
 
 	check_equal(until_it_works((check(!engine->core.devices[0]),
 				    -engine_add_device(engine, 0, &node->state))),
 		    2);
-	couple = couple_routed(node_new(), node);
-	succeeds(id_connect(couple.active));
-	expect_cm(couple.listener, CONNECT_REQUEST);
+	pair = cm_pair_routed(node_new(), node);
+	succeeds(id_connect(pair.active));
+	expect_cm(pair.listener, CONNECT_REQUEST);
 }
 
 CmTest(cm_invariants, every_command_that_makes_something_fails_cleanly)
 {
 	struct node *node = node_new();
-	struct couple couple = couple_routed(node_new(), node);
+	struct cm_pair pair = cm_pair_routed(node_new(), node);
 	struct program program = { .node = node,
 				   .owner = node_owner(node, TEST_UID + 1),
 				   .channel = channel_new() };
@@ -52,7 +52,7 @@ CmTest(cm_invariants, every_command_that_makes_something_fails_cleanly)
 	succeeds(id_bind(id, "10.0.0.1", 0));
 	check(until_it_works(id_call(id, JOIN_IP_MCAST, join, .addr = address_of("239.0.0.1", 0))));
 	check(until_it_works(id_resolve(id, address_of("10.0.0.1", 1))));
-	check(until_it_works(id_connect(couple.active)));
+	check(until_it_works(id_connect(pair.active)));
 	check(until_it_works(program_command(
 		&program,
 		&(struct xr_cm_request){ .write_event = { .header.cmd = XR_UCMA_CMD_WRITE_CM_EVENT,
@@ -62,29 +62,29 @@ CmTest(cm_invariants, every_command_that_makes_something_fails_cleanly)
 }
 
 /* Gives a command again if it was the one that failed. */
-#define insist(call) check_equal((call) == ENOMEM ? (call) : 0, 0)
+#define succeeds_on_retry(call) check_equal((call) == ENOMEM ? (call) : 0, 0)
 #define expect_soon(id, type) expect_cm_within(id, type, 0, REQUEST_RETRY)
 
 /* Returns whether the failure was met. */
 static bool live_with_failure(unsigned int countdown)
 {
 	struct node *first = node_new();
-	struct couple couple = couple_routed(first, node_new());
+	struct cm_pair pair = cm_pair_routed(first, node_new());
 
 	world.fail_countdown = countdown;
-	insist(id_connect(couple.active));
-	couple.passive = (struct id){ couple.listener.program,
-				      expect_soon(couple.listener, CONNECT_REQUEST).id };
-	succeeds(id_accept(couple.passive));
-	expect_soon(couple.active, CONNECT_RESPONSE);
-	succeeds(id_confirm(couple.active));
-	expect_soon(couple.passive, ESTABLISHED);
-	succeeds(id_disconnect(couple.active));
-	expect_soon(couple.passive, DISCONNECTED);
-	id_destroy_checked(couple.passive);
-	expect_soon(couple.active, DISCONNECTED);
-	expect_no_cm(couple.listener.program, 20 * SECOND);
-	check_equal(couple.listener.program->owner.quota->used[QUOTA_CM_IDS], 1);
+	succeeds_on_retry(id_connect(pair.active));
+	pair.passive = (struct id){ pair.listener.program,
+				    expect_soon(pair.listener, CONNECT_REQUEST).id };
+	succeeds(id_accept(pair.passive));
+	expect_soon(pair.active, CONNECT_RESPONSE);
+	succeeds(id_confirm(pair.active));
+	expect_soon(pair.passive, ESTABLISHED);
+	succeeds(id_disconnect(pair.active));
+	expect_soon(pair.passive, DISCONNECTED);
+	id_destroy_checked(pair.passive);
+	expect_soon(pair.active, DISCONNECTED);
+	expect_no_cm(pair.listener.program, 20 * SECOND);
+	check_equal(pair.listener.program->owner.quota->used[QUOTA_CM_IDS], 1);
 	return !world.fail_countdown;
 }
 

@@ -8,93 +8,92 @@
 CmTest(cm_loss, each_message_may_be_lost)
 {
 	struct node *first = node_new();
-	struct couple couple = couple_routed(first, node_new());
+	struct cm_pair pair = cm_pair_routed(first, node_new());
 
 	for (enum message_kind kind = CM_REQ; kind <= CM_DREP; kind++)
 		lose_messages(kind, 1);
-	succeeds(id_connect(couple.active));
-	couple.passive.program = couple.listener.program;
-	couple.passive.handle =
-		expect_cm_within(couple.listener, CONNECT_REQUEST, 0, REQUEST_RETRY).id;
-	succeeds(id_accept(couple.passive));
-	expect_cm_within(couple.active, CONNECT_RESPONSE, 0, FIRST_RETRY);
-	succeeds(id_confirm(couple.active));
-	expect_cm_within(couple.passive, ESTABLISHED, 0, SECOND);
-	succeeds(id_disconnect(couple.active));
-	expect_cm_within(couple.passive, DISCONNECTED, 0, FIRST_RETRY);
-	id_destroy_checked(couple.passive);
-	expect_cm_within(couple.active, DISCONNECTED, 0, SECOND);
-	expect_no_cm(couple.listener.program, 100 * SECOND);
+	succeeds(id_connect(pair.active));
+	pair.passive.program = pair.listener.program;
+	pair.passive.handle = expect_cm_within(pair.listener, CONNECT_REQUEST, 0, REQUEST_RETRY).id;
+	succeeds(id_accept(pair.passive));
+	expect_cm_within(pair.active, CONNECT_RESPONSE, 0, FIRST_RETRY);
+	succeeds(id_confirm(pair.active));
+	expect_cm_within(pair.passive, ESTABLISHED, 0, SECOND);
+	succeeds(id_disconnect(pair.active));
+	expect_cm_within(pair.passive, DISCONNECTED, 0, FIRST_RETRY);
+	id_destroy_checked(pair.passive);
+	expect_cm_within(pair.active, DISCONNECTED, 0, SECOND);
+	expect_no_cm(pair.listener.program, 100 * SECOND);
 }
 
 /* For so long Linux may hold the first, which a copy must not overtake. */
 CmTest(cm_loss, a_request_is_not_repeated_within_a_second)
 {
 	struct node *first = node_new();
-	struct couple couple = couple_routed(first, node_new());
+	struct cm_pair pair = cm_pair_routed(first, node_new());
 
 	lose_messages(CM_REQ, 1);
-	succeeds(id_connect(couple.active));
-	expect_no_cm(couple.listener.program, 1100 * MILLISECOND);
-	expect_cm_within(couple.listener, CONNECT_REQUEST, 0, SECOND);
+	succeeds(id_connect(pair.active));
+	expect_no_cm(pair.listener.program, 1100 * MILLISECOND);
+	expect_cm_within(pair.listener, CONNECT_REQUEST, 0, SECOND);
 }
 
 CmTest(cm_loss, a_lost_rejection_is_repeated_without_asking_the_program)
 {
-	struct couple couple = couple_requested();
+	struct cm_pair pair = cm_pair_requested();
 
 	lose_messages(CM_REJ, 2);
-	id_destroy_checked(couple.passive);
-	expect_cm_within(couple.active, REJECTED, REJECT_CONSUMER, 3 * REQUEST_RETRY);
-	expect_no_cm(couple.listener.program, MOMENT);
+	id_destroy_checked(pair.passive);
+	expect_cm_within(pair.active, REJECTED, REJECT_CONSUMER, 3 * REQUEST_RETRY);
+	expect_no_cm(pair.listener.program, MOMENT);
 }
 
-static struct couple without_rtu(void)
+static struct cm_pair without_rtu(void)
 {
-	struct couple couple = couple_requested();
+	struct cm_pair pair = cm_pair_requested();
 
 	lose_messages(CM_RTU, UINT32_MAX);
-	succeeds(id_accept(couple.passive));
-	expect_cm(couple.active, CONNECT_RESPONSE);
-	succeeds(id_confirm(couple.active));
-	expect_no_cm(couple.passive.program, MOMENT);
-	return couple;
+	succeeds(id_accept(pair.passive));
+	expect_cm(pair.active, CONNECT_RESPONSE);
+	succeeds(id_confirm(pair.active));
+	expect_no_cm(pair.passive.program, MOMENT);
+	return pair;
 }
 
 CmTest(cm_loss, data_before_the_rtu_establishes_once)
 {
-	struct couple couple = without_rtu();
+	struct cm_pair pair = without_rtu();
 
-	succeeds(id_call(couple.passive, NOTIFY, notify, .event = IBV_EVENT_COMM_EST));
-	expect_cm(couple.passive, ESTABLISHED);
-	check_equal(id_call(couple.passive, NOTIFY, notify, .event = IBV_EVENT_COMM_EST), EISCONN);
-	expect_no_cm(couple.passive.program, 100 * SECOND);
+	succeeds(id_call(pair.passive, NOTIFY, notify, .event = IBV_EVENT_COMM_EST));
+	expect_cm(pair.passive, ESTABLISHED);
+	check_equal(id_call(pair.passive, NOTIFY, notify, .event = IBV_EVENT_COMM_EST), EISCONN);
+	expect_no_cm(pair.passive.program, 100 * SECOND);
 }
 
 CmTest(cm_loss, a_disconnect_from_either_end_stands_in_for_the_rtu)
 {
 	for (int i = 0; i < 2; i++) {
-		struct couple couple = without_rtu();
+		struct cm_pair pair = without_rtu();
 
-		succeeds(id_disconnect(i ? couple.active : couple.passive));
-		expect_cm(couple.passive, ESTABLISHED);
-		expect_cm(i ? couple.passive : couple.active, DISCONNECTED);
+		succeeds(id_disconnect(i ? pair.active : pair.passive));
+		expect_cm(pair.passive, ESTABLISHED);
+		expect_cm(i ? pair.passive : pair.active, DISCONNECTED);
 	}
 }
 
 CmTest(cm_loss, a_dead_programs_disconnect_is_repeated)
 {
-	struct couple couple = couple_established();
+	struct cm_pair pair = cm_pair_established();
 
 	lose_messages(CM_DREQ, 2);
-	program_close(couple.active.program);
-	expect_cm_within(couple.passive, DISCONNECTED, 0, SECOND);
+	program_close(pair.active.program);
+	expect_cm_within(pair.passive, DISCONNECTED, 0, SECOND);
 }
 
 CmTest(cm_loss, silence_ends_each_wait_when_it_would_on_linux)
 {
-	struct couple requested = couple_requested(), replied = couple_requested();
-	struct couple established = couple_established();
+	struct cm_pair requested = cm_pair_requested(), replied = cm_pair_requested();
+	struct cm_pair established = cm_pair_established();
 
 	world.link.drop = 100 * PERCENT;
 	succeeds(id_accept(replied.passive));
@@ -107,14 +106,14 @@ CmTest(cm_loss, silence_ends_each_wait_when_it_would_on_linux)
 
 CmTest(cm_loss, a_slow_program_gets_more_time)
 {
-	struct couple couple = couple_requested();
+	struct cm_pair pair = cm_pair_requested();
 
-	expect_no_cm(couple.active.program, 300 * SECOND);
-	succeeds(id_accept(couple.passive));
-	expect_cm(couple.active, CONNECT_RESPONSE);
-	expect_no_cm(couple.passive.program, 300 * SECOND);
-	succeeds(id_confirm(couple.active));
-	expect_cm(couple.passive, ESTABLISHED);
+	expect_no_cm(pair.active.program, 300 * SECOND);
+	succeeds(id_accept(pair.passive));
+	expect_cm(pair.active, CONNECT_RESPONSE);
+	expect_no_cm(pair.passive.program, 300 * SECOND);
+	succeeds(id_confirm(pair.active));
+	expect_cm(pair.passive, ESTABLISHED);
 }
 
 CmTest(cm_loss, requests_beyond_the_backlog_wait_their_turn)
@@ -200,7 +199,7 @@ CmTest(cm_loss, a_thousand_at_once_with_five_percent_lost)
 	storm(1000, (struct link){ .delay = 10 * MICROSECOND, .drop = 5 * PERCENT });
 }
 
-Test(cm_loss, every_event_comes_once_on_a_wild_link)
+Test(cm_loss, every_event_comes_once_on_a_lossy_link)
 {
 	for (uint64_t seed = 1; seed <= 20; seed++) {
 		world_start(seed);

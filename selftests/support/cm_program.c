@@ -138,20 +138,20 @@ struct id id_routed(struct id id, struct sockaddr_in6 to)
 }
 
 /* Also checks that the channel is readable exactly when there is an event. */
-bool program_next_event(struct program *program, uint64_t patience)
+bool program_next_event(struct program *program, uint64_t timeout)
 {
-	bool readable = world_until(program->channel->count, patience);
+	bool readable = world_until(program->channel->count, timeout);
 
 	check_equal(program_call(program, GET_EVENT, get_event), readable ? 0 : EAGAIN);
 	return readable;
 }
 
 struct ucma_abi_event_resp id_expect(struct site site, struct id id, enum rdma_cm_event_type type,
-				     int status, uint64_t patience)
+				     int status, uint64_t timeout)
 {
 	const struct xr_cm_reply *reply = &id.program->reply;
 
-	check_at(site, program_next_event(id.program, patience), "no event came");
+	check_at(site, program_next_event(id.program, timeout), "no event came");
 	check_equal_at(site, "the event", reply->event.event, type);
 	check_equal_at(site, "its status", reply->event.status, (uint32_t)status);
 	check_equal_at(site, "its id", reply->reporter, id.handle);
@@ -159,35 +159,35 @@ struct ucma_abi_event_resp id_expect(struct site site, struct id id, enum rdma_c
 	return reply->event;
 }
 
-struct couple couple_routed(struct node *from, struct node *to)
+struct cm_pair cm_pair_routed(struct node *from, struct node *to)
 {
 	struct id listener = id_listening(id_new(program_new(to, TEST_UID)), 0);
 	struct id active = id_new(program_new(from, TEST_UID));
 
-	return (struct couple){ .listener = listener,
-				.active =
-					id_routed(active, node_address(to, GID_IPV4, TEST_PORT)) };
+	return (struct cm_pair){ .listener = listener,
+				 .active =
+					 id_routed(active, node_address(to, GID_IPV4, TEST_PORT)) };
 }
 
-struct couple couple_requested(void)
+struct cm_pair cm_pair_requested(void)
 {
 	struct node *first = node_new();
-	struct couple couple = couple_routed(first, node_new());
+	struct cm_pair pair = cm_pair_routed(first, node_new());
 
-	succeeds(id_connect(couple.active));
-	couple.passive = expect_request(couple.listener);
-	return couple;
+	succeeds(id_connect(pair.active));
+	pair.passive = expect_request(pair.listener);
+	return pair;
 }
 
-struct couple couple_established(void)
+struct cm_pair cm_pair_established(void)
 {
-	struct couple couple = couple_requested();
+	struct cm_pair pair = cm_pair_requested();
 
-	succeeds(id_accept(couple.passive));
-	expect_cm(couple.active, CONNECT_RESPONSE);
-	succeeds(id_confirm(couple.active));
-	expect_cm(couple.passive, ESTABLISHED);
-	return couple;
+	succeeds(id_accept(pair.passive));
+	expect_cm(pair.active, CONNECT_RESPONSE);
+	succeeds(id_confirm(pair.active));
+	expect_cm(pair.passive, ESTABLISHED);
+	return pair;
 }
 
 void peer_send_mad(struct peer *peer, const void *mad, uint32_t length)
@@ -226,13 +226,13 @@ struct message peer_request(const struct peer *peer)
 }
 
 struct message peer_expect_message(struct site site, struct peer *peer, enum message_kind kind,
-				   uint64_t patience)
+				   uint64_t timeout)
 {
 	const struct script script = { .length = MAD_LENGTH,
 				       .dest_qpn = QPN_MANAGEMENT,
 				       .source_qpn = QPN_MANAGEMENT,
 				       .qkey = MANAGEMENT_QKEY,
-				       .within = patience };
+				       .within = timeout };
 	const uint8_t *mad = peer_expect(site, peer, UD(SEND_ONLY), script)->payload;
 	uint8_t rebuilt[MAD_LENGTH];
 	struct message message;

@@ -80,27 +80,27 @@ struct id id_listening(struct id id, uint32_t backlog);
 struct id id_routed(struct id id, struct sockaddr_in6 to);
 
 /* Fetches the next event into program->reply.event, unless none comes in time. */
-bool program_next_event(struct program *program, uint64_t patience);
+bool program_next_event(struct program *program, uint64_t timeout);
 /* The next event must be this one, and the id's unless it is a request. */
 struct ucma_abi_event_resp id_expect(struct site site, struct id id, enum rdma_cm_event_type type,
-				     int status, uint64_t patience);
-#define expect_cm_within(id, type, status, patience) \
-	id_expect(HERE, id, RDMA_CM_EVENT_##type, status, patience)
+				     int status, uint64_t timeout);
+#define expect_cm_within(id, type, status, timeout) \
+	id_expect(HERE, id, RDMA_CM_EVENT_##type, status, timeout)
 #define expect_cm(id, type) expect_cm_within(id, type, 0, MOMENT)
 #define expect_request(listener) \
 	((struct id){ (listener).program, expect_cm(listener, CONNECT_REQUEST).id })
 #define expect_no_cm(program, duration) check(!program_next_event(program, duration))
 
 /* A connection between two machines. An id is valid once the set-up has reached it. */
-struct couple {
+struct cm_pair {
 	struct id listener;
 	struct id active;
 	struct id passive;
 };
 
-struct couple couple_routed(struct node *from, struct node *to);
-struct couple couple_requested(void);
-struct couple couple_established(void);
+struct cm_pair cm_pair_routed(struct node *from, struct node *to);
+struct cm_pair cm_pair_requested(void);
+struct cm_pair cm_pair_established(void);
 
 /* A scripted peer's side of QP1. */
 void peer_send_mad(struct peer *peer, const void *mad, uint32_t length);
@@ -109,7 +109,7 @@ void peer_send_message(struct peer *peer, struct message message);
 /* A request that a listener on TEST_PORT takes. */
 struct message peer_request(const struct peer *peer);
 struct message peer_expect_message(struct site site, struct peer *peer, enum message_kind kind,
-				   uint64_t patience);
+				   uint64_t timeout);
 #define expect_message(peer, kind) peer_expect_message(HERE, peer, kind, MOMENT)
 
 /* Makes the link lose the next `count` messages of this kind. */

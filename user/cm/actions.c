@@ -23,8 +23,8 @@ static int put_private_data(const struct cm_id *id, struct message *message, enu
 }
 
 /* What requests and replies have in common. */
-static int start_greeting(const struct cm_id *id, struct message *message, enum message_kind kind,
-			  const struct ucma_abi_conn_param *param, const struct ucma_abi_ece *ece)
+static int start_req_or_rep(const struct cm_id *id, struct message *message, enum message_kind kind,
+			    const struct ucma_abi_conn_param *param, const struct ucma_abi_ece *ece)
 {
 	int err;
 
@@ -90,7 +90,7 @@ int action_connect(struct cm_id *id, const struct ucma_abi_conn_param *param,
 		return refuse(id_core(id), EINVAL, "nothing can connect %s",
 			      id->path->multicast ? "to a multicast address"
 						  : "from an XRC receive QP");
-	err = start_greeting(id, &request, id_is_datagram(id) ? CM_SIDR_REQ : CM_REQ, param, ece);
+	err = start_req_or_rep(id, &request, id_is_datagram(id) ? CM_SIDR_REQ : CM_REQ, param, ece);
 	if (err)
 		return err;
 	connection = connection_new(id, NULL);
@@ -98,15 +98,15 @@ int action_connect(struct cm_id *id, const struct ucma_abi_conn_param *param,
 		return refuse_memory(id_core(id));
 	describe_path(id, &request);
 	describe_transport(id, &request);
-	request.psn = connection->terms.receive_psn;
+	request.psn = connection->params.receive_psn;
 	connection->address = (struct xr_address){ .flow_label = request.flow_label,
 						   .hop_limit = request.hop_limit,
 						   .traffic_class = request.traffic_class,
 						   .sl = request.sl };
-	connection->terms.mtu = request.mtu;
-	connection->terms.responder_resources = request.responder_resources;
-	connection->terms.retry_count = request.retry_count;
-	connection->terms.ack_timeout = request.ack_timeout;
+	connection->params.mtu = request.mtu;
+	connection->params.responder_resources = request.responder_resources;
+	connection->params.retry_count = request.retry_count;
+	connection->params.ack_timeout = request.ack_timeout;
 	if (!connection->datagram)
 		connection_hold_own_qp(connection, request.qpn);
 	connection_send_and_keep(connection, &request);
@@ -135,15 +135,15 @@ int action_accept(struct cm_id *id, const struct ucma_abi_conn_param *param,
 
 	if (!is_in(id, REQ_RECEIVED))
 		return refuse_answer(id, "be a request that has no answer yet");
-	err = start_greeting(id, &reply, connection->datagram ? CM_SIDR_REP : CM_REP, param, ece);
+	err = start_req_or_rep(id, &reply, connection->datagram ? CM_SIDR_REP : CM_REP, param, ece);
 	if (err)
 		return err;
 	reply.port = id->source.port;
 	reply.qkey = RDMA_UDP_QKEY;
-	reply.psn = connection->terms.receive_psn;
+	reply.psn = connection->params.receive_psn;
 	reply.ack_timeout = CA_ACK_DELAY;
-	connection->terms.responder_resources = reply.responder_resources;
-	connection->terms.initiator_depth = reply.initiator_depth;
+	connection->params.responder_resources = reply.responder_resources;
+	connection->params.initiator_depth = reply.initiator_depth;
 	if (!connection->datagram)
 		connection_hold_own_qp(connection, reply.qpn);
 	if (id->qp_type == IBV_QPT_XRC_RECV) {

@@ -6,11 +6,11 @@
 #include "cm/port.h"
 
 /* The GIDs that a connection's packets will have. */
-struct way {
+struct gid_choice {
 	struct device *device;
 	int gid_index;
 	struct gid peer;
-	const char *trouble;
+	const char *cause;
 };
 
 int endpoint_parse(struct core *core, const struct sockaddr_in6 *address, struct endpoint *endpoint)
@@ -156,43 +156,46 @@ int address_bind(struct cm_id *id, const struct endpoint *source)
 	return 0;
 }
 
-static int dead_end(struct way *way, int error, const char *trouble)
+static int no_choice(struct gid_choice *choice, int error, const char *cause)
 {
-	way->trouble = trouble;
+	choice->cause = cause;
 	return -error;
 }
 
 /* Packets within the machine go between GIDs of its devices, whatever the endpoints are. */
-static int find_local_way(const struct cm_id *id, struct device *target, struct way *way)
+static int choose_local_gids(const struct cm_id *id, struct device *target,
+			     struct gid_choice *choice)
 {
 	const struct endpoint *destination = &id->destination;
 	int peer = find_gid(target, destination);
 
-	way->device = id->device && (peer < 0 || find_gid(id->device, &id->source) >= 0)
-			      ? id->device
-			      : target;
-	way->gid_index = address_pick_gid(way->device, &id->source, &destination->address);
-	if (peer >= 0 && way->device == target && find_gid(target, &id->source) < 0)
-		way->gid_index = peer;
-	if (peer < 0 && way->gid_index < 0)
-		way->gid_index = 0;
-	if (way->gid_index < 0 || !device_gid(way->device, way->gid_index))
-		return dead_end(way, EADDRNOTAVAIL, "the device has no address to send from");
-	way->peer = peer >= 0 ? destination->address
-			      : gid_from(device_gid(way->device, way->gid_index)->gid);
+	choice->device = id->device && (peer < 0 || find_gid(id->device, &id->source) >= 0)
+				 ? id->device
+				 : target;
+	choice->gid_index = address_pick_gid(choice->device, &id->source, &destination->address);
+	if (peer >= 0 && choice->device == target && find_gid(target, &id->source) < 0)
+		choice->gid_index = peer;
+	if (peer < 0 && choice->gid_index < 0)
+		choice->gid_index = 0;
+	if (choice->gid_index < 0 || !device_gid(choice->device, choice->gid_index))
+		return no_choice(choice, EADDRNOTAVAIL, "the device has no address to send from");
+	choice->peer = peer >= 0 ? destination->address
+				 : gid_from(device_gid(choice->device, choice->gid_index)->gid);
 	return 0;
 }
 
-static int find_group_way(const struct cm_id *id, struct device *device, struct way *way)
+static int choose_group_gids(const struct cm_id *id, struct device *device,
+			     struct gid_choice *choice)
 {
-	way->device = device;
-	way->gid_index = address_pick_gid(device, &id->source, &way->peer);
-	if (way->gid_index < 0)
-		return dead_end(way, EADDRNOTAVAIL, "the device has no address of this IP version");
+	choice->device = device;
+	choice->gid_index = address_pick_gid(device, &id->source, &choice->peer);
+	if (choice->gid_index < 0)
+		return no_choice(choice, EADDRNOTAVAIL,
+				 "the device has no address of this IP version");
 	return 0;
 }
 
-static int find_routed_way(const struct cm_id *id, struct way *way)
+static int choose_routed_gids(const struct cm_id *id, struct gid_choice *choice)
 {
 	struct core *core = id_core(id);
 	uint32_t ifindex = id->destination.scope;
@@ -204,47 +207,47 @@ static int find_routed_way(const struct cm_id *id, struct way *way)
 		int index = id->device ? find_gid(id->device, &id->source) : -1;
 
 		if (index < 0)
-			return dead_end(way, ENETUNREACH, "the source address cannot reach it");
+			return no_choice(choice, ENETUNREACH, "the source address cannot reach it");
 		ifindex = device_gid(id->device, index)->ifindex;
 	}
-	err = core->host->route(core->host, id->device ? &id->source.address : NULL, &way->peer,
+	err = core->host->route(core->host, id->device ? &id->source.address : NULL, &choice->peer,
 				ifindex, &route);
 	if (err)
-		return dead_end(way, -err, "no route leads there");
+		return no_choice(choice, -err, "no route leads there");
 	source = (struct endpoint){ .address = id->device ? id->source.address : route.source,
 				    .scope = route.ifindex };
-	way->device =
-		route.local && !gid_is_multicast(&way->peer) ? NULL : find_device(core, &source);
-	way->gid_index = way->device ? find_gid(way->device, &source) : -1;
-	if (way->gid_index < 0)
-		return dead_end(
-			way, ENODEV,
+	choice->device =
+		route.local && !gid_is_multicast(&choice->peer) ? NULL : find_device(core, &source);
+	choice->gid_index = choice->device ? find_gid(choice->device, &source) : -1;
+	if (choice->gid_index < 0)
+		return no_choice(
+			choice, ENODEV,
 			"its route uses an interface that has no device; see 'xroce link add'");
 	return 0;
 }
 
-static int find_way(const struct cm_id *id, struct way *way)
+static int choose_gids(const struct cm_id *id, struct gid_choice *choice)
 {
 	struct device *target = find_device(id_core(id), &id->destination);
 	struct device *device = id->device ?: default_device(id_core(id));
 
-	way->peer = id->destination.address;
+	choice->peer = id->destination.address;
 	if (target)
-		return find_local_way(id, target, way);
+		return choose_local_gids(id, target, choice);
 	if (!device)
-		return dead_end(way, ENODEV, "the engine has no device; see 'xroce link add'");
-	if (gid_is_multicast(&way->peer) && (id->device || device_is_local_only(device)))
-		return find_group_way(id, device, way);
+		return no_choice(choice, ENODEV, "the engine has no device; see 'xroce link add'");
+	if (gid_is_multicast(&choice->peer) && (id->device || device_is_local_only(device)))
+		return choose_group_gids(id, device, choice);
 	if (device_is_local_only(device))
-		return dead_end(way, ENETUNREACH,
-				"the local-only device reaches only this machine's addresses");
-	return find_routed_way(id, way);
+		return no_choice(choice, ENETUNREACH,
+				 "the local-only device reaches only this machine's addresses");
+	return choose_routed_gids(id, choice);
 }
 
 static void stop_waiting(struct cm_id *id)
 {
 	list_remove(&id->watcher.link);
-	timer_cancel(&id_core(id)->timers, &id->patience);
+	timer_cancel(&id_core(id)->timers, &id->resolve_timer);
 }
 
 void address_forget_path(struct cm_id *id)
@@ -291,9 +294,9 @@ static void path_settled(struct path_watcher *watcher)
 		fail(id, -errors[id->path->state], path_trouble(id->path));
 }
 
-static void lose_patience(struct timer *timer)
+static void resolve_timed_out(struct timer *timer)
 {
-	fail(container_of(timer, struct cm_id, patience), -ETIMEDOUT,
+	fail(container_of(timer, struct cm_id, resolve_timer), -ETIMEDOUT,
 	     "its neighbour entry did not resolve in the time given");
 }
 
@@ -312,8 +315,8 @@ static void await_path(struct cm_id *id, uint32_t timeout_ms)
 	id->state = ID_RESOLVING;
 	id->watcher.settled = path_settled;
 	list_append(&path->watchers, &id->watcher.link);
-	timer_arm(&core->timers, &id->patience, core->now + most(timeout_ms, 1) * MILLISECOND,
-		  lose_patience);
+	timer_arm(&core->timers, &id->resolve_timer, core->now + most(timeout_ms, 1) * MILLISECOND,
+		  resolve_timed_out);
 }
 
 static int check_endpoints(const struct cm_id *id, const struct endpoint *source,
@@ -345,11 +348,11 @@ static struct endpoint complete(const struct endpoint *destination, const struct
 	return whole;
 }
 
-int address_look_up(struct cm_id *id, const struct endpoint *source,
-		    const struct endpoint *destination, uint32_t timeout_ms)
+int address_resolve_peer(struct cm_id *id, const struct endpoint *source,
+			 const struct endpoint *destination, uint32_t timeout_ms)
 {
 	const struct endpoint wildcard = { .family = destination->family };
-	struct way way = { 0 };
+	struct gid_choice choice = { 0 };
 	int err;
 
 	if (id->state != ID_IDLE)
@@ -362,18 +365,18 @@ int address_look_up(struct cm_id *id, const struct endpoint *source,
 	if (err)
 		return err;
 	id->destination = complete(destination, &id->source);
-	err = find_way(id, &way);
+	err = choose_gids(id, &choice);
 	if (err) {
-		fail(id, err, way.trouble);
+		fail(id, err, choice.cause);
 		return 0;
 	}
-	err = path_get(way.device, way.gid_index, &way.peer, &id->path);
+	err = path_get(choice.device, choice.gid_index, &choice.peer, &id->path);
 	if (!err)
 		await_path(id, timeout_ms);
 	return err;
 }
 
-void address_review(struct cm_id *id, const struct device_state *old)
+void address_check_change(struct cm_id *id, const struct device_state *old)
 {
 	const struct gid *address = id->path ? &id->path->key.source : &id->source.address;
 

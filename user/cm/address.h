@@ -12,11 +12,11 @@ void endpoint_build(const struct endpoint *endpoint, struct sockaddr_in6 *addres
 
 int address_bind(struct cm_id *id, const struct endpoint *source);
 /* A source of family 0 is left to the route. An event tells the outcome. */
-int address_look_up(struct cm_id *id, const struct endpoint *source,
-		    const struct endpoint *destination, uint32_t timeout_ms);
+int address_resolve_peer(struct cm_id *id, const struct endpoint *source,
+			 const struct endpoint *destination, uint32_t timeout_ms);
 void address_forget_path(struct cm_id *id);
 /* Tells the id if its address has left the device, or has moved, since `old`. */
-void address_review(struct cm_id *id, const struct device_state *old);
+void address_check_change(struct cm_id *id, const struct device_state *old);
 
 /* The index of a GID of the IP version of `like`, by preference `wanted`'s; or -1. */
 int address_pick_gid(const struct device *device, const struct endpoint *wanted,

@@ -51,44 +51,44 @@ static void for_init(const struct cm_id *id, struct ib_uverbs_qp_attr *attr)
 	if (!id->connection)
 		return;
 	attr->qp_access_flags = IBV_ACCESS_REMOTE_WRITE;
-	if (id->connection->terms.responder_resources)
+	if (id->connection->params.responder_resources)
 		attr->qp_access_flags |=
 			IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC | ACCESS_FLUSH;
 }
 
 static int for_receiving(const struct cm_id *id, struct ib_uverbs_qp_attr *attr)
 {
-	const struct qp_terms *terms = &id->connection->terms;
+	const struct qp_params *params = &id->connection->params;
 
 	if (!attributes_of_peer(id, &attr->ah_attr))
 		return refuse(id_core(id), EADDRNOTAVAIL, "the device has lost the id's address");
 	attr->qp_attr_mask |= IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
-	attr->path_mtu = terms->mtu;
-	attr->dest_qp_num = terms->peer_qpn;
-	attr->rq_psn = terms->receive_psn;
+	attr->path_mtu = params->mtu;
+	attr->dest_qp_num = params->peer_qpn;
+	attr->rq_psn = params->receive_psn;
 	if (id->qp_type == IBV_QPT_RC || id->qp_type == IBV_QPT_XRC_RECV) {
 		attr->qp_attr_mask |= IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
-		attr->max_dest_rd_atomic = least(terms->responder_resources, XR_MAX_RD_ATOMIC);
+		attr->max_dest_rd_atomic = least(params->responder_resources, XR_MAX_RD_ATOMIC);
 	}
 	return 0;
 }
 
 static void for_sending(const struct cm_id *id, struct ib_uverbs_qp_attr *attr)
 {
-	const struct qp_terms *terms = &id->connection->terms;
+	const struct qp_params *params = &id->connection->params;
 
 	attr->qp_attr_mask |= IBV_QP_SQ_PSN;
-	attr->sq_psn = terms->send_psn;
+	attr->sq_psn = params->send_psn;
 	if (id->qp_type == IBV_QPT_UC)
 		return;
 	attr->qp_attr_mask |= IBV_QP_TIMEOUT;
-	attr->timeout = id->has_ack_timeout ? id->ack_timeout : terms->ack_timeout;
+	attr->timeout = id->has_ack_timeout ? id->ack_timeout : params->ack_timeout;
 	if (id->qp_type == IBV_QPT_XRC_RECV)
 		return;
 	attr->qp_attr_mask |= IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
-	attr->retry_cnt = terms->retry_count;
-	attr->rnr_retry = terms->rnr_retry_count;
-	attr->max_rd_atomic = least(terms->initiator_depth, XR_MAX_RD_ATOMIC);
+	attr->retry_cnt = params->retry_count;
+	attr->rnr_retry = params->rnr_retry_count;
+	attr->max_rd_atomic = least(params->initiator_depth, XR_MAX_RD_ATOMIC);
 }
 
 int attributes_for_qp(const struct cm_id *id, enum ibv_qp_state state,
@@ -129,12 +129,12 @@ static void describe_path(const struct cm_id *id, struct ib_user_path_rec *recor
 	record->traffic_class = id->route.traffic_class;
 	record->sl = id->route.sl;
 	if (connection) {
-		record->mtu = connection->terms.mtu;
+		record->mtu = connection->params.mtu;
 		record->flow_label = htobe32(connection->address.flow_label);
 		record->hop_limit = connection->address.hop_limit;
 		record->traffic_class = connection->address.traffic_class;
 		record->sl = connection->address.sl;
-		ack_timeout = connection->terms.ack_timeout;
+		ack_timeout = connection->params.ack_timeout;
 	}
 	record->packet_life_time = ack_timeout - (ack_timeout > 0);
 	record->mtu_selector = SELECTOR_EXACTLY;

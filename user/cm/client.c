@@ -69,7 +69,7 @@ void client_close(struct cm_client *client)
 	core_free(core, client);
 }
 
-int handle_take(struct cm_client *client)
+int handle_alloc(struct cm_client *client)
 {
 	uint64_t *taken = client->process->taken;
 	struct core *core = client->cm->core;
@@ -88,7 +88,7 @@ int handle_take(struct cm_client *client)
 	return word * 64 + bit;
 }
 
-void handle_give_back(struct cm_client *client, uint32_t handle)
+void handle_free(struct cm_client *client, uint32_t handle)
 {
 	client->process->taken[handle / 64] &= ~(UINT64_C(1) << handle % 64);
 	quota_release(client->owner, QUOTA_CM_IDS, 1);

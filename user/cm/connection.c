@@ -36,7 +36,7 @@ static uint32_t key_of(const struct cm *cm, const struct gid *address, uint32_t 
 	return core_hash(cm->core, &key, sizeof(key));
 }
 
-static void take_number(struct connection *connection)
+static void take_comm_id(struct connection *connection)
 {
 	struct cm *cm = connection->cm;
 	uint32_t number = core_random(cm->core);
@@ -48,14 +48,14 @@ static void take_number(struct connection *connection)
 		connection->transaction = number;
 }
 
-void connection_renumber(struct connection *connection)
+void connection_new_comm_id(struct connection *connection)
 {
 	table_remove(&connection->cm->by_id, core_heap(core_of(connection)), &connection->by_id);
-	take_number(connection);
+	take_comm_id(connection);
 }
 
 /* The passive end waits as the request says, within bounds: a stranger may have sent it. */
-static uint64_t patience_asked(const struct message *request)
+static uint64_t rtu_timeout_for(const struct message *request)
 {
 	return (request->max_retries + 1) *
 	       time_of(least(most(request->sender_time, QUICKEST_RESPONSE_TIME), RESPONSE_TIME));
@@ -74,12 +74,12 @@ struct connection *connection_new(struct cm_id *id, const struct message *reques
 	connection->datagram = id_is_datagram(id);
 	connection->path = id->path;
 	connection->path->references++;
-	connection->terms.receive_psn = psn_of(core_random(cm->core));
-	take_number(connection);
+	connection->params.receive_psn = psn_of(core_random(cm->core));
+	take_comm_id(connection);
 	if (request) {
 		connection->peer_id = request->sender_id;
 		connection->transaction = request->transaction;
-		connection->reply_patience = patience_asked(request);
+		connection->rtu_timeout = rtu_timeout_for(request);
 		table_insert(&cm->by_request, core_heap(cm->core), &connection->by_request,
 			     key_of(cm, &id->path->key.destination, request->sender_id));
 	}
@@ -89,44 +89,44 @@ struct connection *connection_new(struct cm_id *id, const struct message *reques
 	return connection;
 }
 
-static bool is_from_peer(const struct connection *connection, const struct letter *letter)
+static bool is_from_peer(const struct connection *connection, const struct received_mad *mad)
 {
-	const struct path_key *own = &connection->path->key, *seen = &letter->path->key;
+	const struct path_key *own = &connection->path->key, *seen = &mad->path->key;
 
 	return gid_equal(&own->destination, &seen->destination) &&
 	       gid_equal(&own->source, &seen->source);
 }
 
-struct connection *connection_find(struct cm *cm, const struct letter *letter)
+struct connection *connection_find(struct cm *cm, const struct received_mad *mad)
 {
-	struct table_node *node = table_find(&cm->by_id, letter->message.receiver_id);
+	struct table_node *node = table_find(&cm->by_id, mad->message.receiver_id);
 	struct connection *connection = node ? container_of(node, struct connection, by_id) : NULL;
 
-	return connection && is_from_peer(connection, letter) ? connection : NULL;
+	return connection && is_from_peer(connection, mad) ? connection : NULL;
 }
 
-struct connection *connection_find_by_request(struct cm *cm, const struct letter *letter)
+struct connection *connection_find_by_request(struct cm *cm, const struct received_mad *mad)
 {
-	uint32_t peer_id = letter->message.sender_id;
+	uint32_t peer_id = mad->message.sender_id;
 
-	table_for_each(node, &cm->by_request, key_of(cm, &letter->path->key.destination, peer_id)) {
+	table_for_each(node, &cm->by_request, key_of(cm, &mad->path->key.destination, peer_id)) {
 		struct connection *connection = container_of(node, struct connection, by_request);
 
-		if (connection->peer_id == peer_id && is_from_peer(connection, letter))
+		if (connection->peer_id == peer_id && is_from_peer(connection, mad))
 			return connection;
 	}
 	return NULL;
 }
 
-struct connection *connection_find_by_peer_qp(struct cm *cm, const struct letter *letter)
+struct connection *connection_find_by_peer_qp(struct cm *cm, const struct received_mad *mad)
 {
-	const struct gid *peer = &letter->path->key.destination;
+	const struct gid *peer = &mad->path->key.destination;
 
-	table_for_each(node, &cm->by_peer_qp, key_of(cm, peer, letter->message.qpn)) {
+	table_for_each(node, &cm->by_peer_qp, key_of(cm, peer, mad->message.qpn)) {
 		struct connection *connection = container_of(node, struct connection, by_peer_qp);
 
-		if (connection->terms.peer_qpn == letter->message.qpn &&
-		    is_from_peer(connection, letter))
+		if (connection->params.peer_qpn == mad->message.qpn &&
+		    is_from_peer(connection, mad))
 			return connection;
 	}
 	return NULL;
@@ -151,7 +151,7 @@ void connection_hold_own_qp(struct connection *connection, uint32_t qpn)
 {
 	struct cm *cm = connection->cm;
 
-	connection->terms.qpn = qpn;
+	connection->params.qpn = qpn;
 	connection->holds_own_qp = true;
 	table_insert(&cm->by_own_qp, core_heap(cm->core), &connection->by_own_qp, qpn);
 }
@@ -160,7 +160,7 @@ void connection_hold_peer_qp(struct connection *connection, uint32_t qpn)
 {
 	struct cm *cm = connection->cm;
 
-	connection->terms.peer_qpn = qpn;
+	connection->params.peer_qpn = qpn;
 	connection->holds_peer_qp = true;
 	table_insert(&cm->by_peer_qp, core_heap(cm->core), &connection->by_peer_qp,
 		     key_of(cm, &connection->path->key.destination, qpn));
@@ -204,13 +204,13 @@ void connection_send(struct connection *connection, struct message *message)
 void connection_send_and_keep(struct connection *connection, struct message *message)
 {
 	connection_send(connection, message);
-	connection->repeated = *message;
+	connection->last_sent = *message;
 }
 
-void connection_repeat(struct connection *connection)
+void connection_resend(struct connection *connection)
 {
 	connection->path->device->counters.cm_retries++;
-	qp1_send(connection->path, &connection->address, &connection->repeated);
+	qp1_send(connection->path, &connection->address, &connection->last_sent);
 }
 
 void connection_report_end(struct connection *connection, int status, const char *cause)
@@ -219,7 +219,7 @@ void connection_report_end(struct connection *connection, int status, const char
 	event_raise(connection->id, RDMA_CM_EVENT_DISCONNECTED, status, cause);
 }
 
-static void give_up(struct connection *connection)
+static void time_out(struct connection *connection)
 {
 	const char *cause =
 		path_trouble(connection->path)
@@ -240,26 +240,26 @@ static void await_answer(struct connection *connection)
 	struct core *core = core_of(connection);
 	uint64_t delay = connection->interval + core_random(core) % (connection->interval / 2);
 
-	timer_arm(&core->timers, &connection->timer,
-		  least(core->now + delay, connection->give_up_at), retry);
+	timer_arm(&core->timers, &connection->timer, least(core->now + delay, connection->deadline),
+		  retry);
 }
 
 static void retry(struct timer *timer)
 {
 	struct connection *connection = container_of(timer, struct connection, timer);
 
-	if (core_of(connection)->now >= connection->give_up_at) {
-		give_up(connection);
+	if (core_of(connection)->now >= connection->deadline) {
+		time_out(connection);
 		return;
 	}
-	connection_repeat(connection);
+	connection_resend(connection);
 	connection->interval = least(2 * connection->interval, time_of(RESPONSE_TIME) / 2);
 	await_answer(connection);
 }
 
-static uint64_t patience_of(const struct connection *connection)
+static uint64_t timeout_of(const struct connection *connection)
 {
-	return connection->state == REP_SENT ? connection->reply_patience
+	return connection->state == REP_SENT ? connection->rtu_timeout
 					     : (MAX_RETRIES + 1) * time_of(RESPONSE_TIME);
 }
 
@@ -267,25 +267,25 @@ static uint64_t patience_of(const struct connection *connection)
  * A card takes milliseconds to make a QP, and xroce does not. Programs that signal their peer and
  * only then listen count on that head start.
  */
-bool connection_knock_again(struct connection *connection)
+bool connection_retry_no_listener(struct connection *connection)
 {
 	static const uint64_t pauses[] = { 5 * MILLISECOND, 25 * MILLISECOND, 125 * MILLISECOND };
 	struct core *core = core_of(connection);
 
-	if (connection->state != REQ_SENT || connection->knocks == ARRAY_SIZE(pauses))
+	if (connection->state != REQ_SENT || connection->no_listener_retries == ARRAY_SIZE(pauses))
 		return false;
 	connection->interval = FIRST_REQUEST_INTERVAL / 2;
-	timer_arm(&core->timers, &connection->timer, core->now + pauses[connection->knocks++],
-		  retry);
+	timer_arm(&core->timers, &connection->timer,
+		  core->now + pauses[connection->no_listener_retries++], retry);
 	return true;
 }
 
-void connection_wait_longer(struct connection *connection, unsigned int exponent)
+void connection_extend_deadline(struct connection *connection, unsigned int exponent)
 {
 	uint64_t wanted = core_of(connection)->now + time_of(exponent);
 
-	connection->give_up_at =
-		most(connection->give_up_at, least(wanted, connection->started_at + MAX_WAIT));
+	connection->deadline =
+		most(connection->deadline, least(wanted, connection->started_at + MAX_WAIT));
 }
 
 static void end_timewait(struct timer *timer)
@@ -302,9 +302,9 @@ static void end_timewait(struct timer *timer)
 /* After a disconnect it is the time for the QPs' packets to leave the network. */
 static uint64_t timewait_of(const struct connection *connection)
 {
-	if (connection->repeated.kind == CM_REJ || connection->repeated.kind == CM_SIDR_REP)
+	if (connection->last_sent.kind == CM_REJ || connection->last_sent.kind == CM_SIDR_REP)
 		return LINGER_TIME;
-	return least(time_of(most(connection->terms.ack_timeout, DEFAULT_ACK_TIMEOUT)),
+	return least(time_of(most(connection->params.ack_timeout, DEFAULT_ACK_TIMEOUT)),
 		     LINGER_TIME);
 }
 
@@ -325,7 +325,7 @@ void connection_enter(struct connection *connection, enum connection_state state
 	if (state == REQ_SENT || state == REP_SENT || state == DREQ_SENT) {
 		connection->interval = state == REQ_SENT ? FIRST_REQUEST_INTERVAL : FIRST_INTERVAL;
 		connection->started_at = core->now;
-		connection->give_up_at = core->now + patience_of(connection);
+		connection->deadline = core->now + timeout_of(connection);
 		await_answer(connection);
 	}
 }
@@ -356,7 +356,7 @@ void connection_disconnect(struct connection *connection)
 		connection->transaction = UINT64_C(1) << 32 | connection->by_id.key;
 		connection_send_and_keep(
 			connection,
-			&(struct message){ .kind = CM_DREQ, .qpn = connection->terms.peer_qpn });
+			&(struct message){ .kind = CM_DREQ, .qpn = connection->params.peer_qpn });
 		connection_enter(connection, DREQ_SENT);
 	} else if (connection->state == DREQ_RECEIVED) {
 		connection_send(connection, &(struct message){ .kind = CM_DREP });
@@ -376,7 +376,7 @@ static void withdraw_request(struct connection *connection)
 		connection_send_rejection(connection, &rejection);
 }
 
-static void say_goodbye(struct connection *connection, enum ibv_qp_type qp_type)
+static void notify_peer(struct connection *connection, enum ibv_qp_type qp_type)
 {
 	if (connection->state == REQ_SENT)
 		withdraw_request(connection);
@@ -402,8 +402,8 @@ void connection_abandon(struct connection *connection)
 		connection_free(connection);
 		return;
 	}
-	say_goodbye(connection, id->qp_type);
-	connection->give_up_at = least(connection->give_up_at, cm->core->now + LINGER_TIME);
+	notify_peer(connection, id->qp_type);
+	connection->deadline = least(connection->deadline, cm->core->now + LINGER_TIME);
 	if (cm->orphan_count > MAX_ORPHANS)
 		connection_free(list_first(&cm->orphans, struct connection, orphan));
 }

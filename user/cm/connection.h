@@ -32,7 +32,7 @@ enum connection_state {
 };
 
 /* What the two ends have agreed for this end's QP. */
-struct qp_terms {
+struct qp_params {
 	uint32_t qpn;
 	uint32_t peer_qpn;
 	uint32_t receive_psn;
@@ -56,15 +56,15 @@ struct connection {
 	struct xr_address address;
 	uint32_t peer_id;
 	uint64_t transaction;
-	struct qp_terms terms;
+	struct qp_params params;
 
-	struct message repeated; /* The latest that the peer may need again. */
+	struct message last_sent; /* The latest that the peer may need again. */
 	struct timer timer;
 	uint64_t interval;
 	uint64_t started_at;
-	uint64_t give_up_at;
-	uint64_t reply_patience;
-	unsigned int knocks; /* Answers that nobody listens. */
+	uint64_t deadline;
+	uint64_t rtu_timeout;
+	unsigned int no_listener_retries; /* Answers that nobody listens. */
 
 	struct table_node by_id; /* The key is this end's communication id. */
 	struct table_node by_request;
@@ -91,28 +91,28 @@ void connection_abandon(struct connection *connection);
 void connection_free(struct connection *connection);
 const char *connection_state_name(const struct connection *connection);
 
-/* Each is NULL unless the letter came from that connection's peer. */
-struct connection *connection_find(struct cm *cm, const struct letter *letter);
-struct connection *connection_find_by_request(struct cm *cm, const struct letter *letter);
-/* The live connection to the QP that the letter's request or reply names, or NULL. */
-struct connection *connection_find_by_peer_qp(struct cm *cm, const struct letter *letter);
+/* Each is NULL unless the mad came from that connection's peer. */
+struct connection *connection_find(struct cm *cm, const struct received_mad *mad);
+struct connection *connection_find_by_request(struct cm *cm, const struct received_mad *mad);
+/* The live connection to the QP that the mad's request or reply names, or NULL. */
+struct connection *connection_find_by_peer_qp(struct cm *cm, const struct received_mad *mad);
 /* Refuses a QP that is in another user's connection, which a second one would make stale. */
 int connection_check_own_qp(const struct cm_id *id, uint32_t qpn);
 void connection_hold_own_qp(struct connection *connection, uint32_t qpn);
 void connection_hold_peer_qp(struct connection *connection, uint32_t qpn);
-void connection_renumber(struct connection *connection);
+void connection_new_comm_id(struct connection *connection);
 
 /* Fills in the ids and the transaction, and sends it once. */
 void connection_send(struct connection *connection, struct message *message);
-/* The same, and keeps it for connection_repeat(). */
+/* The same, and keeps it for connection_resend(). */
 void connection_send_and_keep(struct connection *connection, struct message *message);
-void connection_repeat(struct connection *connection);
+void connection_resend(struct connection *connection);
 /* The one place where the state changes. States that await an answer repeat the kept message. */
 void connection_enter(struct connection *connection, enum connection_state state);
 /* Nobody listens. Returns true if the request will soon be repeated all the same. */
-bool connection_knock_again(struct connection *connection);
+bool connection_retry_no_listener(struct connection *connection);
 /* The peer has asked for more time. */
-void connection_wait_longer(struct connection *connection, unsigned int exponent);
+void connection_extend_deadline(struct connection *connection, unsigned int exponent);
 
 void connection_establish(struct connection *connection);
 void connection_send_rejection(struct connection *connection, struct message *rejection);
@@ -133,7 +133,7 @@ int action_notify(struct cm_id *id);
 int action_disconnect(struct cm_id *id);
 
 /* request.c and receive.c: what a peer sends. */
-void receive_request(struct cm *cm, const struct letter *letter);
-void receive_message(struct cm *cm, const struct letter *letter);
+void receive_request(struct cm *cm, const struct received_mad *mad);
+void receive_message(struct cm *cm, const struct received_mad *mad);
 
 #endif

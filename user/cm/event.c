@@ -68,7 +68,7 @@ void event_withdraw_all(struct cm_id *id)
 {
 	list_for_each(struct event, event, &id->waiting, sibling)
 		discard(event);
-	event_withdraw(&id->events[SLOT_GREETING]);
+	event_withdraw(&id->events[SLOT_REQ_OR_REP]);
 }
 
 int event_write(struct cm_id *id, const struct xr_ucma_write_cm_event *command)
@@ -114,7 +114,7 @@ static enum event_slot slot_of(enum rdma_cm_event_type type)
 		return SLOT_ROUTE;
 	case RDMA_CM_EVENT_CONNECT_REQUEST:
 	case RDMA_CM_EVENT_CONNECT_RESPONSE:
-		return SLOT_GREETING;
+		return SLOT_REQ_OR_REP;
 	case RDMA_CM_EVENT_ESTABLISHED:
 		return SLOT_ESTABLISHED;
 	case RDMA_CM_EVENT_TIMEWAIT_EXIT:
@@ -124,7 +124,7 @@ static enum event_slot slot_of(enum rdma_cm_event_type type)
 	case RDMA_CM_EVENT_DEVICE_REMOVAL:
 		return SLOT_REMOVAL;
 	default:
-		return SLOT_ENDING;
+		return SLOT_END;
 	}
 }
 
@@ -147,29 +147,29 @@ static uint8_t copy_private_data(uint8_t *to, const uint8_t *from, enum message_
 }
 
 /* The peer's depths are given from this end's point of view. */
-static void describe_greeting(const struct message *greeting, struct ucma_abi_conn_param *param)
+static void describe_req_or_rep(const struct message *message, struct ucma_abi_conn_param *param)
 {
 	param->private_data_len =
-		copy_private_data(param->private_data, greeting->private_data, greeting->kind);
-	param->qp_num = greeting->qpn;
-	param->srq = greeting->srq;
-	param->responder_resources = greeting->initiator_depth;
-	param->initiator_depth = greeting->responder_resources;
-	param->flow_control = greeting->flow_control;
-	param->retry_count = greeting->retry_count;
-	param->rnr_retry_count = greeting->rnr_retry_count;
+		copy_private_data(param->private_data, message->private_data, message->kind);
+	param->qp_num = message->qpn;
+	param->srq = message->srq;
+	param->responder_resources = message->initiator_depth;
+	param->initiator_depth = message->responder_resources;
+	param->flow_control = message->flow_control;
+	param->retry_count = message->retry_count;
+	param->rnr_retry_count = message->rnr_retry_count;
 }
 
-static void describe_lookup(const struct event *event, struct ucma_abi_ud_param *param)
+static void describe_sidr(const struct event *event, struct ucma_abi_ud_param *param)
 {
-	const struct message *greeting = &event->id->greeting;
+	const struct message *message = &event->id->peer_message;
 
 	param->private_data_len =
-		copy_private_data(param->private_data, greeting->private_data, greeting->kind);
+		copy_private_data(param->private_data, message->private_data, message->kind);
 	if (event->type != RDMA_CM_EVENT_ESTABLISHED)
 		return;
-	param->qp_num = greeting->qpn;
-	param->qkey = greeting->qkey;
+	param->qp_num = message->qpn;
+	param->qkey = message->qkey;
 	attributes_of_peer(event->id, &param->ah_attr);
 }
 
@@ -183,13 +183,15 @@ static void describe(const struct event *event, struct ucma_abi_event_resp *out)
 			copy_private_data(out->param.conn.private_data, id->rejection, CM_REJ);
 		return;
 	}
-	if (id_is_datagram(id) && id->greeting.kind && slot >= SLOT_GREETING && slot <= SLOT_ENDING)
-		describe_lookup(event, &out->param.ud);
-	else if (slot == SLOT_GREETING)
-		describe_greeting(&id->greeting, &out->param.conn);
+	if (id_is_datagram(id) && id->peer_message.kind && slot >= SLOT_REQ_OR_REP &&
+	    slot <= SLOT_END)
+		describe_sidr(event, &out->param.ud);
+	else if (slot == SLOT_REQ_OR_REP)
+		describe_req_or_rep(&id->peer_message, &out->param.conn);
 	else
 		return;
-	out->ece = (struct ucma_abi_ece){ id->greeting.vendor_id, id->greeting.vendor_options };
+	out->ece = (struct ucma_abi_ece){ id->peer_message.vendor_id,
+					  id->peer_message.vendor_options };
 }
 
 static void report_join(struct join *join, struct xr_cm_reply *reply)

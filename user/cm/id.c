@@ -12,14 +12,14 @@ int id_create(struct cm_client *client, enum rdma_port_space port_space, enum ib
 	      struct cm_id **id)
 {
 	struct core *core = client->cm->core;
-	int handle = handle_take(client);
+	int handle = handle_alloc(client);
 	struct cm_id *made;
 
 	if (handle < 0)
 		return handle;
 	made = core_alloc(core, sizeof(*made));
 	if (!made) {
-		handle_give_back(client, handle);
+		handle_free(client, handle);
 		return refuse_memory(core);
 	}
 	made->client = client;
@@ -61,7 +61,7 @@ void id_leave_listener(struct cm_id *id)
 }
 
 /* Gives up all that it has on the network. */
-static void disengage(struct cm_id *id)
+static void release_network_state(struct cm_id *id)
 {
 	if (id->connection)
 		connection_abandon(id->connection);
@@ -79,9 +79,9 @@ static void free_id(struct cm_id *id)
 		join_destroy(list_pop(&id->joins, struct join, link));
 	event_withdraw_all(id);
 	id_leave_listener(id);
-	disengage(id);
+	release_network_state(id);
 	table_remove(&client->process->ids, core_heap(core), &id->handle);
-	handle_give_back(client, id->handle.key);
+	handle_free(client, id->handle.key);
 	list_remove(&id->link);
 	core->counters.objects_freed++;
 	core_free(core, id);
@@ -124,7 +124,7 @@ void id_lose_device(struct cm_id *id)
 		return;
 	}
 	id_leave_listener(id);
-	disengage(id);
+	release_network_state(id);
 	id->state = ID_DEVICE_REMOVED;
 	event_raise(id, RDMA_CM_EVENT_DEVICE_REMOVAL, 0, "the device has been removed");
 }

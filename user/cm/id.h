@@ -58,9 +58,9 @@ struct event {
 enum event_slot {
 	SLOT_ADDRESS,
 	SLOT_ROUTE,
-	SLOT_GREETING,
+	SLOT_REQ_OR_REP,
 	SLOT_ESTABLISHED,
-	SLOT_ENDING,
+	SLOT_END,
 	SLOT_TIMEWAIT,
 	SLOT_CHANGE,
 	SLOT_REMOVAL,
@@ -96,7 +96,7 @@ struct cm_id {
 	enum ibv_qp_type qp_type;
 
 	bool reuse_address;
-	bool own_family_only;
+	bool afonly;
 	bool has_ack_timeout;
 	uint8_t ack_timeout;
 	uint8_t tos;
@@ -110,7 +110,7 @@ struct cm_id {
 	struct path *path; /* Its GIDs are not the endpoints' where those are loopback addresses. */
 	struct path_record route; /* Once that is resolved. */
 	struct path_watcher watcher;
-	struct timer patience;
+	struct timer resolve_timer;
 
 	/* A listener. */
 	unsigned int backlog;
@@ -122,7 +122,7 @@ struct cm_id {
 	struct list request;
 
 	struct connection *connection;
-	struct message greeting;	     /* The peer's request or reply. */
+	struct message peer_message;	     /* The peer's request or reply. */
 	uint8_t rejection[MAX_PRIVATE_DATA]; /* The private data of the peer's REJ. */
 	struct list joins;
 
@@ -154,7 +154,7 @@ static inline bool id_is_datagram(const struct cm_id *id)
 /* The program has not heard of such an id yet. */
 static inline bool id_is_unfetched(const struct cm_id *id)
 {
-	return id->listener && list_linked(&id->events[SLOT_GREETING].link);
+	return id->listener && list_linked(&id->events[SLOT_REQ_OR_REP].link);
 }
 
 /* client.c. Functions that return int give 0, or refuse. */
@@ -162,8 +162,8 @@ int client_open(struct cm *cm, const struct owner *owner, struct channel *channe
 		struct cm_client **client);
 void client_close(struct cm_client *client);
 /* Charges the quota, and returns an unused handle; or refuses. */
-int handle_take(struct cm_client *client);
-void handle_give_back(struct cm_client *client, uint32_t handle);
+int handle_alloc(struct cm_client *client);
+void handle_free(struct cm_client *client, uint32_t handle);
 
 /* id.c */
 int id_create(struct cm_client *client, enum rdma_port_space port_space, enum ibv_qp_type qp_type,

@@ -22,12 +22,12 @@ int join_create(struct cm_id *id, const struct gid *group, uint64_t cookie, stru
 	if (index < 0)
 		return refuse(core, EADDRNOTAVAIL, "%s has no address of the IP version of %s",
 			      id->device->state.info.name, gid_text(group).text);
-	handle = handle_take(id->client);
+	handle = handle_alloc(id->client);
 	if (handle < 0)
 		return handle;
 	made = core_alloc(core, sizeof(*made));
 	if (!made) {
-		handle_give_back(id->client, handle);
+		handle_free(id->client, handle);
 		return refuse_memory(core);
 	}
 	made->group = *group;
@@ -48,7 +48,7 @@ void join_destroy(struct join *join)
 
 	event_withdraw(&join->event);
 	table_remove(&client->process->joins, core_heap(core), &join->handle);
-	handle_give_back(client, join->handle.key);
+	handle_free(client, join->handle.key);
 	list_remove(&join->link);
 	core_free(core, join);
 }

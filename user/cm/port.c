@@ -18,7 +18,7 @@ static bool takes_ipv4(const struct cm_id *id, const struct endpoint *source)
 {
 	if (!endpoint_is_wildcard(source))
 		return gid_is_ipv4(&source->address);
-	return source->family == AF_INET || !id->own_family_only;
+	return source->family == AF_INET || !id->afonly;
 }
 
 static bool takes_ipv6(const struct endpoint *source)

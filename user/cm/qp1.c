@@ -12,7 +12,7 @@ enum {
 	/* Enough for the disconnects of the largest process that can die. */
 	MAX_QUEUED = 65536,
 	/* Answers that strangers can provoke get only the start of the queue. */
-	MAX_QUEUED_FOR_STRANGERS = 4096,
+	MAX_QUEUED_STATELESS = 4096,
 	VLAN_ID_MASK = 0xfff,
 };
 
@@ -84,18 +84,18 @@ void qp1_send(struct path *path, const struct xr_address *address, const struct 
 	path->device->counters.cm_sent_msgs += enqueue(path, address, QPN_MANAGEMENT, mad);
 }
 
-static bool has_room_for_strangers(const struct device *device)
+static bool has_room_for_stateless(const struct device *device)
 {
-	return device->management->queued < MAX_QUEUED_FOR_STRANGERS;
+	return device->management->queued < MAX_QUEUED_STATELESS;
 }
 
-void qp1_answer(const struct letter *letter, struct message *answer)
+void qp1_answer(const struct received_mad *mad, struct message *answer)
 {
-	answer->transaction = letter->message.transaction;
-	answer->sender_id = letter->message.receiver_id;
-	answer->receiver_id = letter->message.sender_id;
-	if (has_room_for_strangers(letter->path->device))
-		qp1_send(letter->path, &letter->address, answer);
+	answer->transaction = mad->message.transaction;
+	answer->sender_id = mad->message.receiver_id;
+	answer->receiver_id = mad->message.sender_id;
+	if (has_room_for_stateless(mad->path->device))
+		qp1_send(mad->path, &mad->address, answer);
 }
 
 bool qp1_transmit(struct device *device)
@@ -135,41 +135,41 @@ static int find_receiving_gid(const struct device *device, const struct envelope
 	return device_find_gid(device, &envelope->destination, 0);
 }
 
-static bool find_way_back(struct device *device, const struct envelope *envelope,
-			  struct letter *letter)
+static bool find_return_path(struct device *device, const struct envelope *envelope,
+			     struct received_mad *mad)
 {
 	int index = find_receiving_gid(device, envelope);
 
-	if (index < 0 || path_get(device, index, &envelope->source, &letter->path))
+	if (index < 0 || path_get(device, index, &envelope->source, &mad->path))
 		return false;
-	path_learn(letter->path, envelope->source_mac);
-	letter->address = (struct xr_address){ .flow_label = envelope->flow_label,
-					       .traffic_class = envelope->traffic_class };
+	path_learn(mad->path, envelope->source_mac);
+	mad->address = (struct xr_address){ .flow_label = envelope->flow_label,
+					    .traffic_class = envelope->traffic_class };
 	return true;
 }
 
 static void refuse_datagram(struct device *device, const struct packet *packet,
-			    struct letter *letter)
+			    struct received_mad *mad)
 {
 	uint8_t response[MAD_LENGTH];
 
-	if (!has_room_for_strangers(device) || !message_build_refusal(response, packet->payload) ||
-	    !find_way_back(device, &packet->envelope, letter))
+	if (!has_room_for_stateless(device) || !message_build_refusal(response, packet->payload) ||
+	    !find_return_path(device, &packet->envelope, mad))
 		return;
-	enqueue(letter->path, &letter->address, packet->headers.source_qpn, response);
-	path_put(letter->path);
+	enqueue(mad->path, &mad->address, packet->headers.source_qpn, response);
+	path_put(mad->path);
 }
 
-bool qp1_receive(struct device *device, const struct packet *packet, struct letter *letter)
+bool qp1_receive(struct device *device, const struct packet *packet, struct received_mad *mad)
 {
 	if (packet->headers.qkey != MANAGEMENT_QKEY) {
 		device->counters.drop_bad_qkey++;
 		return false;
 	}
 	if (packet->length == MAD_LENGTH) {
-		if (!message_parse(&letter->message, packet->payload)) {
-			refuse_datagram(device, packet, letter);
-		} else if (find_way_back(device, &packet->envelope, letter)) {
+		if (!message_parse(&mad->message, packet->payload)) {
+			refuse_datagram(device, packet, mad);
+		} else if (find_return_path(device, &packet->envelope, mad)) {
 			device->counters.cm_rcvd_msgs++;
 			return true;
 		}

@@ -16,7 +16,7 @@ struct management {
 };
 
 /* A message that has arrived, and the way back to its sender. */
-struct letter {
+struct received_mad {
 	struct message message;
 	struct path *path;
 	struct xr_address address;
@@ -27,11 +27,11 @@ int qp1_create(struct device *device);
 /* Its ids and connections must be gone. */
 void qp1_destroy(struct device *device);
 
-/* Returns true for a CM message; the caller then puts letter->path. Others are dealt with. */
-bool qp1_receive(struct device *device, const struct packet *packet, struct letter *letter);
+/* Returns true for a CM message; the caller then puts mad->path. Others are dealt with. */
+bool qp1_receive(struct device *device, const struct packet *packet, struct received_mad *mad);
 void qp1_send(struct path *path, const struct xr_address *address, const struct message *message);
 /* Answers a message that belongs to no connection. The ids and the transaction are filled in. */
-void qp1_answer(const struct letter *letter, struct message *answer);
+void qp1_answer(const struct received_mad *mad, struct message *answer);
 /* Sends some of the queue. Returns whether it had any. */
 bool qp1_transmit(struct device *device);
 

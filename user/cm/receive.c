@@ -34,22 +34,22 @@ static const char *rejection_cause(uint32_t reason)
 
 static enum verdict on_duplicate_rep(struct connection *connection)
 {
-	struct message delay = { .kind = CM_MRA,
-				 .subject = SUBJECT_REP,
-				 .sender_time = SERVICE_TIME };
+	struct message mra = { .kind = CM_MRA,
+			       .subject = SUBJECT_REP,
+			       .sender_time = SERVICE_TIME };
 
 	if (connection->state == REP_RECEIVED)
-		connection_send(connection, &delay);
-	else if (connection->repeated.kind == CM_RTU || connection->repeated.kind == CM_REJ)
-		connection_repeat(connection);
+		connection_send(connection, &mra);
+	else if (connection->last_sent.kind == CM_RTU || connection->last_sent.kind == CM_REJ)
+		connection_resend(connection);
 	return DUPLICATE;
 }
 
-static enum verdict on_rep(struct connection *connection, const struct letter *letter)
+static enum verdict on_rep(struct connection *connection, const struct received_mad *mad)
 {
-	struct qp_terms *terms = &connection->terms;
+	struct qp_params *params = &connection->params;
 	struct cm_id *id = connection->id;
-	struct letter reply = *letter;
+	struct received_mad reply = *mad;
 	struct connection *stale;
 
 	if (connection->passive)
@@ -70,11 +70,11 @@ static enum verdict on_rep(struct connection *connection, const struct letter *l
 		return TAKEN;
 	}
 	connection_hold_peer_qp(connection, reply.message.qpn);
-	terms->send_psn = reply.message.psn;
-	terms->responder_resources = reply.message.initiator_depth;
-	terms->initiator_depth = reply.message.responder_resources;
-	terms->rnr_retry_count = reply.message.rnr_retry_count;
-	id->greeting = reply.message;
+	params->send_psn = reply.message.psn;
+	params->responder_resources = reply.message.initiator_depth;
+	params->initiator_depth = reply.message.responder_resources;
+	params->rnr_retry_count = reply.message.rnr_retry_count;
+	id->peer_message = reply.message;
 	event_raise(id, RDMA_CM_EVENT_CONNECT_RESPONSE, 0, NULL);
 	return TAKEN;
 }
@@ -92,19 +92,19 @@ static enum verdict on_mra(struct connection *connection, const struct message *
 {
 	if (connection->state != (message->subject == SUBJECT_REQ ? REQ_SENT : REP_SENT))
 		return DUPLICATE;
-	connection_wait_longer(connection, message->sender_time);
+	connection_extend_deadline(connection, message->sender_time);
 	return TAKEN;
 }
 
 /* Asks again, with the MTU that the peer named or else the next smaller. */
 static void lower_mtu(struct connection *connection, const struct message *rejection)
 {
-	struct message request = connection->repeated;
+	struct message request = connection->last_sent;
 	uint32_t named = rejection->info_length ? rejection->info[0] >> 4 : 0;
 
 	request.mtu = named >= IBV_MTU_256 && named < request.mtu ? named : request.mtu - 1;
-	connection->terms.mtu = request.mtu;
-	connection_renumber(connection);
+	connection->params.mtu = request.mtu;
+	connection_new_comm_id(connection);
 	connection_send_and_keep(connection, &request);
 	connection_enter(connection, REQ_SENT);
 }
@@ -116,11 +116,11 @@ static enum verdict on_rej(struct connection *connection, const struct message *
 	if (connection->state >= DREQ_RECEIVED)
 		return DUPLICATE;
 	if (connection->state == REQ_SENT && message->status == REJECT_INVALID_MTU &&
-	    connection->terms.mtu > IBV_MTU_256) {
+	    connection->params.mtu > IBV_MTU_256) {
 		lower_mtu(connection, message);
 		return TAKEN;
 	}
-	if (message->status == REJECT_NO_SERVICE && connection_knock_again(connection))
+	if (message->status == REJECT_NO_SERVICE && connection_retry_no_listener(connection))
 		return TAKEN;
 	if (connection->state == DREQ_SENT) {
 		connection_report_end(connection, 0, NULL);
@@ -133,23 +133,23 @@ static enum verdict on_rej(struct connection *connection, const struct message *
 	return TAKEN;
 }
 
-static enum verdict on_dreq(struct connection *connection, const struct letter *letter)
+static enum verdict on_dreq(struct connection *connection, const struct received_mad *mad)
 {
 	bool disconnecting = connection->state == DREQ_SENT;
 
 	if (connection->state >= TIMEWAIT) {
-		qp1_answer(letter, &(struct message){ .kind = CM_DREP });
+		qp1_answer(mad, &(struct message){ .kind = CM_DREP });
 		return DUPLICATE;
 	}
 	if (connection->state == DREQ_RECEIVED)
 		return DUPLICATE;
-	if (letter->message.qpn != connection->terms.qpn ||
+	if (mad->message.qpn != connection->params.qpn ||
 	    (connection->state < ESTABLISHED && connection->state != REP_SENT))
 		return UNEXPECTED;
 	/* Only a peer that has had the reply disconnects: its RTU was lost. */
 	if (connection->state == REP_SENT)
 		connection_establish(connection);
-	connection->transaction = letter->message.transaction;
+	connection->transaction = mad->message.transaction;
 	connection_enter(connection, DREQ_RECEIVED);
 	connection_report_end(connection, 0, NULL);
 	/* Otherwise the answer waits until the program has stopped its QP. */
@@ -173,9 +173,9 @@ static enum verdict on_sidr_rep(struct connection *connection, const struct mess
 
 	if (connection->state != REQ_SENT)
 		return DUPLICATE;
-	if (message->status == SIDR_NO_SERVICE && connection_knock_again(connection))
+	if (message->status == SIDR_NO_SERVICE && connection_retry_no_listener(connection))
 		return TAKEN;
-	id->greeting = *message;
+	id->peer_message = *message;
 	connection_enter(connection, TIMEWAIT);
 	if (message->status == SIDR_SUCCESS)
 		event_raise(id, RDMA_CM_EVENT_ESTABLISHED, 0, NULL);
@@ -187,25 +187,25 @@ static enum verdict on_sidr_rep(struct connection *connection, const struct mess
 }
 
 /* The peer goes on asking until it hears that this end has forgotten. */
-static enum verdict on_unknown(const struct letter *letter)
+static enum verdict on_unknown(const struct received_mad *mad)
 {
-	if (letter->message.kind == CM_DREQ) {
-		qp1_answer(letter, &(struct message){ .kind = CM_DREP });
+	if (mad->message.kind == CM_DREQ) {
+		qp1_answer(mad, &(struct message){ .kind = CM_DREP });
 		return DUPLICATE;
 	}
-	if (letter->message.kind == CM_REP)
-		qp1_answer(letter, &(struct message){ .kind = CM_REJ,
-						      .subject = SUBJECT_REP,
-						      .status = REJECT_INVALID_ID });
+	if (mad->message.kind == CM_REP)
+		qp1_answer(mad, &(struct message){ .kind = CM_REJ,
+						   .subject = SUBJECT_REP,
+						   .status = REJECT_INVALID_ID });
 	return UNEXPECTED;
 }
 
-static struct connection *find_addressee(struct cm *cm, const struct letter *letter)
+static struct connection *find_connection(struct cm *cm, const struct received_mad *mad)
 {
-	const struct message *message = &letter->message;
+	const struct message *message = &mad->message;
 	struct connection *connection = message->kind == CM_REJ && !message->receiver_id
-						? connection_find_by_request(cm, letter)
-						: connection_find(cm, letter);
+						? connection_find_by_request(cm, mad)
+						: connection_find(cm, mad);
 
 	if (!connection || connection->datagram != (message->kind == CM_SIDR_REP))
 		return NULL;
@@ -216,40 +216,40 @@ static struct connection *find_addressee(struct cm *cm, const struct letter *let
 	return connection;
 }
 
-static enum verdict dispatch(struct cm *cm, const struct letter *letter)
+static enum verdict dispatch(struct cm *cm, const struct received_mad *mad)
 {
-	struct connection *connection = find_addressee(cm, letter);
+	struct connection *connection = find_connection(cm, mad);
 
 	if (!connection)
-		return on_unknown(letter);
-	switch (letter->message.kind) {
+		return on_unknown(mad);
+	switch (mad->message.kind) {
 	case CM_REP:
-		return on_rep(connection, letter);
+		return on_rep(connection, mad);
 	case CM_RTU:
 		return on_rtu(connection);
 	case CM_MRA:
-		return on_mra(connection, &letter->message);
+		return on_mra(connection, &mad->message);
 	case CM_REJ:
-		return on_rej(connection, &letter->message);
+		return on_rej(connection, &mad->message);
 	case CM_DREQ:
-		return on_dreq(connection, letter);
+		return on_dreq(connection, mad);
 	case CM_DREP:
 		return on_drep(connection);
 	default:
-		return on_sidr_rep(connection, &letter->message);
+		return on_sidr_rep(connection, &mad->message);
 	}
 }
 
-void receive_message(struct cm *cm, const struct letter *letter)
+void receive_message(struct cm *cm, const struct received_mad *mad)
 {
-	struct xr_port_counters *counters = &letter->path->device->counters;
+	struct xr_port_counters *counters = &mad->path->device->counters;
 	enum verdict verdict;
 
-	if (letter->message.kind == CM_REQ || letter->message.kind == CM_SIDR_REQ) {
-		receive_request(cm, letter);
+	if (mad->message.kind == CM_REQ || mad->message.kind == CM_SIDR_REQ) {
+		receive_request(cm, mad);
 		return;
 	}
-	verdict = dispatch(cm, letter);
+	verdict = dispatch(cm, mad);
 	counters->cm_duplicates += verdict == DUPLICATE;
 	counters->cm_stray_msgs += verdict == UNEXPECTED;
 }

@@ -16,16 +16,16 @@ struct request {
 	struct cm_id *listener;
 };
 
-static void answer_duplicate(struct connection *connection)
+static void on_duplicate_request(struct connection *connection)
 {
-	struct message delay = { .kind = CM_MRA, .sender_time = SERVICE_TIME };
-	enum message_kind kept = connection->repeated.kind;
+	struct message mra = { .kind = CM_MRA, .sender_time = SERVICE_TIME };
+	enum message_kind kept = connection->last_sent.kind;
 
 	connection->path->device->counters.cm_duplicates++;
 	if (connection->state == REQ_RECEIVED && !connection->datagram)
-		connection_send(connection, &delay);
+		connection_send(connection, &mra);
 	else if (connection->state == REP_SENT || kept == CM_REJ || kept == CM_SIDR_REP)
-		connection_repeat(connection);
+		connection_resend(connection);
 }
 
 static struct endpoint endpoint_on(const struct path *path, const struct gid *address,
@@ -38,15 +38,15 @@ static struct endpoint endpoint_on(const struct path *path, const struct gid *ad
 }
 
 /* Only this machine may name addresses other than the packet's own, such as loopback ones. */
-static bool read_endpoints(const struct letter *letter, struct request *request)
+static bool read_endpoints(const struct received_mad *mad, struct request *request)
 {
-	const struct path *path = letter->path;
+	const struct path *path = mad->path;
 	struct ip_header header;
 
-	if (letter->message.service_prefix || !ip_header_parse(&header, &letter->message))
+	if (mad->message.service_prefix || !ip_header_parse(&header, &mad->message))
 		return false;
 	request->local = endpoint_on(path, path->local ? &header.destination : &path->key.source,
-				     letter->message.port, header.family);
+				     mad->message.port, header.family);
 	request->peer = endpoint_on(path, path->local ? &header.source : &path->key.destination,
 				    header.source_port, header.family);
 	return true;
@@ -65,10 +65,10 @@ static enum ibv_qp_type qp_type_for(const struct message *message)
 	return 0;
 }
 
-static enum reject_reason check_path(const struct letter *letter)
+static enum reject_reason check_path(const struct received_mad *mad)
 {
-	const struct message *message = &letter->message;
-	const struct path *path = letter->path;
+	const struct message *message = &mad->message;
+	const struct path *path = mad->path;
 
 	if (!gid_equal(&message->sender, &path->key.destination) ||
 	    !gid_equal(&message->receiver, &path->key.source))
@@ -79,65 +79,65 @@ static enum reject_reason check_path(const struct letter *letter)
 }
 
 /* Returns 0, or why the request is rejected. */
-static enum reject_reason examine(struct cm *cm, const struct letter *letter,
-				  struct request *request)
+static enum reject_reason check_request(struct cm *cm, const struct received_mad *mad,
+					struct request *request)
 {
-	bool lookup = letter->message.kind == CM_SIDR_REQ;
-	struct connection *stale = lookup ? NULL : connection_find_by_peer_qp(cm, letter);
+	bool is_sidr = mad->message.kind == CM_SIDR_REQ;
+	struct connection *stale = is_sidr ? NULL : connection_find_by_peer_qp(cm, mad);
 
 	/* The peer uses the QP anew, so it has restarted and forgotten the old connection. */
 	if (stale) {
 		connection_disconnect(stale);
 		return REJECT_STALE;
 	}
-	request->qp_type = qp_type_for(&letter->message);
+	request->qp_type = qp_type_for(&mad->message);
 	if (!request->qp_type)
 		return REJECT_INVALID_TRANSPORT;
-	if (read_endpoints(letter, request))
+	if (read_endpoints(mad, request))
 		request->listener =
-			port_find_listener(cm, letter->message.port_space, &request->local);
+			port_find_listener(cm, mad->message.port_space, &request->local);
 	if (!request->listener)
 		return REJECT_NO_SERVICE;
 	if (request->listener->qp_type && request->listener->qp_type != request->qp_type)
 		return REJECT_INVALID_TRANSPORT;
-	return lookup ? 0 : check_path(letter);
+	return is_sidr ? 0 : check_path(mad);
 }
 
-static void reject(const struct letter *letter, enum reject_reason reason)
+static void reject(const struct received_mad *mad, enum reject_reason reason)
 {
 	struct message answer = { .kind = CM_REJ, .status = reason };
 
-	if (letter->message.kind == CM_SIDR_REQ) {
+	if (mad->message.kind == CM_SIDR_REQ) {
 		answer = (struct message){ .kind = CM_SIDR_REP,
 					   .status = SIDR_NO_SERVICE,
-					   .port_space = letter->message.port_space,
-					   .port = letter->message.port };
+					   .port_space = mad->message.port_space,
+					   .port = mad->message.port };
 	} else if (reason == REJECT_INVALID_MTU) {
 		answer.info_length = 1;
-		answer.info[0] = route_largest_mtu(letter->path) << MTU_INFO_SHIFT;
+		answer.info[0] = route_largest_mtu(mad->path) << MTU_INFO_SHIFT;
 	}
-	qp1_answer(letter, &answer);
+	qp1_answer(mad, &answer);
 }
 
-static void take_terms(struct connection *connection, const struct message *request)
+static void take_params(struct connection *connection, const struct message *request)
 {
-	struct qp_terms *terms = &connection->terms;
+	struct qp_params *params = &connection->params;
 
 	connection->address = (struct xr_address){ .flow_label = request->flow_label,
 						   .hop_limit = request->hop_limit,
 						   .traffic_class = request->traffic_class,
 						   .sl = request->sl };
-	terms->send_psn = request->psn;
-	terms->mtu = request->mtu;
-	terms->responder_resources = request->initiator_depth;
-	terms->initiator_depth = request->responder_resources;
-	terms->retry_count = request->retry_count;
-	terms->rnr_retry_count = request->rnr_retry_count;
-	terms->ack_timeout = request->ack_timeout;
+	params->send_psn = request->psn;
+	params->mtu = request->mtu;
+	params->responder_resources = request->initiator_depth;
+	params->initiator_depth = request->responder_resources;
+	params->retry_count = request->retry_count;
+	params->rnr_retry_count = request->rnr_retry_count;
+	params->ack_timeout = request->ack_timeout;
 	connection_hold_peer_qp(connection, request->qpn);
 }
 
-static bool admit(const struct letter *letter, const struct request *request)
+static bool admit(const struct received_mad *mad, const struct request *request)
 {
 	struct cm_id *listener = request->listener;
 	struct connection *connection;
@@ -146,43 +146,43 @@ static bool admit(const struct letter *letter, const struct request *request)
 	if (listener->unfetched >= listener->backlog || listener->half_open >= MAX_HALF_OPEN ||
 	    id_create(listener->client, listener->port_space, request->qp_type, &id))
 		return false;
-	id->path = letter->path;
+	id->path = mad->path;
 	id->path->references++;
-	connection = connection_new(id, &letter->message);
+	connection = connection_new(id, &mad->message);
 	if (!connection) {
 		id_destroy(id);
 		return false;
 	}
 	id->source = request->local;
 	id->destination = request->peer;
-	id->greeting = letter->message;
+	id->peer_message = mad->message;
 	id_set_device(id, id->path->device);
 	id->listener = listener;
 	listener->half_open++;
 	list_append(&listener->requests, &id->request);
-	connection->address = letter->address;
+	connection->address = mad->address;
 	if (connection->datagram)
-		id->route = route_resolve(id->path, letter->address.traffic_class);
+		id->route = route_resolve(id->path, mad->address.traffic_class);
 	else
-		take_terms(connection, &letter->message);
+		take_params(connection, &mad->message);
 	connection_enter(connection, REQ_RECEIVED);
 	event_raise(id, RDMA_CM_EVENT_CONNECT_REQUEST, 0, NULL);
 	return true;
 }
 
-void receive_request(struct cm *cm, const struct letter *letter)
+void receive_request(struct cm *cm, const struct received_mad *mad)
 {
-	struct connection *known = connection_find_by_request(cm, letter);
+	struct connection *known = connection_find_by_request(cm, mad);
 	struct request request = { 0 };
 	enum reject_reason reason;
 
 	if (known) {
-		answer_duplicate(known);
+		on_duplicate_request(known);
 		return;
 	}
-	reason = examine(cm, letter, &request);
+	reason = check_request(cm, mad, &request);
 	if (reason)
-		reject(letter, reason);
-	else if (!admit(letter, &request)) /* Silence makes the peer try again. */
-		letter->path->device->counters.cm_backlog_drops++;
+		reject(mad, reason);
+	else if (!admit(mad, &request)) /* Silence makes the peer try again. */
+		mad->path->device->counters.cm_backlog_drops++;
 }

@@ -77,7 +77,7 @@ static int on_resolve_address(struct call *call)
 
 	if (!err && resolve->src_addr.sin6_family)
 		err = endpoint_parse(call->core, &resolve->src_addr, &source);
-	return err ?: address_look_up(call->id, &source, &destination, resolve->timeout_ms);
+	return err ?: address_resolve_peer(call->id, &source, &destination, resolve->timeout_ms);
 }
 
 static int on_resolve_route(struct call *call)
@@ -172,7 +172,7 @@ static int set_flag(struct cm_id *id, uint32_t name, bool value)
 	if (name == RDMA_OPTION_ID_AFONLY) {
 		if (id->state > ID_BOUND)
 			return id_refuse_state(id, "be new, or just bound");
-		id->own_family_only = value;
+		id->afonly = value;
 		return 0;
 	}
 	if (id->state != ID_IDLE && (!value || id->state == ID_LISTENING))

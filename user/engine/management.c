@@ -42,7 +42,7 @@ void management_update(struct engine *engine, struct device *device, const struc
 	if (!memcmp(old->gids, device->state.gids, sizeof(old->gids)))
 		return;
 	list_for_each(struct cm_id, id, &device->management->ids, on_device)
-		address_review(id, old);
+		address_check_change(id, old);
 }
 
 void management_detach(struct engine *engine, struct device *device)
@@ -59,12 +59,12 @@ void management_detach(struct engine *engine, struct device *device)
 
 void management_receive(struct engine *engine, struct device *device, const struct packet *packet)
 {
-	struct letter letter;
+	struct received_mad mad;
 
-	if (!qp1_receive(device, packet, &letter))
+	if (!qp1_receive(device, packet, &mad))
 		return;
-	receive_message(engine->cm, &letter);
-	path_put(letter.path);
+	receive_message(engine->cm, &mad);
+	path_put(mad.path);
 }
 
 bool management_transmit(struct engine *engine)
@@ -129,7 +129,7 @@ static void describe(const struct cm_id *id, struct xr_record *record)
 	record->cm_id.source_port = id->source.port;
 	record->cm_id.destination_port = id->destination.port;
 	record->cm_id.port_space = id->port_space;
-	record->cm_id.qpn = id->connection ? id->connection->terms.qpn : 0;
+	record->cm_id.qpn = id->connection ? id->connection->params.qpn : 0;
 }
 
 void management_list(struct engine *engine, struct record_sink *sink)

@@ -7,11 +7,11 @@
 
 #include "client/explain.h"
 
-#define SILENT(name)       \
+#define NO_RESPONSE(name)  \
 	{                  \
 		name, 0, 0 \
 	}
-#define ANSWERED(name, pointer, answer)                              \
+#define RESPONSE(name, pointer, answer)                              \
 	{                                                            \
 		name, offsetof(struct xr_cm_request, pointer),       \
 			sizeof(((struct xr_cm_reply *)NULL)->answer) \
@@ -22,27 +22,27 @@ static const struct command {
 	size_t pointer_at; /* Of the place for the response. */
 	size_t response_size;
 } commands[] = {
-	[UCMA_CMD_CREATE_ID] = ANSWERED("rdma_create_id", create.response, handle),
-	[UCMA_CMD_DESTROY_ID] = ANSWERED("rdma_destroy_id", destroy.response, events_reported),
-	[UCMA_CMD_BIND_IP] = SILENT("rdma_bind_addr"),
-	[UCMA_CMD_RESOLVE_IP] = SILENT("rdma_resolve_addr"),
-	[UCMA_CMD_RESOLVE_ROUTE] = SILENT("rdma_resolve_route"),
-	[UCMA_CMD_QUERY_ROUTE] = ANSWERED("librdmacm's query of a route", query.response, route),
-	[UCMA_CMD_CONNECT] = SILENT("rdma_connect"),
-	[UCMA_CMD_LISTEN] = SILENT("rdma_listen"),
-	[UCMA_CMD_ACCEPT] = SILENT("rdma_accept"),
-	[UCMA_CMD_REJECT] = SILENT("rdma_reject"),
-	[UCMA_CMD_DISCONNECT] = SILENT("rdma_disconnect"),
-	[UCMA_CMD_INIT_QP_ATTR] = ANSWERED("rdma_init_qp_attr", qp_attr.response, qp_attr),
-	[UCMA_CMD_GET_EVENT] = ANSWERED("rdma_get_cm_event", get_event.response, event),
-	[UCMA_CMD_SET_OPTION] = SILENT("rdma_set_option"),
-	[UCMA_CMD_NOTIFY] = SILENT("rdma_notify"),
-	[UCMA_CMD_JOIN_IP_MCAST] = ANSWERED("rdma_join_multicast", join.response, handle),
+	[UCMA_CMD_CREATE_ID] = RESPONSE("rdma_create_id", create.response, handle),
+	[UCMA_CMD_DESTROY_ID] = RESPONSE("rdma_destroy_id", destroy.response, events_reported),
+	[UCMA_CMD_BIND_IP] = NO_RESPONSE("rdma_bind_addr"),
+	[UCMA_CMD_RESOLVE_IP] = NO_RESPONSE("rdma_resolve_addr"),
+	[UCMA_CMD_RESOLVE_ROUTE] = NO_RESPONSE("rdma_resolve_route"),
+	[UCMA_CMD_QUERY_ROUTE] = RESPONSE("librdmacm's query of a route", query.response, route),
+	[UCMA_CMD_CONNECT] = NO_RESPONSE("rdma_connect"),
+	[UCMA_CMD_LISTEN] = NO_RESPONSE("rdma_listen"),
+	[UCMA_CMD_ACCEPT] = NO_RESPONSE("rdma_accept"),
+	[UCMA_CMD_REJECT] = NO_RESPONSE("rdma_reject"),
+	[UCMA_CMD_DISCONNECT] = NO_RESPONSE("rdma_disconnect"),
+	[UCMA_CMD_INIT_QP_ATTR] = RESPONSE("rdma_init_qp_attr", qp_attr.response, qp_attr),
+	[UCMA_CMD_GET_EVENT] = RESPONSE("rdma_get_cm_event", get_event.response, event),
+	[UCMA_CMD_SET_OPTION] = NO_RESPONSE("rdma_set_option"),
+	[UCMA_CMD_NOTIFY] = NO_RESPONSE("rdma_notify"),
+	[UCMA_CMD_JOIN_IP_MCAST] = RESPONSE("rdma_join_multicast", join.response, handle),
 	[UCMA_CMD_LEAVE_MCAST] =
-		ANSWERED("rdma_leave_multicast", destroy.response, events_reported),
-	[UCMA_CMD_MIGRATE_ID] = ANSWERED("rdma_migrate_id", migrate.response, events_reported),
-	[XR_UCMA_CMD_RESOLVE_IB_SERVICE] = SILENT("rdma_resolve_addrinfo"),
-	[XR_UCMA_CMD_WRITE_CM_EVENT] = SILENT("rdma_write_cm_event"),
+		RESPONSE("rdma_leave_multicast", destroy.response, events_reported),
+	[UCMA_CMD_MIGRATE_ID] = RESPONSE("rdma_migrate_id", migrate.response, events_reported),
+	[XR_UCMA_CMD_RESOLVE_IB_SERVICE] = NO_RESPONSE("rdma_resolve_addrinfo"),
+	[XR_UCMA_CMD_WRITE_CM_EVENT] = NO_RESPONSE("rdma_write_cm_event"),
 };
 
 /* Functions that return int give 0 or a positive errno. */
