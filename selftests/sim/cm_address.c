@@ -107,7 +107,7 @@ CmTest(cm_address, a_port_is_shared_by_one_user_until_it_listens)
 	check_equal(id_bind(second, "0.0.0.0", TEST_PORT), EADDRINUSE);
 }
 
-/* To a listener on every address, which must see the same two ends. */
+/* Connects to a wildcard listener. Both ends must report the same two addresses. */
 static void connect_to(struct id listener, struct program *client, const char *to, const char *from)
 {
 	static uint32_t qpn;
@@ -250,7 +250,7 @@ CmTest(cm_address, users_cannot_touch_each_others_ids)
 	check_equal(ids_seen_by(stolen.program), 0);
 	check_equal(ids_seen_by(sibling.program), 1);
 	check_equal(ids_seen_by(program_new(node, 0)), 1);
-	/* The peer would take the first connection for stale. */
+	/* A second connection from this QP would make the peer end the first as stale. */
 	stolen = id_routed(id_new(stolen.program), address_of("10.0.0.2", TEST_PORT));
 	check_equal(id_connect(stolen), EADDRINUSE);
 	expect_no_cm(pair.active.program, SECOND);

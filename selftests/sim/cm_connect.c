@@ -10,7 +10,7 @@ static void expect_private_data(const uint8_t *data, unsigned int length, unsign
 	check(all_zero(data + length, RDMA_MAX_PRIVATE_DATA - length));
 }
 
-/* One byte more than `length` is refused, and `length` is sent. */
+/* Checks that `length` bytes of private data are sent, and that one more is refused. */
 static void fill_to_the_brim(struct id id, struct xr_cm_request *request, uint8_t *data,
 			     uint8_t *data_length, unsigned int length)
 {

@@ -4,7 +4,7 @@
 #include "support/cm_program.h"
 #include "support/suite.h"
 
-/* Fails each of its allocations in turn, until it needs no more. A failure may leave nothing. */
+/* Repeats a call, failing each of its allocations in turn. No failure may leak anything. */
 #define until_it_works(call)                                    \
 	({                                                      \
 		size_t before = world.allocations;              \
@@ -61,11 +61,11 @@ CmTest(cm_invariants, every_command_that_makes_something_fails_cleanly)
 	check(all_zero(program.owner.quota, sizeof(*program.owner.quota)));
 }
 
-/* Gives a command again if it was the one that failed. */
+/* Repeats the command once if the injected failure hit it. */
 #define succeeds_on_retry(call) check_equal((call) == ENOMEM ? (call) : 0, 0)
 #define expect_soon(id, type) expect_cm_within(id, type, 0, REQUEST_RETRY)
 
-/* Returns whether the failure was met. */
+/* Runs a whole connection. Returns whether it reached the allocation that is to fail. */
 static bool live_with_failure(unsigned int countdown)
 {
 	struct node *first = node_new();

@@ -26,7 +26,7 @@ CmTest(cm_loss, each_message_may_be_lost)
 	expect_no_cm(pair.listener.program, 100 * SECOND);
 }
 
-/* For so long Linux may hold the first, which a copy must not overtake. */
+/* Linux may hold a REQ for a second, and a resent copy must not overtake it. */
 CmTest(cm_loss, a_request_is_not_repeated_within_a_second)
 {
 	struct node *first = node_new();
@@ -136,7 +136,7 @@ CmTest(cm_loss, requests_beyond_the_backlog_wait_their_turn)
 		    102);
 }
 
-/* Takes one event, and does as a program would. `seen` counts them by type. */
+/* Fetches one event and reacts as a program would. `seen` counts them by type. */
 static bool react(struct program *program, unsigned int *seen)
 {
 	const struct ucma_abi_event_resp *event = &program->reply.event;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* The steps of the CM protocol that the program takes. */
+#include "cm/actions.h"
+
 #include <errno.h>
 
 #include "cm/connection.h"

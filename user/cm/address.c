@@ -3,6 +3,8 @@
 
 #include <errno.h>
 
+#include "cm/connection.h"
+#include "cm/event.h"
 #include "cm/port.h"
 
 /* The GIDs that a connection's packets will have. */
@@ -76,7 +78,7 @@ int address_pick_gid(const struct device *device, const struct endpoint *wanted,
 	return -1;
 }
 
-/* For the addresses that no GID table has: the first active device, or else the first. */
+/* The device for addresses that are in no GID table: the first active one, or else the first. */
 static struct device *default_device(struct core *core)
 {
 	struct device *first = NULL;
@@ -309,7 +311,7 @@ static void await_path(struct cm_id *id, uint32_t timeout_ms)
 		path_settled(&id->watcher);
 		return;
 	}
-	/* A failure that the path remembers from before is no answer to this question. */
+	/* The path may remember an earlier failure, so the kernel is asked afresh. */
 	if (path->state != PATH_RESOLVING)
 		path_ask(path);
 	id->state = ID_RESOLVING;

@@ -136,7 +136,7 @@ static void describe_path(const struct cm_id *id, struct ib_user_path_rec *recor
 		record->sl = connection->address.sl;
 		ack_timeout = connection->params.ack_timeout;
 	}
-	record->packet_life_time = ack_timeout - (ack_timeout > 0);
+	record->packet_life_time = ack_timeout ? ack_timeout - 1 : 0;
 	record->mtu_selector = SELECTOR_EXACTLY;
 	record->rate_selector = SELECTOR_EXACTLY;
 	record->packet_life_time_selector = SELECTOR_EXACTLY;
@@ -167,7 +167,7 @@ void attributes_of_route(const struct cm_id *id, struct ucma_abi_query_route_res
 void attributes_snapshot(const struct cm_id *id, struct xr_cm_snapshot *snapshot)
 {
 	snapshot->handle = id->handle.key;
-	/* A resolution changes the route before any event is fetched. */
+	/* While an address resolves, the route can change with no command to renew the snapshot. */
 	if (id->state == ID_DEVICE_REMOVED || id->state == ID_RESOLVING)
 		return;
 	snapshot->has_route = true;

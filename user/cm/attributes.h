@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* What the program learns of an id's route, and for its QP. Each output must start from zero. */
+/* Answers a program's queries of an id's route and QP attributes. Outputs must be zeroed first. */
 #ifndef XROCE_CM_ATTRIBUTES_H
 #define XROCE_CM_ATTRIBUTES_H
 

@@ -3,9 +3,10 @@
 
 #include <errno.h>
 
+#include "cm/event.h"
 #include "wire/psn.h"
 
-/* Linux first repeats a message after 4 seconds. Doubling reaches that, and it gives up as late. */
+/* Linux resends every 4 seconds. This starts sooner, backs off, and gives up at the same time. */
 #define FIRST_INTERVAL (200 * MILLISECOND)
 /*
  * Linux can hold a request for a second while it resolves the sender's address. A copy that
@@ -54,7 +55,7 @@ void connection_new_comm_id(struct connection *connection)
 	take_comm_id(connection);
 }
 
-/* The passive end waits as the request says, within bounds: a stranger may have sent it. */
+/* How long to resend the REP. The REQ says, but anybody can send one, so it is bounded. */
 static uint64_t rtu_timeout_for(const struct message *request)
 {
 	return (request->max_retries + 1) *
@@ -234,7 +235,7 @@ static void time_out(struct connection *connection)
 
 static void retry(struct timer *timer);
 
-/* The spread keeps many connections that began together from retrying together. */
+/* The jitter keeps many connections that began together from retrying together. */
 static void await_answer(struct connection *connection)
 {
 	struct core *core = core_of(connection);
@@ -299,7 +300,7 @@ static void end_timewait(struct timer *timer)
 		event_raise(connection->id, RDMA_CM_EVENT_TIMEWAIT_EXIT, 0, NULL);
 }
 
-/* After a disconnect it is the time for the QPs' packets to leave the network. */
+/* After a disconnect, timewait lasts until the QPs' packets have left the network. */
 static uint64_t timewait_of(const struct connection *connection)
 {
 	if (connection->last_sent.kind == CM_REJ || connection->last_sent.kind == CM_SIDR_REP)
@@ -343,9 +344,10 @@ void connection_send_rejection(struct connection *connection, struct message *re
 		rejection->status = SIDR_REJECTED;
 	else if (connection->state == REQ_RECEIVED)
 		rejection->subject = SUBJECT_REQ;
+	else if (connection->state == REP_RECEIVED)
+		rejection->subject = SUBJECT_REP;
 	else
-		rejection->subject =
-			connection->state == REP_RECEIVED ? SUBJECT_REP : SUBJECT_OTHER;
+		rejection->subject = SUBJECT_OTHER;
 	connection_send_and_keep(connection, rejection);
 	connection_enter(connection, TIMEWAIT);
 }
@@ -408,7 +410,7 @@ void connection_abandon(struct connection *connection)
 		connection_free(list_first(&cm->orphans, struct connection, orphan));
 }
 
-const char *connection_state_name(const struct connection *connection)
+static const char *connection_state_name(const struct connection *connection)
 {
 	static const char *const names[] = {
 		[REQ_SENT] = "REQ_SENT",
@@ -423,4 +425,25 @@ const char *connection_state_name(const struct connection *connection)
 	};
 
 	return names[connection->state];
+}
+
+const char *id_state_name(const struct cm_id *id)
+{
+	static const char *const names[] = {
+		[ID_IDLE] = "IDLE",
+		[ID_BOUND] = "ADDR_BOUND",
+		[ID_LISTENING] = "LISTEN",
+		[ID_RESOLVING] = "ADDR_QUERY",
+		[ID_ADDRESS_RESOLVED] = "ADDR_RESOLVED",
+		[ID_ROUTE_RESOLVED] = "ROUTE_RESOLVED",
+		[ID_DEVICE_REMOVED] = "DEVICE_REMOVAL",
+	};
+
+	return id->connection ? connection_state_name(id->connection) : names[id->state];
+}
+
+int id_refuse_state(const struct cm_id *id, const char *needed)
+{
+	return refuse(id_core(id), EINVAL, "the id is in state %s, and must %s", id_state_name(id),
+		      needed);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * One end of the CM protocol's exchange, for a connection or for the lookup of a UD service. It
+ * One end of the CM protocol's exchange, for a connection or for a SIDR request. It
  * outlives its id as an orphan, to finish disconnecting and to answer duplicates.
  *
  *	active	REQ_SENT -> REP_RECEIVED -> ESTABLISHED -> DREQ_SENT or DREQ_RECEIVED -> TIMEWAIT
@@ -51,20 +51,20 @@ struct connection {
 	enum connection_state state;
 	bool passive;
 	bool datagram;
-	bool disconnected; /* The program has been told so. */
+	bool disconnected; /* RDMA_CM_EVENT_DISCONNECTED has been raised. */
 	struct path *path;
 	struct xr_address address;
 	uint32_t peer_id;
 	uint64_t transaction;
 	struct qp_params params;
 
-	struct message last_sent; /* The latest that the peer may need again. */
+	struct message last_sent; /* For a retry, or to answer a duplicate. */
 	struct timer timer;
 	uint64_t interval;
 	uint64_t started_at;
 	uint64_t deadline;
 	uint64_t rtu_timeout;
-	unsigned int no_listener_retries; /* Answers that nobody listens. */
+	unsigned int no_listener_retries; /* Of the REQ, after REJECT_NO_SERVICE. */
 
 	struct table_node by_id; /* The key is this end's communication id. */
 	struct table_node by_request;
@@ -81,20 +81,22 @@ static inline uint64_t time_of(unsigned int exponent)
 	return UINT64_C(4096) << exponent;
 }
 
-/* connection.c: its life, its timer and the tables. */
-
 /* Gives the id a connection over its path, passive if there is a `request`. NULL without memory. */
 struct connection *connection_new(struct cm_id *id, const struct message *request);
-/* Its id is going. The peer is told, whatever the state. */
+/* Detaches it from an id that is being destroyed, and sends the peer a REJ or DREQ as needed. */
 void connection_abandon(struct connection *connection);
 /* Only for an orphan. */
 void connection_free(struct connection *connection);
-const char *connection_state_name(const struct connection *connection);
 
-/* Each is NULL unless the mad came from that connection's peer. */
+/* The connection's state if the id has one, and otherwise the id's own. */
+const char *id_state_name(const struct cm_id *id);
+/* Refuses with EINVAL: "the id is in state X, and must `needed`". */
+int id_refuse_state(const struct cm_id *id, const char *needed);
+
+/* Each is NULL unless the MAD came from that connection's peer. */
 struct connection *connection_find(struct cm *cm, const struct received_mad *mad);
 struct connection *connection_find_by_request(struct cm *cm, const struct received_mad *mad);
-/* The live connection to the QP that the mad's request or reply names, or NULL. */
+/* The live connection to the QP that the REQ or REP names, or NULL. */
 struct connection *connection_find_by_peer_qp(struct cm *cm, const struct received_mad *mad);
 /* Refuses a QP that is in another user's connection, which a second one would make stale. */
 int connection_check_own_qp(const struct cm_id *id, uint32_t qpn);
@@ -107,11 +109,11 @@ void connection_send(struct connection *connection, struct message *message);
 /* The same, and keeps it for connection_resend(). */
 void connection_send_and_keep(struct connection *connection, struct message *message);
 void connection_resend(struct connection *connection);
-/* The one place where the state changes. States that await an answer repeat the kept message. */
+/* The one place where the state changes. States that await an answer resend `last_sent`. */
 void connection_enter(struct connection *connection, enum connection_state state);
-/* Nobody listens. Returns true if the request will soon be repeated all the same. */
+/* After an answer that nobody listens: returns true if the REQ will be tried again shortly. */
 bool connection_retry_no_listener(struct connection *connection);
-/* The peer has asked for more time. */
+/* The peer's MRA has asked for more time. */
 void connection_extend_deadline(struct connection *connection, unsigned int exponent);
 
 void connection_establish(struct connection *connection);
@@ -119,21 +121,5 @@ void connection_send_rejection(struct connection *connection, struct message *re
 void connection_disconnect(struct connection *connection);
 /* Tells the program that the connection has ended. */
 void connection_report_end(struct connection *connection, int status, const char *cause);
-
-/* actions.c: what a program asks for. These give 0, or refuse. */
-int action_connect(struct cm_id *id, const struct ucma_abi_conn_param *param,
-		   const struct ucma_abi_ece *ece);
-int action_accept(struct cm_id *id, const struct ucma_abi_conn_param *param,
-		  const struct ucma_abi_ece *ece);
-/* The active end's answer to the reply. */
-int action_confirm(struct cm_id *id);
-int action_reject(struct cm_id *id, const struct ucma_abi_reject *reject);
-/* Data has arrived, which proves as much as the RTU would. */
-int action_notify(struct cm_id *id);
-int action_disconnect(struct cm_id *id);
-
-/* request.c and receive.c: what a peer sends. */
-void receive_request(struct cm *cm, const struct received_mad *mad);
-void receive_message(struct cm *cm, const struct received_mad *mad);
 
 #endif

@@ -1,12 +1,94 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* The life of an id. */
 #include "cm/id.h"
 
 #include <errno.h>
 
-#include "cm/address.h"
-#include "cm/connection.h"
-#include "cm/port.h"
+static struct process *process_get(struct cm *cm, const struct owner *owner)
+{
+	struct process *process;
+
+	table_for_each(node, &cm->processes, owner->pid) {
+		process = container_of(node, struct process, node);
+		if (process->uid == owner->uid) {
+			process->clients++;
+			return process;
+		}
+	}
+	process = core_alloc(cm->core, sizeof(*process));
+	if (!process)
+		return NULL;
+	process->uid = owner->uid;
+	process->clients = 1;
+	table_insert(&cm->processes, core_heap(cm->core), &process->node, owner->pid);
+	return process;
+}
+
+static void process_put(struct cm *cm, struct process *process)
+{
+	if (--process->clients)
+		return;
+	table_remove(&cm->processes, core_heap(cm->core), &process->node);
+	core_free(cm->core, process);
+}
+
+int client_open(struct cm *cm, const struct owner *owner, struct channel *channel,
+		struct cm_client **client)
+{
+	struct cm_client *made = core_alloc(cm->core, sizeof(*made));
+
+	if (!made)
+		return refuse_memory(cm->core);
+	made->process = process_get(cm, owner);
+	if (!made->process) {
+		core_free(cm->core, made);
+		return refuse_memory(cm->core);
+	}
+	made->cm = cm;
+	made->owner = owner;
+	made->channel = channel;
+	list_init(&made->ids);
+	list_init(&made->events);
+	list_append(&cm->clients, &made->link);
+	cm->core->counters.clients_opened++;
+	*client = made;
+	return 0;
+}
+
+void client_free(struct cm_client *client)
+{
+	struct core *core = client->cm->core;
+
+	list_remove(&client->link);
+	core->host->close(core->host, client->channel);
+	process_put(client->cm, client->process);
+	core->counters.clients_closed++;
+	core_free(core, client);
+}
+
+int handle_alloc(struct cm_client *client)
+{
+	uint64_t *taken = client->process->taken;
+	struct core *core = client->cm->core;
+	int word = 0, bit, err;
+
+	while (taken[word] == UINT64_MAX)
+		if (++word == XR_MAX_CM_HANDLES / 64)
+			return refuse(core, ENOMEM,
+				      "a process may hold at most %d CM ids; free some",
+				      XR_MAX_CM_HANDLES);
+	err = quota_charge(core, client->owner, QUOTA_CM_IDS, 1);
+	if (err)
+		return err;
+	bit = __builtin_ctzll(~taken[word]);
+	taken[word] |= UINT64_C(1) << bit;
+	return word * 64 + bit;
+}
+
+void handle_free(struct cm_client *client, uint32_t handle)
+{
+	client->process->taken[handle / 64] &= ~(UINT64_C(1) << handle % 64);
+	quota_release(client->owner, QUOTA_CM_IDS, 1);
+}
 
 int id_create(struct cm_client *client, enum rdma_port_space port_space, enum ibv_qp_type qp_type,
 	      struct cm_id **id)
@@ -58,94 +140,4 @@ void id_leave_listener(struct cm_id *id)
 	id->listener->half_open--;
 	id->listener = NULL;
 	list_remove(&id->request);
-}
-
-/* Gives up all that it has on the network. */
-static void release_network_state(struct cm_id *id)
-{
-	if (id->connection)
-		connection_abandon(id->connection);
-	address_forget_path(id);
-	port_release(id);
-	id_set_device(id, NULL);
-}
-
-static void free_id(struct cm_id *id)
-{
-	struct cm_client *client = id->client;
-	struct core *core = id_core(id);
-
-	while (!list_empty(&id->joins))
-		join_destroy(list_pop(&id->joins, struct join, link));
-	event_withdraw_all(id);
-	id_leave_listener(id);
-	release_network_state(id);
-	table_remove(&client->process->ids, core_heap(core), &id->handle);
-	handle_free(client, id->handle.key);
-	list_remove(&id->link);
-	core->counters.objects_freed++;
-	core_free(core, id);
-}
-
-void id_destroy(struct cm_id *id)
-{
-	while (!list_empty(&id->requests)) {
-		struct cm_id *request = list_pop(&id->requests, struct cm_id, request);
-
-		if (id_is_unfetched(request))
-			free_id(request);
-		else
-			id_leave_listener(request);
-	}
-	free_id(id);
-}
-
-static void move(struct cm_id *id, struct cm_client *client)
-{
-	list_remove(&id->link);
-	list_append(&client->ids, &id->link);
-	id->client = client;
-}
-
-void id_migrate(struct cm_id *id, struct cm_client *client)
-{
-	list_for_each(struct event, event, &id->waiting, sibling) {
-		event_move(event, client);
-		if (event->id != id)
-			move(event->id, client);
-	}
-	move(id, client);
-}
-
-void id_lose_device(struct cm_id *id)
-{
-	if (id_is_unfetched(id)) {
-		free_id(id);
-		return;
-	}
-	id_leave_listener(id);
-	release_network_state(id);
-	id->state = ID_DEVICE_REMOVED;
-	event_raise(id, RDMA_CM_EVENT_DEVICE_REMOVAL, 0, "the device has been removed");
-}
-
-const char *id_state_name(const struct cm_id *id)
-{
-	static const char *const names[] = {
-		[ID_IDLE] = "IDLE",
-		[ID_BOUND] = "ADDR_BOUND",
-		[ID_LISTENING] = "LISTEN",
-		[ID_RESOLVING] = "ADDR_QUERY",
-		[ID_ADDRESS_RESOLVED] = "ADDR_RESOLVED",
-		[ID_ROUTE_RESOLVED] = "ROUTE_RESOLVED",
-		[ID_DEVICE_REMOVED] = "DEVICE_REMOVAL",
-	};
-
-	return id->connection ? connection_state_name(id->connection) : names[id->state];
-}
-
-int id_refuse_state(const struct cm_id *id, const char *needed)
-{
-	return refuse(id_core(id), EINVAL, "the id is in state %s, and must %s", id_state_name(id),
-		      needed);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* What a program holds: event channels, their ids, and the events that wait to be fetched. */
+/* What programs hold in the CM: event channels, ids and multicast joins, and their handles. */
 #ifndef XROCE_CM_ID_H
 #define XROCE_CM_ID_H
 
@@ -34,6 +34,7 @@ struct process {
 	uint64_t taken[XR_MAX_CM_HANDLES / 64];
 };
 
+/* One rdma_event_channel. */
 struct cm_client {
 	struct cm *cm;
 	struct process *process;
@@ -44,17 +45,17 @@ struct cm_client {
 	struct list events;
 };
 
-/* It lies within its id or join, so raising it cannot fail, and a queue cannot grow unbounded. */
+/* The CM's own events are embedded in their id or join, so raising one needs no memory. */
 struct event {
 	struct list link;
-	struct list sibling; /* In its reporter's list. */
+	struct list sibling; /* In the `waiting` list of the id that reports it. */
 	struct cm_id *id;
-	const char *cause; /* Of bad news. */
+	const char *cause; /* For --explain; NULL unless something failed. */
 	enum rdma_cm_event_type type;
 	int status;
 };
 
-/* The events that may be waiting at one time. */
+/* An id has at most one unfetched event in each of these slots. */
 enum event_slot {
 	SLOT_ADDRESS,
 	SLOT_ROUTE,
@@ -90,7 +91,7 @@ struct cm_id {
 	struct cm_client *client;
 	struct table_node handle;
 	struct list link;
-	uint64_t cookie; /* 0 for a request until it is accepted: it then reports nothing. */
+	uint64_t cookie; /* The program's uid. 0 for a request until rdma_accept(): no events. */
 	enum id_state state;
 	enum rdma_port_space port_space;
 	enum ibv_qp_type qp_type;
@@ -107,8 +108,8 @@ struct cm_id {
 	struct table_node port;
 	struct device *device;
 	struct list on_device;
-	struct path *path; /* Its GIDs are not the endpoints' where those are loopback addresses. */
-	struct path_record route; /* Once that is resolved. */
+	struct path *path;	  /* For loopback endpoints it has the device's GIDs instead. */
+	struct path_record route; /* Set by rdma_resolve_route(). */
 	struct path_watcher watcher;
 	struct timer resolve_timer;
 
@@ -122,7 +123,7 @@ struct cm_id {
 	struct list request;
 
 	struct connection *connection;
-	struct message peer_message;	     /* The peer's request or reply. */
+	struct message peer_message;	     /* Its REQ, REP, SIDR_REQ or SIDR_REP. */
 	uint8_t rejection[MAX_PRIVATE_DATA]; /* The private data of the peer's REJ. */
 	struct list joins;
 
@@ -151,49 +152,28 @@ static inline bool id_is_datagram(const struct cm_id *id)
 	return id->qp_type == IBV_QPT_UD;
 }
 
-/* The program has not heard of such an id yet. */
+/* Whether the id is a request whose CONNECT_REQUEST the program has not fetched yet. */
 static inline bool id_is_unfetched(const struct cm_id *id)
 {
 	return id->listener && list_linked(&id->events[SLOT_REQ_OR_REP].link);
 }
 
-/* client.c. Functions that return int give 0, or refuse. */
+/* Functions that return int give 0, or refuse. */
 int client_open(struct cm *cm, const struct owner *owner, struct channel *channel,
 		struct cm_client **client);
-void client_close(struct cm_client *client);
-/* Charges the quota, and returns an unused handle; or refuses. */
+/* The channel must have no ids left. */
+void client_free(struct cm_client *client);
+
+/* For an id or a join. Charges the quota and returns an unused handle, or refuses. */
 int handle_alloc(struct cm_client *client);
 void handle_free(struct cm_client *client, uint32_t handle);
 
-/* id.c */
 int id_create(struct cm_client *client, enum rdma_port_space port_space, enum ibv_qp_type qp_type,
 	      struct cm_id **id);
-void id_destroy(struct cm_id *id);
-/* One of the process's that the program knows of, or NULL. */
+/* Looks in all channels of the client's process. An unfetched request is not found. */
 struct cm_id *id_find(const struct cm_client *client, uint32_t handle);
-void id_migrate(struct cm_id *id, struct cm_client *client);
 void id_set_device(struct cm_id *id, struct device *device);
-/* A request is no longer half open. */
+/* Stops counting a request among its listener's half-open connections. */
 void id_leave_listener(struct cm_id *id);
-void id_lose_device(struct cm_id *id);
-const char *id_state_name(const struct cm_id *id);
-int id_refuse_state(const struct cm_id *id, const char *needed);
-
-/* event.c */
-void event_raise(struct cm_id *id, enum rdma_cm_event_type type, int status, const char *cause);
-void event_enqueue(struct cm_id *reporter, struct event *event);
-void event_withdraw(struct event *event);
-void event_withdraw_all(struct cm_id *id);
-/* Queues an event that the program itself has written. */
-int event_write(struct cm_id *id, const struct xr_ucma_write_cm_event *command);
-/* Sets `id` to the one that the event is about. */
-int event_fetch(struct cm_client *client, struct xr_cm_reply *reply, struct cm_id **id);
-/* Moves a waiting event to the end of another channel's queue, before its id follows. */
-void event_move(struct event *event, struct cm_client *client);
-
-/* multicast.c */
-int join_create(struct cm_id *id, const struct gid *group, uint64_t cookie, struct join **join);
-void join_destroy(struct join *join);
-struct join *join_find(const struct cm_client *client, uint32_t handle);
 
 #endif

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Multicast joins. On RoCE they only work out an address: attaching a QP is what joins the group.
- */
+#include "cm/multicast.h"
+
 #include <errno.h>
 
 #include "cm/address.h"
+#include "cm/connection.h"
+#include "cm/event.h"
 
 int join_create(struct cm_id *id, const struct gid *group, uint64_t cookie, struct join **join)
 {

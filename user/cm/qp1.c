@@ -9,9 +9,9 @@
 #define MANAGEMENT_QKEY 0x80010000U
 
 enum {
-	/* Enough for the disconnects of the largest process that can die. */
+	/* Enough for the DREQs of a process that dies with as many ids as it may have. */
 	MAX_QUEUED = 65536,
-	/* Answers that strangers can provoke get only the start of the queue. */
+	/* Answers that belong to no connection, which anybody can provoke, stop at this length. */
 	MAX_QUEUED_STATELESS = 4096,
 	VLAN_ID_MASK = 0xfff,
 };
@@ -81,7 +81,8 @@ void qp1_send(struct path *path, const struct xr_address *address, const struct 
 	uint8_t mad[MAD_LENGTH];
 
 	message_build(mad, message);
-	path->device->counters.cm_sent_msgs += enqueue(path, address, QPN_MANAGEMENT, mad);
+	if (enqueue(path, address, QPN_MANAGEMENT, mad))
+		path->device->counters.cm_sent_msgs++;
 }
 
 static bool has_room_for_stateless(const struct device *device)
@@ -122,7 +123,7 @@ bool qp1_transmit(struct device *device)
 	return found;
 }
 
-/* VLANs of one interface have the same link-local address. */
+/* The VLANs of an interface share its link-local address, so the tag must match too. */
 static int find_receiving_gid(const struct device *device, const struct envelope *envelope)
 {
 	for (int i = 0; i < XR_MAX_GIDS; i++) {

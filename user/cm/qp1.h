@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* A device's management QP. It may lose what it is given, as the wire may. */
+/* A device's QP1, which sends and receives the CM's MADs. When its queue is full, it drops. */
 #ifndef XROCE_CM_QP1_H
 #define XROCE_CM_QP1_H
 
@@ -15,7 +15,7 @@ struct management {
 	struct list connections;
 };
 
-/* A message that has arrived, and the way back to its sender. */
+/* A message that has arrived, and the path and address for an answer. */
 struct received_mad {
 	struct message message;
 	struct path *path;
@@ -27,7 +27,7 @@ int qp1_create(struct device *device);
 /* Its ids and connections must be gone. */
 void qp1_destroy(struct device *device);
 
-/* Returns true for a CM message; the caller then puts mad->path. Others are dealt with. */
+/* Returns true for a CM message; the caller then puts mad->path. Counts any other. */
 bool qp1_receive(struct device *device, const struct packet *packet, struct received_mad *mad);
 void qp1_send(struct path *path, const struct xr_address *address, const struct message *message);
 /* Answers a message that belongs to no connection. The ids and the transaction are filled in. */

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* A peer's messages about a connection that exists. */
+#include "cm/receive.h"
+
 #include "cm/connection.h"
+#include "cm/event.h"
+#include "cm/request.h"
 
 enum verdict {
 	TAKEN,
@@ -60,7 +63,7 @@ static enum verdict on_rep(struct connection *connection, const struct received_
 		reply.message.qpn = reply.message.xrc_qpn;
 	connection->peer_id = reply.message.sender_id;
 	connection_enter(connection, REP_RECEIVED);
-	/* Within one engine the other end of this very connection may name the same number. */
+	/* With both ends in this engine, what is found may be this connection's passive end. */
 	stale = connection_find_by_peer_qp(connection->cm, &reply);
 	if (stale && stale->by_id.key != connection->peer_id) {
 		connection_disconnect(stale);
@@ -96,7 +99,7 @@ static enum verdict on_mra(struct connection *connection, const struct message *
 	return TAKEN;
 }
 
-/* Asks again, with the MTU that the peer named or else the next smaller. */
+/* Sends a new REQ, with the MTU that the peer named or else the next smaller. */
 static void lower_mtu(struct connection *connection, const struct message *rejection)
 {
 	struct message request = connection->last_sent;
@@ -146,13 +149,13 @@ static enum verdict on_dreq(struct connection *connection, const struct received
 	if (mad->message.qpn != connection->params.qpn ||
 	    (connection->state < ESTABLISHED && connection->state != REP_SENT))
 		return UNEXPECTED;
-	/* Only a peer that has had the reply disconnects: its RTU was lost. */
+	/* A DREQ shows that the peer has had the REP, and that its RTU was lost. */
 	if (connection->state == REP_SENT)
 		connection_establish(connection);
 	connection->transaction = mad->message.transaction;
 	connection_enter(connection, DREQ_RECEIVED);
 	connection_report_end(connection, 0, NULL);
-	/* Otherwise the answer waits until the program has stopped its QP. */
+	/* Unless two DREQs have crossed, the DREP waits for the program's rdma_disconnect(). */
 	if (disconnecting)
 		connection_disconnect(connection);
 	return TAKEN;
@@ -186,7 +189,7 @@ static enum verdict on_sidr_rep(struct connection *connection, const struct mess
 	return TAKEN;
 }
 
-/* The peer goes on asking until it hears that this end has forgotten. */
+/* A DREQ or REP for an unknown connection is answered, so that the peer stops resending it. */
 static enum verdict on_unknown(const struct received_mad *mad)
 {
 	if (mad->message.kind == CM_DREQ) {
@@ -203,10 +206,13 @@ static enum verdict on_unknown(const struct received_mad *mad)
 static struct connection *find_connection(struct cm *cm, const struct received_mad *mad)
 {
 	const struct message *message = &mad->message;
-	struct connection *connection = message->kind == CM_REJ && !message->receiver_id
-						? connection_find_by_request(cm, mad)
-						: connection_find(cm, mad);
+	struct connection *connection;
 
+	/* A peer that withdraws its REQ does not know this end's communication id yet. */
+	if (message->kind == CM_REJ && !message->receiver_id)
+		connection = connection_find_by_request(cm, mad);
+	else
+		connection = connection_find(cm, mad);
 	if (!connection || connection->datagram != (message->kind == CM_SIDR_REP))
 		return NULL;
 	/* Until a reply has come, the peer's id is unknown. */
@@ -250,6 +256,8 @@ void receive_message(struct cm *cm, const struct received_mad *mad)
 		return;
 	}
 	verdict = dispatch(cm, mad);
-	counters->cm_duplicates += verdict == DUPLICATE;
-	counters->cm_stray_msgs += verdict == UNEXPECTED;
+	if (verdict == DUPLICATE)
+		counters->cm_duplicates++;
+	else if (verdict == UNEXPECTED)
+		counters->cm_stray_msgs++;
 }

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* A peer's request, to connect or to look a UD service up: from its checks to a new id. */
+#include "cm/request.h"
+
 #include "cm/connection.h"
+#include "cm/event.h"
 #include "cm/port.h"
+#include "cm/teardown.h"
 
 enum {
 	/* For one listener: requests that are waiting for the program, or for the peer's RTU. */
@@ -183,6 +186,6 @@ void receive_request(struct cm *cm, const struct received_mad *mad)
 	reason = check_request(cm, mad, &request);
 	if (reason)
 		reject(mad, reason);
-	else if (!admit(mad, &request)) /* Silence makes the peer try again. */
+	else if (!admit(mad, &request)) /* The peer will resend it. */
 		mad->path->device->counters.cm_backlog_drops++;
 }

@@ -9,7 +9,7 @@ struct limits {
 	uint8_t sl;
 };
 
-/* Where the kernel has no answer, as for a peer known only by its packets, the device's hold. */
+/* The device's own limits apply where the kernel has no route, as to a peer that spoke first. */
 static struct limits look_up(const struct path *path, uint8_t tos)
 {
 	struct limits limits = { path->device->state.max_ip_length, DEFAULT_HOP_LIMIT, 0 };

@@ -3,10 +3,15 @@
 
 #include <errno.h>
 
+#include "cm/actions.h"
 #include "cm/address.h"
 #include "cm/attributes.h"
 #include "cm/connection.h"
+#include "cm/event.h"
+#include "cm/get_event.h"
+#include "cm/multicast.h"
 #include "cm/port.h"
+#include "cm/teardown.h"
 
 enum {
 	MAX_BACKLOG = 1024,
@@ -21,7 +26,7 @@ struct call {
 	struct xr_cm_reply *reply;
 };
 
-/* An id of the IB port space with type 0 listens for any type. Returns a negative errno, too. */
+/* Returns the type, or refuses. In the IB port space, type 0 listens for any type. */
 static int qp_type_of(struct core *core, const struct ucma_abi_create_id *create)
 {
 	uint8_t type = create->qp_type;
@@ -152,7 +157,7 @@ static int on_qp_attr(struct call *call)
 
 static int on_get_event(struct call *call)
 {
-	return event_fetch(call->client, call->reply, &call->id);
+	return get_event(call->client, call->reply, &call->id);
 }
 
 static int set_ack_timeout(struct cm_id *id, uint8_t exponent)
@@ -239,7 +244,7 @@ static int on_migrate(struct call *call)
 
 	if (!id)
 		return refuse(call->core, ENOENT, "the process has no such id");
-	id_migrate(id, call->client);
+	event_migrate_id(id, call->client);
 	call->reply->events_reported = id->events_reported;
 	return 0;
 }

@@ -8,6 +8,8 @@
 
 #include "cm/address.h"
 #include "cm/connection.h"
+#include "cm/receive.h"
+#include "cm/teardown.h"
 #include "cm/ucma.h"
 
 int management_start(struct engine *engine)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Leads programs that load libibverbs by hand to this library, and makes peace with ASan. */
+/* Leads programs that load libibverbs by hand to this library, and lets ASan start behind it. */
 #include <dlfcn.h>
 
 #include "client/library.h"

@@ -8,7 +8,7 @@
 struct cached_id {
 	uint32_t handle;
 	uint32_t events_reported;
-	uint64_t cookie; /* 0 for what takes no event of removal. */
+	uint64_t cookie; /* 0 for an entry that gets no DEVICE_REMOVAL. */
 	struct xr_cm_snapshot snapshot;
 };
 
@@ -48,7 +48,7 @@ void id_cache_put(struct id_cache *cache, struct cached_id *entry)
 {
 	if (!entry)
 		return;
-	/* A join that went with its id has left an entry behind. */
+	/* The handle may have been a join's, which the engine destroyed with its id. */
 	free(id_cache_take(cache, entry->handle));
 	if (!tsearch(entry, tree_of(cache, entry), compare))
 		free(entry);

@@ -13,11 +13,11 @@
 
 /* Trees of tsearch(3). A zeroed cache is empty. */
 struct id_cache {
-	void *reporting; /* Ids that take events, and have not been told of a death. */
-	void *silent;
+	void *reporting; /* Ids that are due a DEVICE_REMOVAL if the engine dies. */
+	void *silent;	 /* Joins, requests not yet accepted, and ids that have had theirs. */
 };
 
-/* Follows a command that the engine has carried out. */
+/* Records the effect of a command that the engine has carried out. */
 void id_cache_update(struct id_cache *cache, const struct xr_cm_request *request,
 		     const struct xr_cm_reply *reply);
 /* Answers a query from the id's latest snapshot, or returns false. */

@@ -126,7 +126,7 @@ XR_EXPORT void ibv_ack_cq_events(struct ibv_cq *cq, unsigned int events)
 	object_acknowledge(&to_cq(cq)->object, events);
 }
 
-/* Returns false for an event that is no longer news. */
+/* Returns false for an event of a destroyed object, and for a second IBV_EVENT_DEVICE_FATAL. */
 static bool translate(struct context *context, const struct xr_event *from,
 		      struct ibv_async_event *to)
 {

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Each channel's queue of events. The channel's descriptor is readable while it is not empty. */
+#ifndef XROCE_CM_EVENT_H
+#define XROCE_CM_EVENT_H
+
+#include "cm/id.h"
+
+/* An event of rdma_write_cm_event(). An id may have many, so they are allocated. */
+struct written_event {
+	struct event event;
+	uint64_t argument;
+};
+
+static inline bool event_is_written(const struct event *event)
+{
+	return (int)event->type == XR_CM_EVENT_USER || (int)event->type == XR_CM_EVENT_INTERNAL;
+}
+
+enum event_slot event_slot_of(enum rdma_cm_event_type type);
+
+/* Replaces the id's unfetched event of the same slot. `id` and `cause` may be NULL. */
+void event_raise(struct cm_id *id, enum rdma_cm_event_type type, int status, const char *cause);
+/* `reporter` is the id whose events_reported will count it: for a request, the listener. */
+void event_enqueue(struct cm_id *reporter, struct event *event);
+/* rdma_write_cm_event(). Returns 0, or refuses. */
+int event_write(struct cm_id *id, const struct xr_ucma_write_cm_event *command);
+
+/* Takes the event off its queue, if it is on one. */
+void event_withdraw(struct event *event);
+/* The same, and frees a written event. */
+void event_discard(struct event *event);
+void event_withdraw_all(struct cm_id *id);
+
+/* Moves the id to another channel, with its events and its unfetched requests. */
+void event_migrate_id(struct cm_id *id, struct cm_client *client);
+
+#endif

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Handles each CM message that arrives, according to the state of its connection. */
+#ifndef XROCE_CM_RECEIVE_H
+#define XROCE_CM_RECEIVE_H
+
+#include "cm/id.h"
+
+void receive_message(struct cm *cm, const struct received_mad *mad);
+
+#endif
