@@ -65,6 +65,9 @@ enum xr_op {
 
 	/* Between XR_OP_SHARE_MEMORY and XR_OP_OPEN_DEVICE. */
 	XR_OP_SHARE_MAPPINGS, /* /proc/self/maps, against which slow copies are checked */
+
+	/* In place of XR_OP_ADD_ARENA, for a client whose RLIMIT_FSIZE is too low to size one. */
+	XR_OP_MAKE_ARENA, /* arena -> arena_size, and the memfd */
 };
 
 enum xr_kind {
@@ -248,6 +251,7 @@ struct xr_request {
 		} memory;
 		struct {
 			uint64_t size;
+			uint64_t min_size; /* Of one to make, if the engine has such a limit too. */
 		} arena;
 		struct {
 			struct xr_span ready_list;
@@ -329,6 +333,7 @@ struct xr_reply {
 			uint32_t number; /* A QP's or SRQ's number, or an MR's or MW's key. */
 		} created;
 		struct xr_data_cqs data_cqs;
+		uint64_t arena_size;
 		uint32_t srq_limit;
 		struct ib_uverbs_qp_attr qp_attr;
 		uint8_t body[XR_BODY_SIZE];

@@ -175,6 +175,31 @@ idle() {
 	give memory "$(engine_sum status '/^VmRSS:/ { sum += $2 / 1024 }')"
 }
 
+# freed_qps COUNT. The engine trims its heap once a second.
+freed_qps() {
+	local resident='/^VmRSS:/ { sum += $2 / 1024 }' before
+
+	rdma_link 1024
+	before=$(engine_sum status "$resident")
+	start_rdma program a many_qps churn "$1"
+	await_output program '^ready'
+	sleep 1.5
+	give memory "$(jq -n "[$(engine_sum status "$resident") - $before, 0] | max")"
+}
+
+# teardown JOB QPS: see many_qps.c.
+teardown() {
+	rdma_link 1024
+	start_rdma program a many_qps "$1" "$2"
+	if [[ $1 == flush ]]; then
+		await_output program '^ready'
+		stop_engine a
+		unset 'DEVICE[a]'
+	fi
+	finish program
+	give each "$(output program | tail -n 1)"
+}
+
 # soft_roce MEASURE...: the same, on the kernel's software device.
 soft_roce() {
 	modprobe -a rdma_rxe ib_uverbs

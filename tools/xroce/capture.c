@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 
 #include <xroce/capture.h>
+#include <xroce/memfd.h>
 
 #include "command.h"
 #include "snapshot.h"
@@ -90,13 +91,14 @@ static struct xr_capture start_capture(struct xr_connection *session,
 {
 	struct xr_request request = { .op = XR_OP_CAPTURE };
 	uint64_t size = xr_capture_bytes(settings->capacity);
-	int fd = memfd_create("xroce-capture", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	int fd = xr_memfd_create("xroce-capture", size);
 	struct snapshot snapshot;
 	struct xr_reply reply;
 	void *memory;
 
-	if (fd < 0 || ftruncate(fd, (off_t)size) ||
-	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
+	if (fd < 0 && errno == EFBIG)
+		fail("the capture buffer is larger than 'ulimit -f' allows; try a smaller --buffer");
+	if (fd < 0)
 		fail("cannot make the capture buffer: %s", strerror(errno));
 	/* Populated here, so that the engine's packet path does not have to allocate the pages. */
 	memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0);

@@ -5,11 +5,18 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/random.h>
+
+/* Only those who run valgrind need its header, as with rdma-core. */
+#if __has_include(<valgrind/memcheck.h>)
+#include <valgrind/memcheck.h>
+#else
+#define VALGRIND_MAKE_MEM_DEFINED_IF_ADDRESSABLE(addr, length) ((addr) + (length))
+#endif
 
 #include "client/explain.h"
 #include "client/library.h"
+#include "client/ptracer.h"
 
 /* Clear of the numbers that programs and shell scripts pick for themselves. */
 #define HELD_FD_FLOOR 997
@@ -117,10 +124,8 @@ int memory_share(struct xr_connection *connection, const char *verb, bool *fast_
 	pthread_once(&once, place_guard);
 	request.memory.guard = (uintptr_t)guard;
 	request.memory.token = token;
-	/* Yama extends this to the listener's children. Without Yama it fails, and is not needed.
-	 */
 	if (connection->listener)
-		prctl(PR_SET_PTRACER, (unsigned long)connection->listener, 0, 0, 0);
+		ptracer_allow(connection->listener);
 	err = -xr_call(connection, &request, fd, &reply, NULL);
 	if (!held)
 		library_close(fd);
@@ -129,6 +134,11 @@ int memory_share(struct xr_connection *connection, const char *verb, bool *fast_
 	*fast_copy = reply.memory.fast_copy;
 	shared = true;
 	return share_mappings(connection, verb);
+}
+
+void memory_mark_written(uint64_t addr, uint64_t length)
+{
+	(void)VALGRIND_MAKE_MEM_DEFINED_IF_ADDRESSABLE(addr, length);
 }
 
 bool memory_is_shared(void)

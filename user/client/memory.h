@@ -17,6 +17,9 @@ int memory_share(struct xr_connection *connection, const char *verb, bool *fast_
 /* Whether this process, or one that it was forked from, has given an engine access. */
 bool memory_is_shared(void);
 
+/* Tells valgrind, which cannot see the engine's stores, that the range may hold data. */
+void memory_mark_written(uint64_t addr, uint64_t length);
+
 /* The most that one system call should work on while it holds the process's mmap_lock. */
 #define MEMORY_STEP ((size_t)2 << 20)
 

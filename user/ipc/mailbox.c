@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "ipc/mailbox.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
+
+#include <xroce/memfd.h>
 
 enum {
 	/* In nanoseconds. */
@@ -19,15 +20,13 @@ enum {
 int mailbox_create(struct mailbox *mailbox)
 {
 	const size_t size = sizeof(*mailbox->shared);
-	int fd = (int)syscall(SYS_memfd_create, "xroce-mailbox", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	long address = -1;
+	int fd = xr_memfd_create("xroce-mailbox", size);
+	long address;
 
 	if (fd < 0)
 		return -1;
-	if (!syscall(SYS_ftruncate, fd, size) &&
-	    !syscall(SYS_fcntl, fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
-		address = syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
-				  MAP_SHARED | MAP_POPULATE, fd, 0);
+	address = syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE,
+			  fd, 0);
 	if (address == -1) {
 		syscall(SYS_close, fd);
 		return -1;

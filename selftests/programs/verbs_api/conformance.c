@@ -1,8 +1,14 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Where the manual pages, libibverbs and the kernel agree on a result, it is xroce's too. */
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -167,7 +173,57 @@ static void two_programs_add_to_one_word(struct rig *rig)
 	check(*word == 2ULL * ADDITIONS);
 }
 
+/* Valgrind knows that nothing in this process has written to the buffer. */
+static void fresh_memory_holds_what_arrives(struct rig *rig)
+{
+	char *fresh = made(malloc(1000));
+	struct ibv_mr *mr = made(ibv_reg_mr(rig->pd, fresh, 1000, IBV_ACCESS_LOCAL_WRITE));
+
+	memset(rig->memory, 'x', 1000);
+	check(!post_receive(rig->receiver, (struct ibv_sge){ (uintptr_t)fresh, 1000, mr->lkey },
+			    0));
+	check(!post(rig, IBV_WR_SEND, part(rig, 0, 1000), 0, 0));
+	expect_successes(rig->cq, 2);
+	check(!memcmp(fresh, rig->memory, 1000) && !ibv_dereg_mr(mr));
+	free(fresh);
+}
+
+/* Returns whether opening the device sets PR_SET_PTRACER, which a seccomp filter makes fatal. */
+static bool open_sets_ptracer(struct rig *rig, unsigned long own_choice)
+{
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_prctl, 0, 3),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[0])),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, PR_SET_PTRACER, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	const struct sock_fprog filter = { sizeof(code) / sizeof(*code), code };
+	pid_t child = fork();
+	int status;
+
+	if (!child) {
+		prctl(PR_SET_PTRACER, own_choice, 0, 0, 0);
+		check(!setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 }));
+		check(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+		check(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
+		_exit(!ibv_open_device(rig->context->device));
+	}
+	check(waitpid(child, &status, 0) == child && (!status || WTERMSIG(status) == SIGSYS));
+	return status;
+}
+
+static void the_programs_own_ptracer_stays(struct rig *rig)
+{
+	check(open_sets_ptracer(rig, 0));
+	check(!open_sets_ptracer(rig, PR_SET_PTRACER_ANY));
+	check(!open_sets_ptracer(rig, getpid()));
+}
+
 const struct test_case conformance_cases[] = {
+	CASE(fresh_memory_holds_what_arrives),
+	CASE(the_programs_own_ptracer_stays),
 	CASE(reregistration_checks_its_input),
 	CASE(registration_has_the_kernels_rules),
 	CASE(wallclock_times_follow_the_device_clock),

@@ -2,14 +2,15 @@
 /* Makes arenas, and allocates from them by first fit. Pages exist only while a ring uses them. */
 #include "client/verbs/arena.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+
+#include <xroce/memfd.h>
 
 #include "client/verbs/context.h"
 
 #define FIRST_ARENA_SIZE ((size_t)1 << 20)
-#define MOST_DOUBLINGS 10
+#define MAX_DOUBLINGS 10
 
 static size_t round_up(size_t value, size_t power_of_two)
 {
@@ -31,62 +32,72 @@ static int keep_room_for_holes(struct arena *arena)
 	return 0;
 }
 
-/* Returns the descriptor, or -1 with errno set. */
-static int map_sealed(struct arena *arena)
+/* A program's limit on the size of files is not meant for its queues, so the engine makes them. */
+static int ask_for_file(struct context *context, size_t at_least, struct arena *arena, int *fd,
+			const char *verb)
 {
-	int fd = memfd_create("xroce-rings", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	struct xr_request request = { .op = XR_OP_MAKE_ARENA, .arena = { arena->size, at_least } };
+	struct xr_reply reply;
+	int err = context_exchange(context, NULL, &request, -1, &reply, fd);
 
-	if (fd < 0)
-		return -1;
-	if (ftruncate(fd, (off_t)arena->size) ||
-	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
-		goto close_file;
-	arena->base = mmap(NULL, arena->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	if (arena->base == MAP_FAILED)
-		goto close_file;
-	if (!syscall(SYS_madvise, arena->base, arena->size, MADV_DONTFORK))
-		return fd;
-	munmap(arena->base, arena->size);
-close_file:
-	library_close(fd);
-	return -1;
+	arena->size = reply.arena_size;
+	/* Nothing in the program's own code could lead its user to this cause. */
+	if (err == EFBIG && !explaining)
+		explain("%s: %s", verb, reply.why);
+	return err ? refuse(verb, err, "%s", reply.why) : 0;
+}
+
+/* Sets arena->size to what the engine has mapped, which is 0 if it has not. */
+static int share_file(struct context *context, size_t at_least, struct arena *arena, int *fd,
+		      const char *verb)
+{
+	struct xr_request request = { .op = XR_OP_ADD_ARENA, .arena.size = arena->size };
+	struct xr_reply reply;
+	int err;
+
+	*fd = xr_memfd_create("xroce-rings", arena->size);
+	if (*fd < 0 && errno == EFBIG)
+		return ask_for_file(context, at_least, arena, fd, verb);
+	if (*fd < 0)
+		err = refuse(verb, errno, "cannot make %zu bytes for queues", arena->size);
+	else
+		err = context_exchange(context, verb, &request, *fd, &reply, NULL);
+	if (err)
+		arena->size = 0;
+	return err;
+}
+
+static int map_file(struct arena *arena, int fd, const char *verb)
+{
+	void *base = mmap(NULL, arena->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (base == MAP_FAILED)
+		return refuse(verb, ENOMEM, "cannot map %zu bytes for queues", arena->size);
+	arena->base = base;
+	if (syscall(SYS_madvise, base, arena->size, MADV_DONTFORK) || keep_room_for_holes(arena))
+		return refuse(verb, ENOMEM, "out of memory");
+	arena->holes[arena->hole_count++] = (struct extent){ 0, arena->size };
+	return 0;
 }
 
 static int add_arena(struct context *context, size_t at_least, const char *verb)
 {
 	struct arenas *arenas = &context->arenas;
-	uint32_t doublings = arenas->count < MOST_DOUBLINGS ? arenas->count : MOST_DOUBLINGS;
+	uint32_t doublings = arenas->count < MAX_DOUBLINGS ? arenas->count : MAX_DOUBLINGS;
 	struct arena arena = { .size = FIRST_ARENA_SIZE << doublings };
-	struct xr_request request = { .op = XR_OP_ADD_ARENA };
-	struct xr_reply reply;
-	int err;
-	int fd;
+	int err, fd;
 
 	if (arenas->count == XR_MAX_ARENAS)
 		return refuse(verb, ENOMEM, "the context's queues fill all %d of its arenas",
 			      XR_MAX_ARENAS);
 	if (arena.size < at_least)
 		arena.size = round_up(at_least, FIRST_ARENA_SIZE);
-	if (keep_room_for_holes(&arena))
-		return refuse(verb, ENOMEM, "out of memory");
-	fd = map_sealed(&arena);
-	if (fd < 0) {
-		err = refuse(verb, errno ?: ENOMEM, "cannot map %zu bytes for queues", arena.size);
-		goto free_holes;
-	}
-	request.arena.size = arena.size;
-	err = context_exchange(context, verb, &request, fd, &reply, NULL);
+	err = share_file(context, at_least, &arena, &fd, verb) ?: map_file(&arena, fd, verb);
 	library_close(fd);
-	if (err)
-		goto unmap;
-	arena.holes[arena.hole_count++] = (struct extent){ 0, arena.size };
-	arenas->each[arenas->count++] = arena;
-	return 0;
-
-unmap:
-	munmap(arena.base, arena.size);
-free_holes:
-	free(arena.holes);
+	/* Both sides number arenas in order, so one that only the engine has stays, without room.
+	 */
+	if (arena.size)
+		arenas->each[arenas->count++] = arena;
 	return err;
 }
 
@@ -212,7 +223,7 @@ void block_free(struct context *context, struct block *block)
 void arenas_release(struct arenas *arenas, bool mapped)
 {
 	for (uint32_t i = 0; i < arenas->count; i++) {
-		if (mapped)
+		if (mapped && arenas->each[i].base)
 			munmap(arenas->each[i].base, arenas->each[i].size);
 		free(arenas->each[i].holes);
 	}

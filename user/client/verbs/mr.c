@@ -92,6 +92,13 @@ static int check_region(struct context *context, const struct xr_mr_request *reg
 	return 0;
 }
 
+/* An implicit on-demand region is the whole address space, which valgrind must go on checking. */
+static void mark_writable_region(const struct xr_mr_request *region)
+{
+	if ((region->access & IBV_ACCESS_LOCAL_WRITE) && region->length != UINT64_MAX)
+		memory_mark_written(region->addr, region->length);
+}
+
 static struct ibv_mr *register_region(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
 				      unsigned int access)
 {
@@ -116,6 +123,7 @@ static struct ibv_mr *register_region(struct ibv_pd *pd, void *addr, size_t leng
 	if (check_region(context, &request.mr, verb) ||
 	    object_create(&mr->object, &request, -1, NULL, verb))
 		return object_free(&mr->object);
+	mark_writable_region(&request.mr);
 	mr->region = request.mr;
 	mr->ibv = (struct ibv_mr){ .context = pd->context,
 				   .pd = pd,
@@ -176,6 +184,7 @@ static int change_region(struct mr *mr, struct ibv_pd *pd, const struct xr_mr_re
 		err = object_call(&mr->object, verb, &request, &reply);
 	if (err)
 		return err;
+	mark_writable_region(region);
 	pthread_mutex_lock(&context->lock);
 	release_memory(mr, &reply.data_cqs);
 	mr->region = request.mr;

@@ -7,6 +7,8 @@
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
+#include <xroce/memfd.h>
+
 #include "daemon/datapath/captures.h"
 #include "daemon/network/links.h"
 #include "daemon/network/stats.h"
@@ -215,7 +217,7 @@ static int share_mappings(struct exchange *exchange)
 				  &exchange->received_fd);
 }
 
-static int add_arena(struct exchange *exchange)
+static int map_arena(struct exchange *exchange, int fd, uint64_t size)
 {
 	struct client *client = &exchange->session->client;
 	int err;
@@ -224,9 +226,39 @@ static int add_arena(struct exchange *exchange)
 		return refuse(core_of(exchange), ENOMEM, "a context has at most %d arenas",
 			      XR_MAX_ARENAS);
 	err = shared_map(&client->arenas[client->arena_count], core_of(exchange), &client->owner,
-			 exchange->received_fd, exchange->request.arena.size);
-	client->arena_count += !err;
+			 fd, size);
+	if (!err)
+		client->arena_count++;
 	return err;
+}
+
+static int add_arena(struct exchange *exchange)
+{
+	return map_arena(exchange, exchange->received_fd, exchange->request.arena.size);
+}
+
+static int make_arena(struct exchange *exchange)
+{
+	uint64_t size = least(exchange->request.arena.size, xr_file_size_limit());
+	int fd, err;
+
+	if (size < exchange->request.arena.min_size)
+		return refuse(
+			core_of(exchange), EFBIG,
+			"a queue needs %" PRIu64
+			" bytes of shared memory, more than 'ulimit -f' allows this program and the engine; raise it, and restart the engine",
+			exchange->request.arena.min_size);
+	fd = xr_memfd_create("xroce-rings", size);
+	if (fd < 0)
+		return refuse_for_want(exchange, -errno);
+	err = map_arena(exchange, fd, size);
+	if (err) {
+		close(fd);
+		return err;
+	}
+	exchange->reply.arena_size = size;
+	exchange->reply_fd = fd;
+	return 0;
 }
 
 static int add_mailbox(struct exchange *exchange)
@@ -379,6 +411,8 @@ static int command_context(struct exchange *exchange)
 	struct file_identity file;
 	int err = 0;
 
+	if (exchange->request.op == XR_OP_DESTROY)
+		exchange->daemon->sessions->objects_destroyed = true;
 	if (exchange->request.op == XR_OP_CREATE_CHANNEL)
 		err = make_channel(exchange, &enclosure.channel);
 	if (exchange->request.op == XR_OP_CREATE_XRCD) {
@@ -421,6 +455,7 @@ static int (*handler_for(const struct session *session, uint32_t op))(struct exc
 		[XR_OP_STOP] = administer,
 		[XR_OP_ADD_MAILBOX] = add_mailbox,
 		[XR_OP_ADD_ARENA] = add_arena,
+		[XR_OP_MAKE_ARENA] = make_arena,
 	};
 	static int (*const at_first[])(struct exchange *) = {
 		[XR_OP_CAPTURE] = capture,

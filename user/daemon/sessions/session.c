@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <linux/sockios.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
@@ -19,6 +20,12 @@ enum {
 	RESERVED_DESCRIPTORS = 64,
 	/* Enough for a server and a client, each with a context and a few channels. */
 	MIN_CLIENT_DESCRIPTORS = 32,
+	/*
+	 * A block of this size gets a mapping of its own, whose pages exist only once they are
+	 * used. Left alone, malloc raises its threshold, and then clears and keeps whole send
+	 * queues.
+	 */
+	MAPPED_BLOCK_SIZE = 32 << 10,
 };
 
 static struct user *user_get(struct sessions *sessions, uid_t uid)
@@ -106,6 +113,7 @@ void session_close(struct daemon *daemon, struct session *session)
 	if (session->context) {
 		engine_close_context(session->context);
 		session->worker->contexts--;
+		daemon->sessions->objects_destroyed = true;
 	}
 	cm_channels_close(&session->cm);
 	worker_leave(session->worker);
@@ -240,6 +248,10 @@ void sessions_tick(struct daemon *daemon)
 		sessions->unserved = -1;
 	if (sessions->paused && sessions->unserved < 0)
 		sessions->paused = source_watch(daemon, &sessions->listener, EPOLLIN);
+	/* malloc by itself gives back only the free memory at the top of its heap. */
+	if (sessions->objects_destroyed)
+		malloc_trim(0);
+	sessions->objects_destroyed = false;
 }
 
 /* The kernel marks a robust mutex whose owner has died, which clients can see without a call. */
@@ -269,6 +281,7 @@ int sessions_open(struct daemon *daemon, int listener, struct error_text *error)
 	struct sessions *sessions = calloc(1, sizeof(*sessions));
 
 	close_timeout_set_up();
+	mallopt(M_MMAP_THRESHOLD, MAPPED_BLOCK_SIZE);
 	daemon->sessions = sessions;
 	if (sessions) {
 		list_init(&sessions->users);

@@ -33,6 +33,7 @@ struct sessions {
 	struct list mailboxes; /* The open ones. */
 	unsigned int clients;  /* Sessions that keep an on-demand engine running. */
 	uint64_t last_client_at;
+	bool objects_destroyed; /* Since the heap was last trimmed. */
 };
 
 enum refusal {
