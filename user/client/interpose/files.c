@@ -10,7 +10,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-#include "client/interpose/view.h"
+#include "client/sysfs/redirect.h"
 #include "client/library.h"
 #include "client/ucma/device.h"
 

@@ -5,7 +5,7 @@
  * This runs inside open and fopen, in every program and under other libraries' locks. So it takes
  * no lock, allocates nothing, and makes only raw system calls.
  */
-#include "client/interpose/view.h"
+#include "client/sysfs/redirect.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
