@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
  * Where clients find the engine: DIRECTORY/net-COOKIE.sock, after the network namespace's cookie.
- * Beside it are the engine's lock (.lock) and its view of /sys/class/infiniband (.sys).
+ * Beside it are the engine's lock (.lock) and its files of /sys and /dev (.sys).
  */
 #ifndef XROCE_RENDEZVOUS_H
 #define XROCE_RENDEZVOUS_H
@@ -29,7 +29,7 @@ struct xr_place {
 	char directory[32];
 	char socket[80];
 	char lock[80];
-	char view[80];
+	char sysfs[80];
 };
 
 /* Raw system calls keep other preloaded libraries out of it. Returns 0 or a negative errno. */
@@ -54,7 +54,7 @@ static inline int xr_place_find(enum xr_scope scope, struct xr_place *place)
 	snprintf(place->socket, sizeof(place->socket), "%s/net-%llu.sock", place->directory,
 		 cookie);
 	snprintf(place->lock, sizeof(place->lock), "%s/net-%llu.lock", place->directory, cookie);
-	snprintf(place->view, sizeof(place->view), "%s/net-%llu.sys", place->directory, cookie);
+	snprintf(place->sysfs, sizeof(place->sysfs), "%s/net-%llu.sys", place->directory, cookie);
 	return err;
 }
 

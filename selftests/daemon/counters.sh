@@ -34,7 +34,7 @@ test_every_view_has_every_counter() {
 			expect_match "$metrics" "^xroce_${group}_${name}_total(\{.*\})? [0-9]+\$"
 		done < <(table $group)
 	done
-	expect_equal "$(on a xroce run ls /sys/class/infiniband/xroce0/ports/1/hw_counters)" \
+	expect_equal "$(on a xroce run ls -I lifespan /sys/class/infiniband/xroce0/ports/1/hw_counters)" \
 		"$(names port | sort)" "sysfs"
 }
 

@@ -210,7 +210,7 @@ test_catches_up_after_a_full_disk() {
 	start_engine a
 	not dd if=/dev/zero of=/run/xroce/ballast bs=4k
 	configure a "address add 203.0.113.1/24 dev eth0"
-	expect_log "xroce0: cannot write its view of sysfs: No space"
+	expect_log "xroce0: cannot write its sysfs files: No space"
 	expect_equal "$(find /run/xroce/*.sys -type f -empty ! -name .new)" "" "the list of empty files"
 	rm /run/xroce/ballast
 	within 3 on a xroce run grep -q cb00:7101 /sys/class/infiniband/xroce0/ports/1/gids/3

@@ -3,6 +3,7 @@
 #include "client/library.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
 #include <spawn.h>
@@ -92,27 +93,55 @@ static char **plain_environment(void)
 	return copy;
 }
 
+/* An installed library is in PREFIX/lib/xroce, and one in a build in PREFIX/lib. */
+static void find_command(char command[PATH_MAX])
+{
+	const char *library = library_path();
+	const char *slash = strrchr(library, '/');
+	const int directory = slash ? (int)(slash + 1 - library) : 0;
+
+	snprintf(command, PATH_MAX, "%.*s../%sbin/xroce", directory, library,
+		 strstr(library, "/lib/xroce/libxroce.so") ? "../" : "");
+}
+
+int library_run_command(char *const arguments[])
+{
+	char **environment = plain_environment();
+	posix_spawn_file_actions_t actions;
+	char command[PATH_MAX];
+	pid_t child = 0;
+	int status = 0;
+	int err;
+
+	if (!environment)
+		return -ENOMEM;
+	find_command(command);
+	posix_spawn_file_actions_init(&actions);
+	err = posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+	if (!err)
+		err = posix_spawn(&child, command, &actions, NULL, arguments, environment);
+	posix_spawn_file_actions_destroy(&actions);
+	free(environment);
+	if (err)
+		return -err;
+	while (waitpid(child, &status, 0) < 0 && errno == EINTR)
+		;
+	return status;
+}
+
 /* The xroce command knows how to start an engine, which then stays for a while on its own. */
 static int start_engine(const char *verb)
 {
-	char *const arguments[] = { "xroce", "run", "--quiet", "true", NULL };
-	const char *library = library_path();
-	const char *slash = strrchr(library, '/');
-	char **environment = plain_environment();
-	char command[PATH_MAX];
-	pid_t child = 0;
-	int err;
+	char *const arguments[] = {
+		"xroce", "run", "--quiet", "/proc/self/exe", "--version", NULL
+	};
+	const int status = library_run_command(arguments);
 
-	snprintf(command, sizeof(command), "%.*s../bin/xroce",
-		 slash ? (int)(slash + 1 - library) : 0, library);
-	err = environment ? posix_spawn(&child, command, NULL, NULL, arguments, environment)
-			  : ENOMEM;
-	free(environment);
-	if (err)
-		return refuse(verb, ENODEV, "no engine is running, and %s cannot start one: %s",
-			      command, strerror(err));
-	while (waitpid(child, NULL, 0) < 0 && errno == EINTR)
-		;
+	if (status < 0)
+		return refuse(
+			verb, ENODEV,
+			"no engine is running, and the xroce command beside %s cannot start one: %s",
+			library_path(), strerror(-status));
 	return 0;
 }
 
@@ -120,6 +149,8 @@ int library_connect(struct xr_connection *connection, const char *verb)
 {
 	int err;
 
+	if (library_is_inert())
+		return refuse(verb, ENOSYS, "xroce serves no setuid program");
 	library_start();
 	err = -xr_connect(connection);
 	if (err == ENOENT) {

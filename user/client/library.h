@@ -8,6 +8,8 @@
 #ifndef XROCE_CLIENT_LIBRARY_H
 #define XROCE_CLIENT_LIBRARY_H
 
+#include <sys/auxv.h>
+
 #include "ipc/connection.h"
 
 /* A symbol is unversioned, and so stands in for any version, unless libxroce.map names it. */
@@ -33,6 +35,25 @@ extern uint32_t library_generation;
 
 /* As pthread_atfork; `in_child` runs after library_generation has changed. */
 void library_on_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void));
+
+/*
+ * /etc/ld.so.preload reaches setuid programs too. There every wrapper only passes its call on, and
+ * no session starts.
+ */
+static inline bool library_is_inert(void)
+{
+	const int saved = errno;
+	const bool secure = getauxval(AT_SECURE);
+
+	errno = saved;
+	return secure;
+}
+
+/*
+ * Runs the xroce command that belongs to this library, without its standard output. Returns its
+ * wait status, 0 if the program collected that first, or a negative errno if it cannot be run.
+ */
+int library_run_command(char *const arguments[]);
 
 /* The file that this library was loaded from. */
 const char *library_path(void);

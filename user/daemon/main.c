@@ -139,7 +139,7 @@ static int start(struct daemon *daemon, const struct identity *user, struct erro
 
 int main(int argc, char **argv)
 {
-	static struct daemon daemon = { .view = -1, .capture_lock = PTHREAD_MUTEX_INITIALIZER };
+	static struct daemon daemon = { .sysfs = -1, .capture_lock = PTHREAD_MUTEX_INITIALIZER };
 	const struct options *options = &daemon.options;
 	struct error_text error;
 	struct identity user = { 0 };

@@ -76,17 +76,17 @@ int runtime_dir_lock(struct daemon *daemon, struct error_text *error)
 	if (err)
 		return err;
 	unlink(place->socket);
-	view_remove(AT_FDCWD, place->view);
+	sysfs_remove_tree(place->sysfs);
 	return 0;
 }
 
 int runtime_dir_make_sysfs(struct daemon *daemon, uid_t writer, struct error_text *error)
 {
-	const char *path = daemon->place.view;
+	const char *path = daemon->place.sysfs;
 
 	if (!mkdir(path, 0755) && (writer == geteuid() || !chown(path, writer, (gid_t)-1)))
-		daemon->view = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	return daemon->view < 0 ? error_set(error, -errno, "cannot make %s: %m", path) : 0;
+		daemon->sysfs = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return daemon->sysfs < 0 ? error_set(error, -errno, "cannot make %s: %m", path) : 0;
 }
 
 int runtime_dir_listen(struct daemon *daemon, struct error_text *error)
@@ -114,6 +114,6 @@ void runtime_dir_clean(void *daemon)
 	const struct xr_place *place = &((struct daemon *)daemon)->place;
 
 	unlink(place->socket);
-	view_remove(AT_FDCWD, place->view);
+	sysfs_remove_tree(place->sysfs);
 	unlink(place->lock);
 }

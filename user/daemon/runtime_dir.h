@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* The engine's files: the lock that makes it the only one, its socket, and its view of sysfs. */
+/* The engine's files: the lock that makes it the only one, its socket, and its sysfs tree. */
 #ifndef XROCE_DAEMON_RUNTIME_DIR_H
 #define XROCE_DAEMON_RUNTIME_DIR_H
 
@@ -7,7 +7,7 @@
 
 /* Takes the lock, which both processes then hold, and clears away what an earlier engine left. */
 int runtime_dir_lock(struct daemon *daemon, struct error_text *error);
-/* Makes daemon->view, which this user may write. */
+/* Makes daemon->sysfs, which this user may write. */
 int runtime_dir_make_sysfs(struct daemon *daemon, uid_t writer, struct error_text *error);
 /* Returns the listening socket. Clients see the credentials that the caller has now. */
 int runtime_dir_listen(struct daemon *daemon, struct error_text *error);

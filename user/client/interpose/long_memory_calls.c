@@ -8,18 +8,13 @@
  */
 #include <sys/mman.h>
 
-#include "client/library.h"
+#include "client/interpose/wrapper.h"
 #include "client/memory.h"
 
 /*
  * Only under a version that is not the default, so that calls bind to the wrapper but dlsym finds
  * the C library's function. UCX and Open MPI patch the code that dlsym gives them.
  */
-#ifdef __x86_64__
-#define FIRST_LIBC_VERSION "GLIBC_2.2.5"
-#else
-#define FIRST_LIBC_VERSION "GLIBC_2.17"
-#endif
 #define WRAPS(wrapper, name) __asm__(".symver " #wrapper ", " #name "@" FIRST_LIBC_VERSION)
 
 XR_EXPORT void *wrap_mmap(void *addr, size_t length, int prot, int flags, int fd, off_t offset);

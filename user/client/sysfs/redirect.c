@@ -1,172 +1,134 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
- * Redirects paths to the tree that the engine writes, and fills in its counters.
- *
- * This runs inside open and fopen, in every program and under other libraries' locks. So it takes
- * no lock, allocates nothing, and makes only raw system calls.
+ * This runs inside open and fopen, in every program and under other libraries' locks. So, unless
+ * it has to start an engine, it takes no lock, allocates nothing, and makes only raw system calls.
  */
 #include "client/sysfs/redirect.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 
 #include "client/library.h"
+#include "client/sysfs/counters.h"
+#include "client/sysfs/tree.h"
 
-#define CLASS_DIRECTORY "/sys/class/infiniband"
-#define NODE_DIRECTORY "/dev/infiniband"
-
-struct counter {
-	const char *name;
-	size_t offset;
-	unsigned int shift;
-};
-
-#define AT(field) offsetof(struct xr_port_counters, field)
-#define NATIVE_COUNTER(name, help) { #name, AT(name), 0 },
-
-/* InfiniBand's own counters, of which those of data count words of four bytes; then ours. */
-static const struct counter counters[] = { { "port_xmit_data", AT(sent_bytes), 2 },
-					   { "port_rcv_data", AT(rcvd_bytes), 2 },
-					   { "port_xmit_packets", AT(sent_pkts), 0 },
-					   { "port_rcv_packets", AT(rcvd_pkts), 0 },
-					   { "port_rcv_errors", AT(drop_bad_icrc), 0 },
-					   { "port_xmit_discards", AT(drop_no_neighbour), 0 },
-					   XR_PORT_COUNTERS(NATIVE_COUNTER) };
-
-/* What follows `directory` in `path`: nothing, or a slash and more. NULL if it is not below. */
-static const char *below(const char *path, const char *directory)
+/* The real path of an open file, or of the working directory for AT_FDCWD. */
+static bool path_of(int fd, char path[REDIRECT_PATH_SIZE])
 {
-	size_t length = strlen(directory);
-
-	if (strncmp(path, directory, length) != 0 || (path[length] && path[length] != '/'))
-		return NULL;
-	return path + length;
-}
-
-static const struct counter *counter_named(const char *name)
-{
-	if (!strchr(name, '_') || strchr(name, '.'))
-		return NULL;
-	for (size_t i = 0; i < ARRAY_SIZE(counters); i++)
-		if (name[0] == counters[i].name[0] && !strcmp(name, counters[i].name))
-			return &counters[i];
-	return NULL;
-}
-
-/* `place` is a slash, a device's name, and perhaps more. */
-static uint32_t device_at(struct xr_connection *connection, const char *place)
-{
-	struct xr_request request = { .op = XR_OP_QUERY_DEVICE };
-	struct xr_reply reply;
-
-	for (; *place && request.device < XR_MAX_DEVICES; request.device++)
-		if ((connection->devices & 1U << request.device) &&
-		    !xr_call(connection, &request, -1, &reply, NULL) &&
-		    below(place + 1, reply.device.name))
-			return request.device;
-	return XR_NO_DEVICE;
-}
-
-/* Returns a file that holds the value, or -1. */
-static int read_counter(struct xr_connection *connection, uint32_t device,
-			const struct counter *counter)
-{
-	struct xr_request request = { .op = XR_OP_QUERY_COUNTERS };
-	struct xr_reply reply;
-	unsigned long long value;
-	char text[24];
-	int length;
-	int fd;
-
-	request.device = device;
-	if (device == XR_NO_DEVICE || xr_call(connection, &request, -1, &reply, NULL))
-		return -1;
-	memcpy(&value, (char *)&reply.counters.port + counter->offset, sizeof(value));
-	length = snprintf(text, sizeof(text), "%llu\n", value >> counter->shift);
-	fd = (int)syscall(SYS_memfd_create, counter->name, MFD_CLOEXEC);
-	if (fd < 0 || syscall(SYS_write, fd, text, length) == length)
-		return fd;
-	library_close(fd);
-	return -1;
-}
-
-/* The kernel resolves it, so that relative paths, as from `grep -r`, lead to counters too. */
-static bool resolve(int directory, const char *path, char *resolved, size_t size)
-{
-	int fd = (int)syscall(SYS_openat, directory, path, O_PATH | O_CLOEXEC);
 	char link[32];
 	long length;
 
-	if (fd < 0)
-		return false;
+	if (fd == AT_FDCWD)
+		return syscall(SYS_getcwd, path, REDIRECT_PATH_SIZE) > 0;
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	length = syscall(SYS_readlinkat, AT_FDCWD, link, resolved, size - 1);
-	library_close(fd);
-	resolved[length < 0 ? 0 : length] = '\0';
-	return length > 0;
+	length = syscall(SYS_readlinkat, AT_FDCWD, link, path, REDIRECT_PATH_SIZE);
+	if (length <= 0 || length == REDIRECT_PATH_SIZE)
+		return false;
+	path[length] = '\0';
+	return true;
 }
 
-static const char *to_counter(struct detour *detour, int directory, const char *path,
-			      const struct counter *counter)
+static bool make_absolute(int directory, const char *path, char absolute[REDIRECT_PATH_SIZE])
 {
-	struct xr_connection connection;
-	char file[sizeof(detour->path)];
-	char view[sizeof(detour->path)];
-	const char *place = NULL;
+	size_t used = 0;
 
-	if (!resolve(directory, path, file, sizeof(file)) || !strstr(file, ".sys/") ||
-	    xr_connect(&connection))
-		return path;
-	if (resolve(AT_FDCWD, connection.place.view, view, sizeof(view)))
-		place = below(file, view);
-	if (place)
-		detour->counter_fd =
-			read_counter(&connection, device_at(&connection, place), counter);
-	xr_disconnect(&connection);
-	if (detour->counter_fd < 0)
-		return path;
-	snprintf(detour->path, sizeof(detour->path), "/proc/self/fd/%d", detour->counter_fd);
-	return detour->path;
+	if (path[0] != '/') {
+		if (!path_of(directory, absolute))
+			return false;
+		used = strlen(absolute);
+	}
+	return (size_t)snprintf(absolute + used, REDIRECT_PATH_SIZE - used, "/%s", path) <
+	       REDIRECT_PATH_SIZE - used;
+}
+
+static bool exists(const char *path)
+{
+	return !syscall(SYS_faccessat, AT_FDCWD, path, F_OK);
+}
+
+/* Whether `path`, which lies in a tree, is a device node. A device's own name is one too. */
+static bool is_node(const char *path)
+{
+	const int tree = (int)tree_prefix_length(path);
+	const char *name = path_below(path + tree, NODE_DIRECTORY);
+	char device[REDIRECT_PATH_SIZE];
+
+	name = name ? name + strspn(name, "/") : "";
+	if (!*name || *name == '.' || strchr(name, '/'))
+		return false;
+	snprintf(device, sizeof(device), "%.*s" DEVICE_DIRECTORY "/%s", tree, path, name);
+	return exists(path) || exists(device);
 }
 
 /* The engine is asked each time, since the program may have entered another namespace. */
-static const char *to_view(struct detour *detour, const char *path)
+static bool find_in_tree(const char *absolute, char path[REDIRECT_PATH_SIZE])
 {
-	const char *in_class = below(path, CLASS_DIRECTORY);
-	const char *node = below(path, NODE_DIRECTORY);
 	struct xr_connection connection;
+	const char *rest;
+	const struct graft *graft = graft_find(absolute, &rest);
+	size_t length;
 
-	if ((!in_class && !node) || xr_connect(&connection))
-		return path;
-	if (node && *node && device_at(&connection, node) != XR_NO_DEVICE)
-		path = "/dev/null";
-	else if (in_class &&
-		 (size_t)snprintf(detour->path, sizeof(detour->path), "%s%s", connection.place.view,
-				  in_class) < sizeof(detour->path))
-		path = detour->path;
+	if (!graft || library_connect(&connection, graft->name))
+		return false;
+	length = snprintf(path, REDIRECT_PATH_SIZE, "%s%s/%s%s", connection.place.sysfs,
+			  graft->parent, graft->name, rest);
 	xr_disconnect(&connection);
-	return path;
+	return length < REDIRECT_PATH_SIZE;
 }
 
-const char *detour_begin(struct detour *detour, int directory, const char *path, bool reading)
+__attribute__((noinline)) static const char *to_tree(struct redirect *redirect, int directory,
+						     const char *path, enum path_use use)
+{
+	char absolute[REDIRECT_PATH_SIZE];
+
+	if (library_is_inert() || !make_absolute(directory, path, absolute))
+		return path;
+	/* The path starts in the tree already, as it does for `find` and for the engine itself. */
+	if (tree_prefix_length(absolute))
+		return use != PATH_NAME && is_node(absolute) ? "/dev/null" : path;
+	if (!find_in_tree(absolute, redirect->path))
+		return path;
+	return use != PATH_NAME && is_node(redirect->path) ? "/dev/null" : redirect->path;
+}
+
+/* The kernel resolves the path, so that links and relative paths lead to counters too. */
+__attribute__((noinline)) static const char *to_counter(struct redirect *redirect, int directory,
+							const char *path,
+							const struct counter *counter)
+{
+	const int fd = (int)syscall(SYS_openat, directory, path, O_PATH | O_CLOEXEC);
+	char file[REDIRECT_PATH_SIZE];
+	const size_t tree = fd >= 0 && path_of(fd, file) ? tree_prefix_length(file) : 0;
+	const char *device = tree ? path_below(file + tree, DEVICE_DIRECTORY) : NULL;
+
+	library_close(fd);
+	if (device && *device)
+		redirect->counter_fd = counter_open(counter, device + 1);
+	if (redirect->counter_fd < 0)
+		return path;
+	snprintf(redirect->path, sizeof(redirect->path), "/proc/self/fd/%d", redirect->counter_fd);
+	return redirect->path;
+}
+
+const char *redirect_begin(struct redirect *redirect, int directory, const char *path,
+			   enum path_use use)
 {
 	const struct counter *counter;
 	int saved = errno;
 
-	detour->counter_fd = -1;
+	redirect->counter_fd = -1;
 	if (!path)
 		return path;
-	if (path[0] == '/' && (path[1] == 's' || path[1] == 'd'))
-		path = to_view(detour, path);
-	counter = reading ? counter_named(basename(path)) : NULL;
-	if (counter)
-		path = to_counter(detour, directory, path, counter);
+	if (unlikely(path_mentions_rdma(path)))
+		path = to_tree(redirect, directory, path, use);
+	counter = use == PATH_READ ? counter_named(basename(path)) : NULL;
+	if (unlikely(counter) && !library_is_inert())
+		path = to_counter(redirect, directory, path, counter);
 	errno = saved;
 	return path;
 }
 
-void detour_end(struct detour *detour)
+void redirect_end(struct redirect *redirect)
 {
-	if (unlikely(detour->counter_fd >= 0))
-		library_close(detour->counter_fd);
+	if (unlikely(redirect->counter_fd >= 0))
+		library_close(redirect->counter_fd);
 }

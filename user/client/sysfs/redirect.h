@@ -1,21 +1,28 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* What programs see of xroce's devices in /sys/class/infiniband and /dev/infiniband. */
-#ifndef XROCE_CLIENT_INTERPOSE_VIEW_H
-#define XROCE_CLIENT_INTERPOSE_VIEW_H
+/* Leads a path under /sys or /dev that names xroce's devices to the file that holds it. */
+#ifndef XROCE_CLIENT_SYSFS_REDIRECT_H
+#define XROCE_CLIENT_SYSFS_REDIRECT_H
 
-#include <stdbool.h>
+#define REDIRECT_PATH_SIZE 512
+
+enum path_use {
+	PATH_NAME,   /* To resolve or walk it: always leads to the tree. */
+	PATH_STATUS, /* A device node leads to /dev/null, which is a character device. */
+	PATH_READ,   /* The same, and a counter leads to a file with its present value. */
+};
 
 /* Holds what a redirected path needs until the call that uses it has returned. */
-struct detour {
+struct redirect {
 	int counter_fd;
-	char path[384];
+	char path[REDIRECT_PATH_SIZE];
 };
 
 /*
- * Returns the path to use instead of `path`, which is mostly `path` itself. For a file that is
- * about to be read, that may be one with a counter's present value. Neither changes errno.
+ * Returns the path to use instead of `path`, which is mostly `path` itself. A relative path is
+ * relative to `directory`, as for openat. Neither function changes errno.
  */
-const char *detour_begin(struct detour *detour, int directory, const char *path, bool reading);
-void detour_end(struct detour *detour);
+const char *redirect_begin(struct redirect *redirect, int directory, const char *path,
+			   enum path_use use);
+void redirect_end(struct redirect *redirect);
 
 #endif

@@ -53,7 +53,7 @@ uint32_t device_find(struct xr_connection *connection, const struct ibv_device *
 	return XR_NO_DEVICE;
 }
 
-static struct device *new_device(const struct xr_device_info *info)
+static struct device *new_device(uint32_t slot, const struct xr_device_info *info)
 {
 	struct device *device = calloc(1, sizeof(*device));
 	struct ibv_device *ibv;
@@ -66,15 +66,16 @@ static struct device *new_device(const struct xr_device_info *info)
 	ibv->node_type = IBV_NODE_CA;
 	ibv->transport_type = IBV_TRANSPORT_IB;
 	memcpy(ibv->name, info->name, XR_NAME_SIZE);
-	memcpy(ibv->dev_name, info->name, XR_NAME_SIZE);
+	snprintf(ibv->dev_name, sizeof(ibv->dev_name), "uverbs%u", slot);
 	snprintf(ibv->ibdev_path, sizeof(ibv->ibdev_path), "/sys/class/infiniband/%.*s",
 		 XR_NAME_SIZE, info->name);
-	memcpy(ibv->dev_path, ibv->ibdev_path, sizeof(ibv->dev_path));
+	snprintf(ibv->dev_path, sizeof(ibv->dev_path), "/sys/class/infiniband_verbs/uverbs%u",
+		 slot);
 	return device;
 }
 
 /* The list only grows, and takes no lock that a fork could leave held. */
-static struct device *remember(const struct xr_device_info *info)
+static struct device *remember(uint32_t slot, const struct xr_device_info *info)
 {
 	for (;;) {
 		struct device *first = known_devices;
@@ -85,7 +86,7 @@ static struct device *remember(const struct xr_device_info *info)
 			    !memcmp(&device->guid, info->guid, sizeof(device->guid)) &&
 			    !strncmp(device->ibv.name, info->name, XR_NAME_SIZE))
 				return device;
-		device = new_device(info);
+		device = new_device(slot, info);
 		if (!device)
 			return NULL;
 		device->next = first;
@@ -105,7 +106,7 @@ static int fill_list(struct xr_connection *connection, struct ibv_device **list)
 
 		if (!describe(connection, index, &reply))
 			continue;
-		device = remember(&reply.device);
+		device = remember(index, &reply.device);
 		if (!device)
 			return -1;
 		list[count++] = &device->ibv;

@@ -2,6 +2,8 @@
 /* The device's one port: its state, its GIDs and its partition key. */
 #include <endian.h>
 
+#include <xroce/link_rate.h>
+
 #include "client/verbs/context.h"
 
 #undef ibv_query_port
@@ -25,35 +27,6 @@ static int check_port(uint32_t port, const char *verb)
 	if (port == XR_PORT)
 		return 0;
 	return refuse(verb, EINVAL, "there is no port %u; the device has port 1 only", port);
-}
-
-/* Picks the InfiniBand lanes that come closest to an Ethernet speed. */
-static void set_speed(struct ibv_port_attr *attr, uint32_t mbps)
-{
-	enum {
-		X1 = 1,
-		X4 = 2,
-		SDR = 1,
-		DDR = 2,
-		QDR = 4,
-		EDR = 32,
-		HDR = 64,
-		NDR = 128
-	};
-	static const struct {
-		uint32_t mbps;
-		uint8_t width;
-		uint8_t speed;
-	} links[] = { { 0, X1, QDR },	   { 2500, X1, SDR },	   { 5000, X1, DDR },
-		      { 10000, X1, QDR },  { 20000, X4, DDR },	   { 25000, X1, EDR },
-		      { 40000, X4, QDR },  { 50000, X1, HDR },	   { 100000, X4, EDR },
-		      { 200000, X4, HDR }, { UINT32_MAX, X4, NDR } };
-	size_t i = 0;
-
-	while (links[i].mbps < mbps)
-		i++;
-	attr->active_width = links[i].width;
-	attr->active_speed = links[i].speed;
 }
 
 static int query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr,
@@ -81,7 +54,8 @@ static int query_port(struct ibv_context *context, uint8_t port, struct ibv_port
 	all.max_vl_num = 1;
 	all.link_layer = IBV_LINK_LAYER_ETHERNET;
 	all.flags = IBV_QPF_GRH_REQUIRED;
-	set_speed(&all, reply.device.speed_mbps);
+	all.active_width = xr_link_rate(reply.device.speed_mbps)->width;
+	all.active_speed = xr_link_rate(reply.device.speed_mbps)->speed;
 	copy_sized(attr, size, &all, sizeof(all));
 	return 0;
 }

@@ -172,7 +172,7 @@ int link_add(struct daemon *daemon, const char *name, const char *interface,
 	err = link_query(daemon->network->rtnl, link->port, &link->state);
 	if (err)
 		error_format(error, "%s: cannot read its addresses: %s", name, strerror(-err));
-	err = err ?: steer(daemon, link, error) ?: view_create(daemon->view, &link->state, error);
+	err = err ?: steer(daemon, link, error) ?: sysfs_add_device(daemon->sysfs, index, &link->state, error);
 	err = err ?: publish(daemon, link, error);
 	if (err)
 		goto close_port;
@@ -181,7 +181,7 @@ int link_add(struct daemon *daemon, const char *name, const char *interface,
 	return 0;
 
 close_port:
-	view_remove(daemon->view, name);
+	sysfs_remove_device(daemon->sysfs, index, name);
 	if (link->port)
 		parent_close_port(daemon->parent, link->port);
 free_link:
@@ -196,7 +196,7 @@ static void delete (struct daemon *daemon, struct link *link)
 	workers_enter(daemon);
 	remove_devices(daemon, link);
 	workers_leave(daemon);
-	view_remove(daemon->view, link->state.info.name);
+	sysfs_remove_device(daemon->sysfs, link->index, link->state.info.name);
 	if (link->port)
 		parent_close_port(daemon->parent, link->port);
 	log_line("%s: deleted", link->state.info.name);
@@ -314,8 +314,8 @@ static void follow(struct daemon *daemon, struct link *link, struct port *port)
 		link->state.info.flags &= ~XR_DEVICE_ACTIVE;
 	if (!was_behind && port == link->port && !memcmp(&old, &link->state, sizeof(old)))
 		return;
-	/* A program that hears of a change finds the view and the steering up to date. */
-	if (view_update(daemon->view, &link->state, &error))
+	/* A program that hears of a change finds sysfs and the steering up to date. */
+	if (sysfs_update_device(daemon->sysfs, &link->state, &error))
 		fall_behind(link, was_behind, &error);
 	workers_enter(daemon);
 	link->port = port;

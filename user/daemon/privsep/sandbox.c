@@ -43,7 +43,7 @@ static const char *const allowed[] = {
 	"ftruncate", "ftruncate64", "fallocate", "process_vm_readv", "process_vm_writev",
 	"pidfd_open",
 
-	/* Files: the view of sysfs, and what /proc says of a client. */
+	/* Files: the sysfs tree, and what /proc says of a client. */
 	"openat", "mkdir", "mkdirat", "rmdir", "unlink", "unlinkat", "rename", "renameat",
 	"renameat2", "symlink", "symlinkat", "readlink", "readlinkat", "getdents64", "stat",
 	"lstat", "fstat", "fstat64", "newfstatat", "fstatat64", "statx", "fstatfs", "fstatfs64",

@@ -45,7 +45,7 @@ struct daemon {
 	struct network *network;
 	struct sessions *sessions;
 	struct stats *stats;
-	int view; /* The directory that stands for /sys/class/infiniband. */
+	int sysfs; /* The directory that holds the devices' files of /sys and /dev. */
 
 	pthread_mutex_t capture_lock;
 	struct list captures;
