@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "client/verbs/context.h"
+#include "client/verbs/core/context.h"
 
 /* A locally administered OUI, which no maker of cards can have. */
 #define VENDOR_ID 0x027872

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Completion channels and asynchronous events. */
-#include "client/verbs/qp.h"
+#include "client/verbs/objects/qp.h"
 
 static int create_channel(struct channel *channel, const char *verb)
 {

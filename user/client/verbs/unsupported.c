@@ -2,7 +2,7 @@
 /* The verbs that xroce lacks. Those that are newer than this library are left to libibverbs. */
 #include <dlfcn.h>
 
-#include "client/verbs/context.h"
+#include "client/verbs/core/context.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Reads a context's channel of explanations, in a thread that the program does not notice. */
+#include "client/verbs/core/notes.h"
+
+#include <poll.h>
+#include <signal.h>
+
+#include "client/explain.h"
+#include "client/library.h"
+
+/* Returns whether more may come. */
+static bool print_waiting(struct notes *notes)
+{
+	char text[2 * XR_TEXT_SIZE];
+	long length;
+	bool open;
+
+	pthread_mutex_lock(&notes->lock);
+	while ((length = syscall(SYS_recvfrom, notes->fd, text, sizeof(text) - 1, MSG_DONTWAIT,
+				 NULL, NULL)) > 0) {
+		text[length] = '\0';
+		explain("%.*s", (int)strcspn(text, "\n"), text);
+	}
+	open = length < 0 && (errno == EAGAIN || errno == EINTR);
+	pthread_mutex_unlock(&notes->lock);
+	return open;
+}
+
+static void *read_notes(void *argument)
+{
+	struct notes *notes = argument;
+	struct pollfd channel = { .fd = notes->fd, .events = POLLIN };
+
+	pthread_setname_np(pthread_self(), "xroce-explain");
+	while (print_waiting(notes))
+		syscall(SYS_ppoll, &channel, 1, NULL, NULL, 0);
+	return NULL;
+}
+
+int notes_start(struct notes *notes, int fd)
+{
+	sigset_t all;
+	sigset_t before;
+	int err;
+
+	notes->fd = fd;
+	pthread_mutex_init(&notes->lock, NULL);
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	err = pthread_create(&notes->reader, NULL, read_notes, notes);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (err) {
+		library_close(fd);
+		notes->fd = -1;
+	}
+	return err;
+}
+
+void notes_stop(struct notes *notes)
+{
+	if (notes->fd < 0)
+		return;
+	syscall(SYS_shutdown, notes->fd, SHUT_RD);
+	pthread_join(notes->reader, NULL);
+	library_close(notes->fd);
+	notes->fd = -1;
+}
+
+void notes_drain(struct notes *notes)
+{
+	int saved = errno;
+
+	if (notes->fd >= 0)
+		print_waiting(notes);
+	errno = saved;
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Under --explain: prints what the engine says about a context's work, as it happens. */
+#ifndef XROCE_CLIENT_VERBS_CORE_NOTES_H
+#define XROCE_CLIENT_VERBS_CORE_NOTES_H
+
+#include <pthread.h>
+
+struct notes {
+	int fd; /* -1 while they are off. */
+	pthread_t reader;
+	pthread_mutex_t lock; /* Held from reading a note until it is printed. */
+};
+
+/* Takes over `fd`, also when it fails. Returns 0 or an errno. */
+int notes_start(struct notes *notes, int fd);
+void notes_stop(struct notes *notes);
+
+/* Returns once all that the engine has sent is printed. */
+void notes_drain(struct notes *notes);
+
+#endif

@@ -1,0 +1,327 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* The lives of verbs objects: made, published, found by events, and destroyed. */
+#include "client/verbs/core/object.h"
+
+#include <stdlib.h>
+
+#include "client/verbs/core/context.h"
+
+static const char *const kind_names[] = {
+	[XR_KIND_PD] = "PD",
+	[XR_KIND_MR] = "MR",
+	[XR_KIND_MW] = "MW",
+	[XR_KIND_AH] = "AH",
+	[XR_KIND_CQ] = "CQ",
+	[XR_KIND_SRQ] = "SRQ",
+	[XR_KIND_QP] = "QP",
+	[XR_KIND_XRCD] = "XRC domain",
+	[XR_KIND_CHANNEL] = "completion channel",
+	[KIND_THREAD_DOMAIN] = "thread domain",
+};
+
+/* What an object's number is to the program. */
+static const char *number_name(uint32_t kind)
+{
+	if (kind == XR_KIND_QP)
+		return "number";
+	return kind == XR_KIND_MR || kind == XR_KIND_MW ? "key" : "handle";
+}
+
+static uint32_t printed_number(const struct object *object)
+{
+	return object->kind == XR_KIND_SRQ ? object->handle : object->number;
+}
+
+int object_refuse_inherited(const struct object *object, const char *verb)
+{
+	return refuse(verb, EINVAL, "the %s was made before fork, and only the parent can use it",
+		      kind_names[object->kind]);
+}
+
+static void grow_table(struct object_table *table)
+{
+	uint32_t size = table->size ? 2 * table->size : 64;
+	struct object_slot *slots = reallocarray(table->slots, size, sizeof(*slots));
+
+	if (!slots)
+		return;
+	for (uint32_t slot = size; slot-- > table->size;) {
+		slots[slot] = (struct object_slot){ .next_free = table->first_free };
+		if (slot)
+			table->first_free = slot;
+	}
+	table->slots = slots;
+	table->size = size;
+}
+
+static int reserve_slot(struct object *object, const char *verb)
+{
+	struct object_table *table = &object->context->objects;
+	uint32_t slot;
+
+	pthread_mutex_lock(&object->context->lock);
+	if (!table->first_free)
+		grow_table(table);
+	slot = table->first_free;
+	if (slot) {
+		table->first_free = table->slots[slot].next_free;
+		object->cookie = (uint64_t)++table->serial << 32 | slot;
+	}
+	pthread_mutex_unlock(&object->context->lock);
+	return slot ? 0 : refuse(verb, ENOMEM, "out of memory");
+}
+
+static struct object_slot *slot_of(const struct object *object)
+{
+	return &object->context->objects.slots[(uint32_t)object->cookie];
+}
+
+static void release_slot(struct object *object)
+{
+	struct object_table *table = &object->context->objects;
+
+	pthread_mutex_lock(&object->context->lock);
+	*slot_of(object) = (struct object_slot){ .next_free = table->first_free };
+	table->first_free = (uint32_t)object->cookie;
+	pthread_mutex_unlock(&object->context->lock);
+}
+
+void *object_new(struct ibv_context *context, uint32_t kind, size_t size, const char *verb)
+{
+	struct object *object;
+
+	if (context_claim(to_context(context), verb))
+		return NULL;
+	object = calloc(1, size);
+	if (!object)
+		return refuse_null(verb, ENOMEM, "out of memory");
+	object->context = to_context(context);
+	object->generation = library_generation;
+	object->kind = kind;
+	object->handle = XR_NO_HANDLE;
+	if (!reserve_slot(object, verb))
+		return object;
+	free(object);
+	return NULL;
+}
+
+int object_use(struct object *object, struct object *used, const char *verb)
+{
+	struct object **place = object->used;
+
+	if (object_is_inherited(used))
+		return object_refuse_inherited(used, verb);
+	if (used->context != object->context)
+		return refuse(verb, EINVAL, "the %s belongs to another ibv_context",
+			      kind_names[used->kind]);
+	while (*place)
+		place++;
+	*place = used;
+	used->users++;
+	return 0;
+}
+
+int object_create(struct object *object, const struct xr_request *request, int give, int *take,
+		  const char *verb)
+{
+	struct xr_reply reply;
+	int err = context_exchange(object->context, verb, request, give, &reply, take);
+
+	if (err)
+		return err;
+	object->handle = reply.created.handle;
+	object->number = reply.created.number ?: reply.created.handle;
+	return 0;
+}
+
+void object_publish(struct object *object)
+{
+	pthread_mutex_lock(&object->context->lock);
+	slot_of(object)->object = object;
+	pthread_mutex_unlock(&object->context->lock);
+}
+
+int object_adopt(struct object *object, const struct xr_request *request, const char *verb)
+{
+	struct context *context = object->context;
+	int err = context_claim(context, verb);
+
+	if (err)
+		return err;
+	pthread_mutex_lock(&context->adoption_lock);
+	if (!object_is_inherited(object))
+		goto unlock;
+	err = reserve_slot(object, verb);
+	if (err)
+		goto unlock;
+	err = object_create(object, request, -1, NULL, verb);
+	if (err) {
+		release_slot(object);
+		goto unlock;
+	}
+	object->users = 0;
+	object_publish(object);
+	object->generation = library_generation;
+unlock:
+	pthread_mutex_unlock(&context->adoption_lock);
+	return err;
+}
+
+int object_call(struct object *object, const char *verb, const struct xr_request *request,
+		struct xr_reply *reply)
+{
+	if (object_is_inherited(object))
+		return object_refuse_inherited(object, verb);
+	return context_exchange(object->context, verb, request, -1, reply, NULL);
+}
+
+static bool uses(const struct object *user, const struct object *used)
+{
+	for (size_t i = 0; user && i < ARRAY_SIZE(user->used); i++)
+		if (user->used[i] == used)
+			return true;
+	return false;
+}
+
+static int refuse_busy(struct object *object, const char *verb)
+{
+	struct object_table *table = &object->context->objects;
+	char example[64] = "another object";
+
+	pthread_mutex_lock(&object->context->lock);
+	for (uint32_t slot = 0; explaining && slot < table->size; slot++) {
+		const struct object *user = table->slots[slot].object;
+
+		if (uses(user, object))
+			snprintf(example, sizeof(example), "the %s with %s 0x%x",
+				 kind_names[user->kind], number_name(user->kind),
+				 printed_number(user));
+	}
+	pthread_mutex_unlock(&object->context->lock);
+	return refuse(verb, EBUSY, "the %s is still used by %s; destroy its users first",
+		      kind_names[object->kind], example);
+}
+
+static void withdraw(struct object *object, const char *verb)
+{
+	struct context *context = object->context;
+	int cancel;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
+	pthread_mutex_lock(&context->lock);
+	slot_of(object)->object = NULL;
+	if (explaining && object->unacknowledged > 0)
+		explain("%s: waits until the %s's events are acknowledged, and %d are not", verb,
+			kind_names[object->kind], object->unacknowledged);
+	while (object->unacknowledged > 0)
+		pthread_cond_wait(&context->acknowledged, &context->lock);
+	pthread_mutex_unlock(&context->lock);
+	pthread_setcancelstate(cancel, NULL);
+}
+
+int object_destroy(struct object *object, struct xr_reply *reply, const char *verb)
+{
+	struct xr_request request = { .op = XR_OP_DESTROY };
+	struct xr_reply unwanted;
+	int err = 0;
+
+	if (!reply)
+		reply = &unwanted;
+	if (object_is_inherited(object))
+		return 0;
+	if (object->users)
+		return refuse_busy(object, verb);
+	request.object.kind = object->kind;
+	request.object.handle = object->handle;
+	if (object->handle != XR_NO_HANDLE)
+		err = context_exchange(object->context, NULL, &request, -1, reply, NULL);
+	if (err && !context_is_dead(object->context))
+		return refuse(verb, err, "%s", reply->why);
+	withdraw(object, verb);
+	return 0;
+}
+
+void *object_free(struct object *object)
+{
+	if (!object_is_inherited(object)) {
+		for (size_t i = 0; i < ARRAY_SIZE(object->used) && object->used[i]; i++)
+			object->used[i]->users--;
+		release_slot(object);
+	}
+	free(object);
+	return NULL;
+}
+
+int object_delete(struct object *object, const char *verb)
+{
+	int err = object_destroy(object, NULL, verb);
+
+	if (!err)
+		object_free(object);
+	return err;
+}
+
+struct object *object_by_cookie(struct context *context, uint64_t cookie)
+{
+	uint32_t slot = (uint32_t)cookie;
+	struct object *object = NULL;
+
+	if (slot < context->objects.size)
+		object = context->objects.slots[slot].object;
+	return object && object->cookie == cookie ? object : NULL;
+}
+
+struct object *object_give_event(struct context *context, uint64_t cookie)
+{
+	struct object *object;
+
+	pthread_mutex_lock(&context->lock);
+	object = object_by_cookie(context, cookie);
+	if (object)
+		object->unacknowledged++;
+	pthread_mutex_unlock(&context->lock);
+	return object;
+}
+
+void object_acknowledge(struct object *object, unsigned int events)
+{
+	struct context *context = object->context;
+
+	if (object_is_inherited(object))
+		return;
+	pthread_mutex_lock(&context->lock);
+	object->unacknowledged -= (int32_t)events;
+	pthread_cond_broadcast(&context->acknowledged);
+	pthread_mutex_unlock(&context->lock);
+}
+
+static void explain_leaks_of_kind(struct context *context, uint32_t kind, const char *when)
+{
+	enum {
+		SHOWN = 8
+	};
+	char numbers[SHOWN * sizeof(" 0x12345678")] = "";
+	unsigned int count = 0;
+
+	for (uint32_t slot = 0; slot < context->objects.size; slot++) {
+		const struct object *object = context->objects.slots[slot].object;
+		size_t length = strlen(numbers);
+
+		if (object && object->kind == kind && count++ < SHOWN)
+			snprintf(numbers + length, sizeof(numbers) - length, " 0x%x",
+				 printed_number(object));
+	}
+	if (count)
+		explain("%s: %u %s%s never destroyed %s: %s%s%s%s",
+			context->verbs.context.device->name, count, kind_names[kind],
+			count == 1 ? " was" : "s were", when, number_name(kind),
+			count == 1 ? "" : "s", numbers, count > SHOWN ? " ..." : "");
+}
+
+void objects_explain_leaks(struct context *context, const char *when)
+{
+	pthread_mutex_lock(&context->lock);
+	for (uint32_t kind = 0; kind < ARRAY_SIZE(kind_names); kind++)
+		explain_leaks_of_kind(context, kind, when);
+	pthread_mutex_unlock(&context->lock);
+}

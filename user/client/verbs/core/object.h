@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * What all verbs objects have in common, and each context's table of them.
+ *
+ * A constructor calls object_new, then object_use for each object that it depends on, and
+ * object_publish last. A destructor calls object_destroy. Both end, if they must, in object_free.
+ * Functions that return an errno or NULL have explained it.
+ */
+#ifndef XROCE_CLIENT_VERBS_CORE_OBJECT_H
+#define XROCE_CLIENT_VERBS_CORE_OBJECT_H
+
+#include "client/library.h"
+
+/* The engine never hears of these. */
+#define KIND_THREAD_DOMAIN XR_KINDS
+
+struct context;
+
+/* The first member of each object. */
+struct object {
+	struct context *context;
+	_Atomic uint32_t generation;
+	uint32_t kind;
+	uint32_t handle; /* XR_NO_HANDLE if the engine does not know the object. */
+	uint32_t number; /* What the program knows it by. */
+	uint64_t cookie; /* A serial number, above its slot in the table. */
+	_Atomic uint32_t users;
+	int32_t unacknowledged; /* Events; under the context's lock. */
+	struct object *used[4];
+};
+
+struct object_slot {
+	struct object *object; /* NULL until it is published. */
+	uint32_t next_free;
+};
+
+/* Under the context's lock. Slot 0 is never used, and ends the free list. */
+struct object_table {
+	struct object_slot *slots;
+	uint32_t size;
+	uint32_t first_free;
+	uint32_t serial;
+};
+
+/* An ancestor made it before a fork: its rings are not mapped, and its locks mean nothing. */
+static inline bool object_is_inherited(const struct object *object)
+{
+	return unlikely(atomic_load_explicit(&object->generation, memory_order_acquire) !=
+			library_generation);
+}
+
+int object_refuse_inherited(const struct object *object, const char *verb);
+
+/* Returns `size` zeroed bytes that start with a struct object. */
+void *object_new(struct ibv_context *context, uint32_t kind, size_t size, const char *verb);
+
+/* Keeps `used` from being destroyed before `object` is. */
+int object_use(struct object *object, struct object *used, const char *verb);
+
+/* Sends the command that makes the object, and takes its handle and number from the reply. */
+int object_create(struct object *object, const struct xr_request *request, int give, int *take,
+		  const char *verb);
+void object_publish(struct object *object);
+
+/* Makes an inherited object anew for this process. It must have no rings and use no other. */
+int object_adopt(struct object *object, const struct xr_request *request, const char *verb);
+
+/* Sends a command about an object that exists. */
+int object_call(struct object *object, const char *verb, const struct xr_request *request,
+		struct xr_reply *reply);
+
+/*
+ * Succeeds without a living engine too, and waits until the object's events are acknowledged.
+ * `reply` may be NULL.
+ */
+int object_destroy(struct object *object, struct xr_reply *reply, const char *verb);
+
+/* Leaves errno alone, and returns NULL for a failed constructor to pass on. */
+void *object_free(struct object *object);
+
+/* Both, for an object that owns nothing else. */
+int object_delete(struct object *object, const char *verb);
+
+/* NULL if the object is gone. The caller holds the context's lock. */
+struct object *object_by_cookie(struct context *context, uint64_t cookie);
+
+/* Finds the object that an event names, and counts the event as given. NULL if it is gone. */
+struct object *object_give_event(struct context *context, uint64_t cookie);
+void object_acknowledge(struct object *object, unsigned int events);
+
+void objects_explain_leaks(struct context *context, const char *when);
+
+#endif

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The library's end of a ring: it produces into work queues, and consumes from CQs. */
+#ifndef XROCE_CLIENT_VERBS_CORE_QUEUE_H
+#define XROCE_CLIENT_VERBS_CORE_QUEUE_H
+
+#include "client/verbs/core/context.h"
+#include "client/verbs/core/lock.h"
+
+struct queue {
+	struct lock lock;
+	/* Our own index, and the engine's as last seen: its cache line is costly to read. */
+	uint32_t head;
+	uint32_t tail;
+	uint32_t max_sge;
+	struct xr_shape shape;
+	struct xr_ring *ring; /* NULL where the object has no such queue. */
+	struct block block;
+};
+
+static inline void *queue_entry(struct queue *queue, uint32_t index)
+{
+	return xr_ring_entry(queue->ring, queue->shape, index);
+}
+
+/* Whether a work queue's slot for `index` is free. */
+static inline bool queue_has_room(struct queue *queue, uint32_t index)
+{
+	if (likely(index - queue->head < queue->shape.slots))
+		return true;
+	queue->head = atomic_load_explicit(&queue->ring->head, memory_order_acquire);
+	return index - queue->head < queue->shape.slots;
+}
+
+static inline enum ibv_qp_state queue_state(struct queue *queue)
+{
+	return atomic_load(&queue->ring->signal);
+}
+
+/* Checks one of the sizes that a queue is made with. */
+static inline int check_limit(const char *name, uint32_t value, uint32_t limit, const char *verb)
+{
+	if (value <= limit)
+		return 0;
+	return refuse(verb, EINVAL, "%s is %u, and the device's limit is %u", name, value, limit);
+}
+
+int queue_init(struct queue *queue, struct object *owner, struct xr_shape shape, const char *verb);
+void queue_fini(struct queue *queue, struct object *owner);
+
+/* Sends `request`, with a new ring in `span`, and goes over to it if the engine does. */
+int queue_resize(struct queue *queue, struct object *owner, struct xr_shape shape,
+		 struct xr_request *request, struct xr_span *span, const char *verb);
+
+#endif

@@ -1,0 +1,282 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Makes, resizes and destroys completion queues, and keeps their contents true to other verbs. */
+#include "client/verbs/objects/cq.h"
+
+#include "client/memory.h"
+#include "client/verbs/objects/domain.h"
+
+#define READABLE_FIELDS                                                \
+	(IBV_WC_STANDARD_FLAGS | IBV_WC_EX_WITH_COMPLETION_TIMESTAMP | \
+	 IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK)
+
+/* How many of a ring's entries a purge goes through. Older ones move to the backlog. */
+enum {
+	PURGED_IN_PLACE = 16
+};
+
+static int check_size(int64_t cqe, const char *verb)
+{
+	if (cqe >= 1 && cqe <= XR_MAX_CQE)
+		return 0;
+	return refuse(verb, EINVAL, "cqe is %lld, and must be from 1 to %d", (long long)cqe,
+		      XR_MAX_CQE);
+}
+
+static int check_attributes(const struct ibv_cq_init_attr_ex *attr, uint32_t flags,
+			    const char *verb)
+{
+	if (attr->comp_vector >= XR_COMP_VECTORS)
+		return refuse(verb, EINVAL, "comp_vector is %d, and must be from 0 to %d",
+			      (int)attr->comp_vector, XR_COMP_VECTORS - 1);
+	if (attr->comp_mask & ~(IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD))
+		return refuse(verb, EINVAL, "comp_mask has unknown bits");
+	if (flags & ~(IBV_CREATE_CQ_ATTR_SINGLE_THREADED | IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN))
+		return refuse(verb, EOPNOTSUPP, "flags has unknown bits");
+	if (attr->wc_flags & ~(uint64_t)READABLE_FIELDS)
+		return refuse(verb, EOPNOTSUPP,
+			      "wc_flags may name only the standard fields and timestamps");
+	return check_size((int32_t)attr->cqe, verb);
+}
+
+static int use_others(struct cq *cq, const struct ibv_cq_init_attr_ex *attr,
+		      struct xr_cq_request *request, const char *verb)
+{
+	uint32_t pd;
+	int err = 0;
+
+	request->channel = XR_NO_HANDLE;
+	if (attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD)
+		err = pd_use(&cq->object, attr->parent_domain, &pd, verb);
+	if (err || !attr->channel)
+		return err;
+	request->channel = to_channel(attr->channel)->object.handle;
+	return object_use(&cq->object, &to_channel(attr->channel)->object, verb);
+}
+
+static struct cq *create(struct ibv_context *context, const struct ibv_cq_init_attr_ex *attr,
+			 const char *verb)
+{
+	uint32_t flags = attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_FLAGS ? attr->flags : 0;
+	struct xr_request request = { .op = XR_OP_CREATE_CQ };
+	struct cq *cq;
+
+	if (fault_due(XR_VERB_create_cq) || check_attributes(attr, flags, verb))
+		return NULL;
+	cq = object_new(context, XR_KIND_CQ, sizeof(*cq), verb);
+	if (!cq)
+		return NULL;
+	if (use_others(cq, attr, &request.cq, verb) ||
+	    queue_init(&cq->queue, &cq->object, xr_cq_shape(attr->cqe), verb))
+		goto free_object;
+	request.cq.ring = cq->queue.block.span;
+	request.cq.cookie = cq->object.cookie;
+	request.cq.cqe = cq->queue.shape.slots - 1;
+	request.cq.ignore_overrun = !!(flags & IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN);
+	if (object_create(&cq->object, &request, -1, NULL, verb))
+		goto free_queue;
+	cq->single_threaded = flags & IBV_CREATE_CQ_ATTR_SINGLE_THREADED;
+	cq->ibv = (struct ibv_cq){ .context = context,
+				   .channel = attr->channel,
+				   .cq_context = attr->cq_context,
+				   .handle = cq->object.handle,
+				   .cqe = (int)request.cq.cqe };
+	poll_install_extended(&cq->ex);
+	object_publish(&cq->object);
+	return cq;
+
+free_queue:
+	queue_fini(&cq->queue, &cq->object);
+free_object:
+	return object_free(&cq->object);
+}
+
+XR_EXPORT struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *cq_context,
+				       struct ibv_comp_channel *channel, int comp_vector)
+{
+	struct ibv_cq_init_attr_ex attr = {
+		.cqe = cqe, .cq_context = cq_context, .channel = channel, .comp_vector = comp_vector
+	};
+	struct cq *cq = create(context, &attr, __func__);
+
+	return cq ? &cq->ibv : NULL;
+}
+
+static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr)
+{
+	struct cq *cq = create(context, attr, "ibv_create_cq_ex");
+
+	return cq ? &cq->ex : NULL;
+}
+
+XR_EXPORT int ibv_resize_cq(struct ibv_cq *ibv, int cqe)
+{
+	struct xr_request request = { .op = XR_OP_RESIZE_CQ };
+	struct cq *cq = to_cq(ibv);
+	int err = check_size(cqe, __func__);
+
+	if (err)
+		return err;
+	request.cq.handle = cq->object.handle;
+	request.cq.cqe = xr_cq_shape(cqe).slots - 1;
+	err = queue_resize(&cq->queue, &cq->object, xr_cq_shape(cqe), &request, &request.cq.ring,
+			   __func__);
+	if (!err)
+		ibv->cqe = (int)request.cq.cqe;
+	return err;
+}
+
+XR_EXPORT int ibv_destroy_cq(struct ibv_cq *ibv)
+{
+	struct cq *cq = to_cq(ibv);
+	int err = object_destroy(&cq->object, NULL, __func__);
+
+	if (err)
+		return err;
+	if (!object_is_inherited(&cq->object)) {
+		pthread_mutex_lock(&cq->object.context->lock);
+		if (cq->receiving)
+			LIST_REMOVE(cq, link);
+		pthread_mutex_unlock(&cq->object.context->lock);
+		backlog_fini(&cq->backlog);
+	}
+	queue_fini(&cq->queue, &cq->object);
+	object_free(&cq->object);
+	return 0;
+}
+
+int cq_use(struct object *user, struct ibv_cq *cq, const char *role, uint32_t *handle,
+	   const char *verb)
+{
+	if (!cq)
+		return refuse(verb, EINVAL, "%s is NULL", role);
+	*handle = to_cq(cq)->object.handle;
+	return object_use(user, &to_cq(cq)->object, verb);
+}
+
+void cq_add_source(struct cq_source *source)
+{
+	if (!source->cq)
+		return;
+	lock_take(&source->cq->queue.lock);
+	if (!source->listed)
+		LIST_INSERT_HEAD(&source->cq->sources, source, link);
+	source->listed = true;
+	lock_release(&source->cq->queue.lock);
+}
+
+void cq_remove_source(struct cq_source *source)
+{
+	if (!source->cq)
+		return;
+	lock_take(&source->cq->queue.lock);
+	if (source->listed)
+		LIST_REMOVE(source, link);
+	source->listed = false;
+	lock_release(&source->cq->queue.lock);
+}
+
+void cq_expect_receives(struct cq *cq)
+{
+	struct context *context = cq->object.context;
+
+	pthread_mutex_lock(&context->lock);
+	if (!cq->receiving)
+		LIST_INSERT_HEAD(&context->receiving_cqs, cq, link);
+	cq->receiving = true;
+	pthread_mutex_unlock(&context->lock);
+}
+
+/* Returns whether the completion still carries data, for another range. */
+static bool deliver_if_within(struct xr_cqe *cqe, uint64_t addr, uint64_t length)
+{
+	if (!cqe->data_length || cqe->data_addr - addr >= length)
+		return cqe->data_length;
+	/* A registration cache deregisters a region only after its pages have been unmapped. */
+	if (!memory_populate(cqe->data_addr, cqe->data_length, true))
+		cqe_deliver_data(cqe);
+	cqe->data_length = 0;
+	return false;
+}
+
+/* Returns whether the CQ still holds data. */
+static bool deliver_within(struct cq *cq, uint64_t addr, uint64_t length)
+{
+	struct queue *queue = &cq->queue;
+	struct backlog_entry *entry;
+	bool more = false;
+
+	lock_take(&queue->lock);
+	for (entry = TAILQ_FIRST(&cq->backlog.entries); entry; entry = TAILQ_NEXT(entry, order))
+		more |= deliver_if_within(&entry->cqe, addr, length);
+	queue->tail = atomic_load(&queue->ring->tail);
+	for (uint32_t index = queue->head; index != queue->tail; index++)
+		more |= deliver_if_within(queue_entry(queue, index), addr, length);
+	lock_release(&queue->lock);
+	return more;
+}
+
+static void deliver_from_every_cq(struct context *context, uint64_t addr, uint64_t length)
+{
+	bool dead = context_is_dead(context);
+	struct cq *next = LIST_FIRST(&context->receiving_cqs);
+
+	while (next) {
+		struct cq *cq = next;
+
+		next = LIST_NEXT(cq, link);
+		if (!deliver_within(cq, addr, length) && dead) {
+			LIST_REMOVE(cq, link);
+			cq->receiving = false;
+		}
+	}
+}
+
+void cqs_deliver_data(struct context *context, const struct xr_data_cqs *cqs, uint64_t addr,
+		      uint64_t length)
+{
+	if (cqs->more || context_is_dead(context)) {
+		deliver_from_every_cq(context, addr, length);
+		return;
+	}
+	for (uint32_t i = 0; i < cqs->count; i++) {
+		struct object *cq = object_by_cookie(context, cqs->cookies[i]);
+
+		if (cq)
+			deliver_within((struct cq *)cq, addr, length);
+	}
+}
+
+/* The engine may be adding entries at the tail, so those that stay move towards it. */
+static void purge_ring(struct queue *queue, uint32_t qp_num)
+{
+	uint32_t kept = queue->tail;
+
+	for (uint32_t index = kept; index-- != queue->head;) {
+		struct xr_cqe *cqe = queue_entry(queue, index);
+
+		if (cqe->qp_num != qp_num && --kept != index)
+			*(struct xr_cqe *)queue_entry(queue, kept) = *cqe;
+	}
+	queue->head = kept;
+}
+
+/* Their data goes with them: on a card a program may unmap its buffers before it destroys a QP. */
+void cq_purge(struct cq *cq, uint32_t qp_num)
+{
+	struct queue *queue = &cq->queue;
+
+	lock_take(&queue->lock);
+	queue->tail = atomic_load(&queue->ring->tail);
+	while (queue->tail - queue->head > PURGED_IN_PLACE &&
+	       backlog_append(&cq->backlog, queue_entry(queue, queue->head), queue->shape.slots))
+		queue->head++;
+	backlog_purge(&cq->backlog, qp_num);
+	purge_ring(queue, qp_num);
+	cq_release_slots(cq);
+	lock_release(&queue->lock);
+}
+
+void cq_install(struct verbs_context *verbs)
+{
+	verbs->create_cq_ex = create_cq_ex;
+}

@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Completion queues and their channels. */
+#ifndef XROCE_CLIENT_VERBS_OBJECTS_CQ_H
+#define XROCE_CLIENT_VERBS_OBJECTS_CQ_H
+
+#include "client/verbs/core/queue.h"
+#include "client/verbs/objects/cq_backlog.h"
+
+struct channel {
+	struct object object;
+	struct ibv_comp_channel ibv;
+};
+
+/* A work queue or an SRQ as a CQ sees it, in order to flush it if the engine dies. */
+struct cq_source {
+	struct cq *cq; /* NULL for a queue that the QP lacks. */
+	/* Under the CQ's lock. After the engine's death it is listed only while it has requests. */
+	LIST_ENTRY(cq_source) link;
+	bool listed;
+	LIST_ENTRY(cq_source) srq_link; /* Among those of one SRQ, under the context's lock. */
+	struct queue *queue;
+	uint32_t qp_num;
+	enum ibv_wc_opcode opcode;
+};
+
+struct cq {
+	struct object object;
+	struct queue queue;
+
+	/* Under the queue's lock. The backlog is older than the ring's entries, and uses up slots.
+	 */
+	struct cq_backlog backlog;
+	LIST_HEAD(, cq_source) sources;
+
+	/* Under the context's lock. */
+	LIST_ENTRY(cq) link;
+	bool receiving;
+	bool death_announced;
+
+	/*
+	 * From ibv_start_poll to ibv_end_poll. It is not the queue's lock, because the program may
+	 * deregister memory or destroy a QP in between.
+	 */
+	struct lock batch_lock;
+	bool single_threaded;
+	struct ibv_wc current;
+	uint64_t current_time;
+	uint64_t current_wallclock; /* 0 until it is first asked for. */
+
+	union {
+		struct ibv_cq ibv;
+		struct ibv_cq_ex ex;
+	};
+};
+
+static inline struct cq *to_cq(struct ibv_cq *cq)
+{
+	return container_of(cq, struct cq, ibv);
+}
+
+static inline struct channel *to_channel(struct ibv_comp_channel *channel)
+{
+	return container_of(channel, struct channel, ibv);
+}
+
+/* A small message travels in its completion, and reaches its buffer only here. */
+static inline void cqe_deliver_data(const struct xr_cqe *cqe)
+{
+	if (cqe->data_length)
+		memcpy((void *)(uintptr_t)cqe->data_addr, cqe->data, cqe->data_length);
+}
+
+/* As object_use, and gives the engine's handle. `role` names the CQ if it is missing. */
+int cq_use(struct object *user, struct ibv_cq *cq, const char *role, uint32_t *handle,
+	   const char *verb);
+
+/* These two do nothing twice, or for a source without a CQ. */
+void cq_add_source(struct cq_source *source);
+void cq_remove_source(struct cq_source *source);
+
+/* Follows each post: requests that a dead engine will never see are for the CQ to flush. */
+static inline void cq_source_posted(struct context *context, struct cq_source *source)
+{
+	if (context_is_dead(context))
+		cq_add_source(source);
+}
+
+/* Tells the engine which slots are free. The caller holds the queue's lock. */
+static inline void cq_release_slots(struct cq *cq)
+{
+	atomic_store_explicit(&cq->queue.ring->head, cq->queue.head - cq->backlog.count,
+			      memory_order_release);
+}
+
+/* Must come before the first receive can complete on `cq`. */
+void cq_expect_receives(struct cq *cq);
+
+/* Delivers what waiting completions carry for this range. The caller holds the context's lock. */
+void cqs_deliver_data(struct context *context, const struct xr_data_cqs *cqs, uint64_t addr,
+		      uint64_t length);
+
+/* Removes the completions of a QP that makes no more of them. */
+void cq_purge(struct cq *cq, uint32_t qp_num);
+
+/* After the engine's death: whether polling would give anything. */
+bool cq_has_remains(struct cq *cq);
+
+void poll_install_extended(struct ibv_cq_ex *cq);
+
+#endif

@@ -1,0 +1,332 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Registers memory, which stays where it is: the library only checks that it is there. */
+#include "client/verbs/objects/mr.h"
+
+#include "client/memory.h"
+#include "client/verbs/objects/cq.h"
+
+#undef ibv_reg_mr
+#undef ibv_reg_mr_iova
+
+#define WRITING_ACCESS                                                                 \
+	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC | \
+	 IBV_ACCESS_MW_BIND)
+
+struct mr {
+	struct object object;
+	struct xr_mr_request region; /* Under the context's lock. */
+	LIST_ENTRY(mr) link;
+	struct ibv_mr ibv;
+};
+
+static struct mr *to_mr(struct ibv_mr *mr)
+{
+	return container_of(mr, struct mr, ibv);
+}
+
+static struct region_list *bucket_of(struct context *context, uint32_t key)
+{
+	return &context->regions[(key * 0x9e3779b1U >> 16) % REGION_BUCKETS];
+}
+
+static bool find_region(struct context *context, uint32_t key, struct xr_mr_request *region)
+{
+	struct mr *mr;
+
+	pthread_mutex_lock(&context->lock);
+	mr = LIST_FIRST(bucket_of(context, key));
+	while (mr && mr->object.number != key)
+		mr = LIST_NEXT(mr, link);
+	if (mr)
+		*region = mr->region;
+	pthread_mutex_unlock(&context->lock);
+	return mr;
+}
+
+void region_look_up(struct context *context, uint32_t key, uint32_t pd, struct region_view *view)
+{
+	struct xr_mr_request region;
+
+	*view = (struct region_view){ .key = key, .epoch = context->region_epoch };
+	if (!find_region(context, key, &region) || region.pd != pd ||
+	    (region.access & IBV_ACCESS_ON_DEMAND))
+		return;
+	view->iova = region.iova;
+	view->length = region.length;
+	view->addr = region.addr;
+}
+
+static int check_pages(uint64_t addr, uint64_t length, bool write, const char *verb)
+{
+	int err = memory_populate(addr, length, write);
+	const char *fault = "has pages that cannot be brought in";
+
+	if (!err)
+		return 0;
+	if (err == ENOMEM)
+		fault = "is not all mapped";
+	else if (err == EINVAL)
+		fault = write ? "is not all writable" : "is not all readable";
+	return refuse(verb, EFAULT, "the range of %llu bytes at 0x%llx %s",
+		      (unsigned long long)length, (unsigned long long)addr, fault);
+}
+
+static int check_region(struct context *context, const struct xr_mr_request *region,
+			const char *verb)
+{
+	uint32_t access = region->access;
+
+	if ((access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)) &&
+	    !(access & IBV_ACCESS_LOCAL_WRITE))
+		return refuse(verb, EINVAL,
+			      "remote write and atomic access need IBV_ACCESS_LOCAL_WRITE too");
+	if (region->length > UINT64_MAX - region->addr)
+		return refuse(verb, EINVAL, "the range runs past the end of the address space");
+	if (!(access & IBV_ACCESS_ON_DEMAND) && !region->length && !(region->addr % getpagesize()))
+		return refuse(verb, EINVAL, "the length is 0, so there is no page to register");
+	if (!(access & IBV_ACCESS_ON_DEMAND))
+		return check_pages(region->addr, region->length, access & WRITING_ACCESS, verb);
+	if (!context->fast_copy)
+		return refuse(verb, EOPNOTSUPP,
+			      "on-demand paging needs an engine that runs as this program's user");
+	return 0;
+}
+
+/* An implicit on-demand region is the whole address space, which valgrind must go on checking. */
+static void mark_writable_region(const struct xr_mr_request *region)
+{
+	if ((region->access & IBV_ACCESS_LOCAL_WRITE) && region->length != UINT64_MAX)
+		memory_mark_written(region->addr, region->length);
+}
+
+static struct ibv_mr *register_region(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
+				      unsigned int access)
+{
+	struct xr_request request = { .op = XR_OP_CREATE_MR };
+	const char *verb = "ibv_reg_mr";
+	struct context *context;
+	struct mr *mr;
+
+	if (fault_due(XR_VERB_reg_mr))
+		return NULL;
+	if ((iova - (uintptr_t)addr) % getpagesize())
+		return refuse_null(verb, EINVAL,
+				   "iova and addr must have the same offset in their pages");
+	mr = pd_new_object(pd, XR_KIND_MR, sizeof(*mr), &request.mr.pd, verb);
+	if (!mr)
+		return NULL;
+	context = mr->object.context;
+	request.mr.addr = (uintptr_t)addr;
+	request.mr.length = length == SIZE_MAX ? UINT64_MAX : length;
+	request.mr.iova = access & IBV_ACCESS_ZERO_BASED ? 0 : iova;
+	request.mr.access = access & ~IBV_ACCESS_OPTIONAL_RANGE;
+	if (check_region(context, &request.mr, verb) ||
+	    object_create(&mr->object, &request, -1, NULL, verb))
+		return object_free(&mr->object);
+	mark_writable_region(&request.mr);
+	mr->region = request.mr;
+	mr->ibv = (struct ibv_mr){ .context = pd->context,
+				   .pd = pd,
+				   .addr = addr,
+				   .length = length,
+				   .handle = mr->object.handle,
+				   .lkey = mr->object.number,
+				   .rkey = mr->object.number };
+	pthread_mutex_lock(&context->lock);
+	LIST_INSERT_HEAD(bucket_of(context, mr->object.number), mr, link);
+	pthread_mutex_unlock(&context->lock);
+	object_publish(&mr->object);
+	return &mr->ibv;
+}
+
+XR_EXPORT struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *addr, size_t length, int access)
+{
+	return register_region(pd, addr, length, (uintptr_t)addr, access);
+}
+
+XR_EXPORT struct ibv_mr *ibv_reg_mr_iova(struct ibv_pd *pd, void *addr, size_t length,
+					 uint64_t iova, int access)
+{
+	return register_region(pd, addr, length, iova, access);
+}
+
+XR_EXPORT struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length,
+					  uint64_t iova, unsigned int access)
+{
+	return register_region(pd, addr, length, iova, access);
+}
+
+/*
+ * After the engine has let go of a region's memory, the library does too: the program may unmap it
+ * next. The caller holds the context's lock.
+ */
+static void release_memory(struct mr *mr, const struct xr_data_cqs *cqs)
+{
+	mr->object.context->region_epoch++;
+	if (mr->region.access & IBV_ACCESS_LOCAL_WRITE)
+		cqs_deliver_data(mr->object.context, cqs, mr->region.addr, mr->region.length);
+}
+
+static int change_region(struct mr *mr, struct ibv_pd *pd, const struct xr_mr_request *region,
+			 const char *verb)
+{
+	struct xr_request request = { .op = XR_OP_CHANGE_MR };
+	struct context *context = mr->object.context;
+	struct xr_reply reply;
+	int err;
+
+	request.mr = *region;
+	request.mr.handle = mr->object.handle;
+	if (pd->context != mr->ibv.context)
+		return refuse(verb, EINVAL, "the PD belongs to another ibv_context");
+	err = pd_claim(pd, &request.mr.pd, verb) ?: check_region(context, region, verb);
+	if (!err)
+		err = object_call(&mr->object, verb, &request, &reply);
+	if (err)
+		return err;
+	mark_writable_region(region);
+	pthread_mutex_lock(&context->lock);
+	release_memory(mr, &reply.data_cqs);
+	mr->region = request.mr;
+	to_pd(pd)->object.users++;
+	mr->object.used[0]->users--;
+	mr->object.used[0] = &to_pd(pd)->object;
+	pthread_mutex_unlock(&context->lock);
+	return 0;
+}
+
+/* The mistakes that libibverbs finds itself, before it asks any device. */
+static const char *find_input_error(int flags, const void *addr, size_t length, int access)
+{
+	if (flags & ~IBV_REREG_MR_FLAGS_SUPPORTED)
+		return "flags has unknown bits";
+	if ((flags & IBV_REREG_MR_CHANGE_TRANSLATION) && (!addr || !length))
+		return "a new translation needs an address and a length";
+	if (access && !(flags & IBV_REREG_MR_CHANGE_ACCESS))
+		return "access must be 0 without IBV_REREG_MR_CHANGE_ACCESS";
+	return NULL;
+}
+
+XR_EXPORT int ibv_rereg_mr(struct ibv_mr *ibv, int flags, struct ibv_pd *pd, void *addr,
+			   size_t length, int access)
+{
+	const char *mistake = find_input_error(flags, addr, length, access);
+	struct mr *mr = to_mr(ibv);
+	struct xr_mr_request region = mr->region;
+
+	if (mistake) {
+		explain_refusal(__func__, EINVAL, "%s", mistake);
+		return IBV_REREG_MR_ERR_INPUT;
+	}
+	if (!(flags & IBV_REREG_MR_CHANGE_PD))
+		pd = ibv->pd;
+	if (flags & IBV_REREG_MR_CHANGE_ACCESS)
+		region.access = access & ~IBV_ACCESS_OPTIONAL_RANGE;
+	if (flags & IBV_REREG_MR_CHANGE_TRANSLATION) {
+		region.iova = region.addr = (uintptr_t)addr;
+		region.length = length;
+	}
+	if (region.access & IBV_ACCESS_ZERO_BASED)
+		region.iova = 0;
+	if (!flags)
+		mistake = "flags must name the translation, the PD or the access";
+	else if (!pd)
+		mistake = "the PD is NULL";
+	else if (object_is_inherited(&mr->object))
+		mistake = "the MR was made before fork, and only the parent can use it";
+	if (mistake)
+		explain_refusal(__func__, EINVAL, "%s", mistake);
+	if (mistake || change_region(mr, pd, &region, __func__))
+		return IBV_REREG_MR_ERR_CMD;
+	ibv->pd = pd;
+	ibv->addr = (void *)(uintptr_t)region.addr;
+	ibv->length = region.length;
+	return 0;
+}
+
+XR_EXPORT int ibv_dereg_mr(struct ibv_mr *ibv)
+{
+	struct mr *mr = to_mr(ibv);
+	struct xr_reply reply;
+	int err = object_destroy(&mr->object, &reply, __func__);
+
+	if (err)
+		return err;
+	if (!object_is_inherited(&mr->object)) {
+		pthread_mutex_lock(&mr->object.context->lock);
+		LIST_REMOVE(mr, link);
+		release_memory(mr, &reply.data_cqs);
+		pthread_mutex_unlock(&mr->object.context->lock);
+	}
+	object_free(&mr->object);
+	return 0;
+}
+
+static int advise_mr(struct ibv_pd *pd, enum ibv_advise_mr_advice advice, uint32_t flags,
+		     struct ibv_sge *ranges, uint32_t count)
+{
+	struct xr_request request = { .op = XR_OP_ADVISE_MR };
+	struct context *context = to_context(pd->context);
+	const char *verb = "ibv_advise_mr";
+	struct xr_mr_request region;
+	struct xr_reply reply;
+	int err;
+
+	if (advice > IBV_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT)
+		return refuse(verb, EOPNOTSUPP, "advice %u is unknown", advice);
+	if ((flags & ~IBV_ADVISE_MR_FLAG_FLUSH) || !count)
+		return refuse(verb, EINVAL, "%s",
+			      count ? "flags has unknown bits" : "num_sge is 0");
+	err = pd_claim(pd, &request.advice.pd, verb);
+	request.advice.write = advice == IBV_ADVISE_MR_ADVICE_PREFETCH_WRITE;
+	for (uint32_t i = 0; !err && i < count; i++) {
+		request.advice.range = ranges[i];
+		err = context_exchange(context, verb, &request, -1, &reply, NULL);
+		if (err || advice == IBV_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT ||
+		    !find_region(context, ranges[i].lkey, &region))
+			continue;
+		region.addr += ranges[i].addr - region.iova;
+		/* Without the flag it is a hint, and pages that are missing are no error. */
+		if (flags & IBV_ADVISE_MR_FLAG_FLUSH)
+			err = check_pages(region.addr, ranges[i].length, request.advice.write,
+					  verb);
+		else
+			memory_populate(region.addr, ranges[i].length, request.advice.write);
+	}
+	return err;
+}
+
+static struct ibv_mw *alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
+{
+	struct xr_request request = { .op = XR_OP_CREATE_MW };
+	const char *verb = "ibv_alloc_mw";
+	struct mw *mw;
+
+	if (fault_due(XR_VERB_alloc_mw))
+		return NULL;
+	mw = pd_new_object(pd, XR_KIND_MW, sizeof(*mw), &request.mw.pd, verb);
+	if (!mw)
+		return NULL;
+	request.mw.type = type;
+	if (object_create(&mw->object, &request, -1, NULL, verb))
+		return object_free(&mw->object);
+	mw->ibv = (struct ibv_mw){ .context = pd->context,
+				   .pd = pd,
+				   .rkey = mw->object.number,
+				   .handle = mw->object.handle,
+				   .type = type };
+	object_publish(&mw->object);
+	return &mw->ibv;
+}
+
+static int dealloc_mw(struct ibv_mw *mw)
+{
+	return object_delete(&container_of(mw, struct mw, ibv)->object, "ibv_dealloc_mw");
+}
+
+void mr_install(struct verbs_context *verbs)
+{
+	verbs->context.ops.alloc_mw = alloc_mw;
+	verbs->context.ops.dealloc_mw = dealloc_mw;
+	verbs->advise_mr = advise_mr;
+}

@@ -1,0 +1,300 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Polls and arms completion queues. Polling makes no system call, except to yield. */
+#include <sched.h>
+#include <time.h>
+
+#include "client/verbs/objects/cq.h"
+
+#define CLOCK_TOLERANCE_NS 100000ULL
+
+static uint64_t read_clock(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
+/* What an empty poll does with the core: where cores are scarce, the engine needs it. */
+static void found_nothing(const struct context *context)
+{
+	if (context->connection.flags & XR_ENGINE_CROWDED)
+		sched_yield();
+}
+
+static inline bool has_entry(struct queue *queue)
+{
+	if (queue->head != queue->tail)
+		return true;
+	queue->tail = atomic_load(&queue->ring->tail);
+	return queue->head != queue->tail;
+}
+
+/* Returns the completion's time. */
+static inline uint64_t take_entry(const struct xr_cqe *cqe, struct ibv_wc *wc)
+{
+	cqe_deliver_data(cqe);
+	*wc = (struct ibv_wc){ .wr_id = cqe->wr_id,
+			       .status = cqe->status,
+			       .opcode = cqe->opcode,
+			       .byte_len = cqe->byte_len,
+			       .imm_data = cqe->immediate,
+			       .qp_num = cqe->qp_num,
+			       .src_qp = cqe->src_qp,
+			       .wc_flags = cqe->wc_flags,
+			       .sl = cqe->sl };
+	return cqe->timestamp;
+}
+
+__attribute__((cold)) static int take_backlog(struct cq_backlog *backlog, int room,
+					      struct ibv_wc *wc, uint64_t *time)
+{
+	int count = 0;
+
+	for (; count < room && backlog->count; count++) {
+		struct backlog_entry *oldest = TAILQ_FIRST(&backlog->entries);
+
+		*time = take_entry(&oldest->cqe, &wc[count]);
+		backlog_remove(backlog, oldest);
+	}
+	return count;
+}
+
+/* Only after the engine's death, when a post puts a source that was dropped here back. */
+static struct cq_source *unfinished_source(struct cq *cq)
+{
+	struct cq_source *source;
+
+	while ((source = LIST_FIRST(&cq->sources)) &&
+	       source->queue->ring->head == source->queue->ring->tail) {
+		LIST_REMOVE(source, link);
+		source->listed = false;
+	}
+	return source;
+}
+
+bool cq_has_remains(struct cq *cq)
+{
+	bool remains;
+
+	lock_take(&cq->queue.lock);
+	remains = cq->backlog.count || has_entry(&cq->queue) ||
+		  (context_is_dead(cq->object.context) && unfinished_source(cq));
+	lock_release(&cq->queue.lock);
+	return remains;
+}
+
+/* Returns false if another CQ, of a QP with the same SRQ, was quicker. */
+static bool flush_oldest(const struct cq_source *source, struct ibv_wc *wc)
+{
+	struct xr_ring *ring = source->queue->ring;
+	uint32_t head = ring->head;
+
+	if (head == ring->tail)
+		return false;
+	/* Both kinds of request start with their wr_id. */
+	*wc = (struct ibv_wc){ .wr_id = *(uint64_t *)queue_entry(source->queue, head),
+			       .status = IBV_WC_WR_FLUSH_ERR,
+			       .opcode = source->opcode,
+			       .qp_num = source->qp_num };
+	return atomic_compare_exchange_strong(&ring->head, &head, head + 1);
+}
+
+/* Takes the dead engine's place as the consumer of the work queues. */
+__attribute__((cold)) static int flush_requests(struct cq *cq, int room, struct ibv_wc *wc,
+						uint64_t *time)
+{
+	struct cq_source *source;
+	int count = 0;
+
+	/* What it completed in its last moment comes first. */
+	if (has_entry(&cq->queue))
+		return 0;
+	context_cut_off(cq->object.context);
+	while (count < room && (source = unfinished_source(cq)))
+		if (flush_oldest(source, &wc[count]))
+			count++;
+	if (count)
+		*time = read_clock(CLOCK_MONOTONIC);
+	return count;
+}
+
+/* A program often ends at its first error, so the cause is printed before it learns of one. */
+__attribute__((cold)) static void explain_errors(struct context *context, const struct ibv_wc *wc,
+						 int count)
+{
+	for (int i = 0; i < count; i++) {
+		if (wc[i].status == IBV_WC_SUCCESS)
+			continue;
+		notes_drain(&context->notes);
+		if (context_is_dead(context) && !atomic_exchange(&context->death_explained, true))
+			explain("the engine has stopped, so all outstanding work requests are flushed");
+		return;
+	}
+}
+
+/* Sets `time` to that of the last completion. Returns their number, or a negative errno. */
+static inline int take(struct cq *cq, int room, struct ibv_wc *wc, uint64_t *time, const char *verb)
+{
+	struct queue *queue = &cq->queue;
+	int count = 0;
+
+	if (object_is_inherited(&cq->object))
+		return -object_refuse_inherited(&cq->object, verb);
+	lock_take(&queue->lock);
+	if (unlikely(cq->backlog.count))
+		count = take_backlog(&cq->backlog, room, wc, time);
+	for (; count < room && has_entry(queue); count++)
+		*time = take_entry(queue_entry(queue, queue->head++), &wc[count]);
+	if (count)
+		cq_release_slots(cq);
+	else if (context_is_dead(cq->object.context))
+		count = flush_requests(cq, room, wc, time);
+	lock_release(&queue->lock);
+	if (unlikely(explaining))
+		explain_errors(cq->object.context, wc, count);
+	return count;
+}
+
+static int poll_cq(struct ibv_cq *ibv, int room, struct ibv_wc *wc)
+{
+	struct cq *cq = to_cq(ibv);
+	uint64_t time;
+	int count = take(cq, room, wc, &time, "ibv_poll_cq");
+
+	if (!count)
+		found_nothing(cq->object.context);
+	return count;
+}
+
+static int req_notify_cq(struct ibv_cq *ibv, int solicited_only)
+{
+	struct cq *cq = to_cq(ibv);
+
+	if (object_is_inherited(&cq->object))
+		return object_refuse_inherited(&cq->object, "ibv_req_notify_cq");
+	lock_take(&cq->queue.lock);
+	atomic_fetch_or(&cq->queue.ring->signal, solicited_only ? XR_ARM_SOLICITED : XR_ARM_ANY);
+	lock_release(&cq->queue.lock);
+	return 0;
+}
+
+void poll_install(struct verbs_context *verbs)
+{
+	verbs->context.ops.poll_cq = poll_cq;
+	verbs->context.ops.req_notify_cq = req_notify_cq;
+}
+
+static struct cq *from_extended(struct ibv_cq_ex *cq)
+{
+	return container_of(cq, struct cq, ex);
+}
+
+static int next_poll(struct ibv_cq_ex *ex)
+{
+	struct cq *cq = from_extended(ex);
+	int count = take(cq, 1, &cq->current, &cq->current_time, "ibv_next_poll");
+
+	if (count <= 0)
+		return count ? -count : ENOENT;
+	cq->current_wallclock = 0;
+	ex->wr_id = cq->current.wr_id;
+	ex->status = cq->current.status;
+	return 0;
+}
+
+static void end_poll(struct ibv_cq_ex *ex)
+{
+	lock_release(&from_extended(ex)->batch_lock);
+}
+
+static int start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
+{
+	struct cq *cq = from_extended(ex);
+	int err;
+
+	if (object_is_inherited(&cq->object))
+		return object_refuse_inherited(&cq->object, "ibv_start_poll");
+	if (attr && attr->comp_mask)
+		return refuse("ibv_start_poll", EINVAL, "comp_mask must be 0");
+	if (!cq->single_threaded)
+		lock_take(&cq->batch_lock);
+	err = next_poll(ex);
+	if (err) {
+		end_poll(ex);
+		found_nothing(cq->object.context);
+	}
+	return err;
+}
+
+#define DEFINE_READER(type, field)                       \
+	static type read_##field(struct ibv_cq_ex *ex)   \
+	{                                                \
+		return from_extended(ex)->current.field; \
+	}
+
+DEFINE_READER(enum ibv_wc_opcode, opcode)
+DEFINE_READER(uint32_t, vendor_err)
+DEFINE_READER(uint32_t, byte_len)
+DEFINE_READER(__be32, imm_data)
+DEFINE_READER(uint32_t, qp_num)
+DEFINE_READER(uint32_t, src_qp)
+DEFINE_READER(unsigned int, wc_flags)
+DEFINE_READER(uint32_t, slid)
+DEFINE_READER(uint8_t, sl)
+DEFINE_READER(uint8_t, dlid_path_bits)
+
+static uint64_t read_completion_ts(struct ibv_cq_ex *ex)
+{
+	return from_extended(ex)->current_time;
+}
+
+/*
+ * CLOCK_REALTIME minus CLOCK_MONOTONIC. That changes only when the clock is set, but each reading
+ * of it is a little different, so the first is kept for as long as it can be true.
+ */
+static uint64_t wallclock_offset(void)
+{
+	static _Atomic uint64_t known;
+
+	for (;;) {
+		uint64_t offset = known;
+		uint64_t before = read_clock(CLOCK_MONOTONIC);
+		uint64_t wallclock = read_clock(CLOCK_REALTIME);
+		uint64_t window = read_clock(CLOCK_MONOTONIC) - before;
+
+		if (wallclock - before - offset + CLOCK_TOLERANCE_NS <=
+		    window + 2 * CLOCK_TOLERANCE_NS)
+			return offset;
+		if (window <= CLOCK_TOLERANCE_NS)
+			atomic_compare_exchange_strong(&known, &offset, wallclock - before);
+	}
+}
+
+static uint64_t read_completion_wallclock_ns(struct ibv_cq_ex *ex)
+{
+	struct cq *cq = from_extended(ex);
+
+	if (!cq->current_wallclock)
+		cq->current_wallclock = cq->current_time + wallclock_offset();
+	return cq->current_wallclock;
+}
+
+void poll_install_extended(struct ibv_cq_ex *cq)
+{
+	cq->start_poll = start_poll;
+	cq->next_poll = next_poll;
+	cq->end_poll = end_poll;
+	cq->read_opcode = read_opcode;
+	cq->read_vendor_err = read_vendor_err;
+	cq->read_byte_len = read_byte_len;
+	cq->read_imm_data = read_imm_data;
+	cq->read_qp_num = read_qp_num;
+	cq->read_src_qp = read_src_qp;
+	cq->read_wc_flags = read_wc_flags;
+	cq->read_slid = read_slid;
+	cq->read_sl = read_sl;
+	cq->read_dlid_path_bits = read_dlid_path_bits;
+	cq->read_completion_ts = read_completion_ts;
+	cq->read_completion_wallclock_ns = read_completion_wallclock_ns;
+}

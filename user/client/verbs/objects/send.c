@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* ibv_post_send and ibv_bind_mw. Keys and lengths are the engine's to judge, in completions. */
+#include "client/verbs/objects/send.h"
+
+static const char post_verb[] = "ibv_post_send";
+
+uint32_t send_opcodes(enum ibv_qp_type type)
+{
+	const uint32_t connected = SENDS | WRITES | OPCODE(LOCAL_INV) | OPCODE(BIND_MW);
+
+	switch (type) {
+	case IBV_QPT_UD:
+		return SENDS;
+	case IBV_QPT_UC:
+		return connected;
+	case IBV_QPT_RC:
+	case IBV_QPT_XRC_SEND:
+		return connected | FETCHES | OPCODE(SEND_WITH_INV) | OPCODE(ATOMIC_WRITE) |
+		       1U << XR_WR_FLUSH;
+	default:
+		return 0;
+	}
+}
+
+int send_refuse_state(struct qp *qp, const char *verb)
+{
+	enum ibv_qp_state state;
+
+	if (object_is_inherited(&qp->object))
+		return object_refuse_inherited(&qp->object, verb);
+	if (!qp->send.ring)
+		return refuse(verb, EINVAL, "QP 0x%x is an XRC receive QP, and cannot send",
+			      qp->object.number);
+	state = queue_state(&qp->send);
+	return refuse(verb, EINVAL, "QP 0x%x is in %s; move it to RTS first", qp->object.number,
+		      state == IBV_QPS_RESET ? "RESET" : (state == IBV_QPS_INIT ? "INIT" : "RTR"));
+}
+
+#define NAMED(name) [IBV_WR_##name] = "IBV_WR_" #name
+
+int send_refuse_opcode(struct qp *qp, uint32_t opcode, const char *verb)
+{
+	/* Those that some transport lacks. */
+	static const char *const names[] = {
+		NAMED(RDMA_WRITE),
+		NAMED(RDMA_WRITE_WITH_IMM),
+		NAMED(RDMA_READ),
+		NAMED(ATOMIC_CMP_AND_SWP),
+		NAMED(ATOMIC_FETCH_AND_ADD),
+		NAMED(LOCAL_INV),
+		NAMED(BIND_MW),
+		NAMED(SEND_WITH_INV),
+		NAMED(ATOMIC_WRITE),
+		[XR_WR_FLUSH] = "IBV_WR_FLUSH",
+	};
+
+	if (opcode >= ARRAY_SIZE(names) || !names[opcode])
+		return refuse(verb, EINVAL, "the device has no operation with opcode %u", opcode);
+	return refuse(verb, EINVAL, "opcode %s is not valid on QP 0x%x: %s", names[opcode],
+		      qp->object.number,
+		      qp->ibv.qp_type == IBV_QPT_UD ? "a UD QP can only send"
+						    : "a UC QP can only send and write");
+}
+
+int send_refuse_full(struct qp *qp, const char *verb)
+{
+	return refuse(
+		verb, ENOMEM,
+		"the send queue of QP 0x%x is full: all its %u requests are outstanding, and only the completion of a signalled one frees their slots",
+		qp->object.number, qp->send.shape.slots);
+}
+
+int send_set_window(struct xr_send_wqe *wqe, struct ibv_mw *mw, enum ibv_mw_type type,
+		    uint32_t rkey, const struct ibv_mw_bind_info *info, const char *verb)
+{
+	if (!mw || mw->type != type)
+		return refuse(
+			verb, EINVAL,
+			"a work request binds a window of type 2, and ibv_bind_mw one of type 1");
+	if (!info->mr && info->length)
+		return refuse(verb, EINVAL, "bind_info has a length but no MR");
+	wqe->bind.addr = info->addr;
+	wqe->bind.length = info->length;
+	wqe->bind.mw_rkey = container_of(mw, struct mw, ibv)->object.number;
+	wqe->bind.new_rkey = rkey;
+	wqe->bind.mr_lkey = info->mr ? info->mr->lkey : 0;
+	wqe->bind.access = info->mw_access_flags;
+	return 0;
+}
+
+static inline int set_inline(struct qp *qp, struct xr_send_wqe *wqe, const struct ibv_send_wr *wr)
+{
+	int err = send_check_sges(qp, wr->num_sge, post_verb);
+
+	for (int i = 0; !err && i < wr->num_sge; i++)
+		err = send_add_inline(qp, wqe, (const void *)(uintptr_t)wr->sg_list[i].addr,
+				      wr->sg_list[i].length, post_verb);
+	return err;
+}
+
+static inline int set_payload(struct qp *qp, struct xr_send_wqe *wqe, uint32_t index,
+			      const struct ibv_send_wr *wr)
+{
+	if (!(wr->send_flags & IBV_SEND_INLINE))
+		return send_set_sges(qp, wqe, index, wr->sg_list, wr->num_sge, post_verb);
+	if (unlikely(opcode_is(wqe, FETCHES)))
+		return refuse(post_verb, EINVAL, "a read or an atomic cannot be IBV_SEND_INLINE");
+	return set_inline(qp, wqe, wr);
+}
+
+static int set_atomic_write(struct qp *qp, struct xr_send_wqe *wqe, const struct ibv_send_wr *wr)
+{
+	int err = set_inline(qp, wqe, wr);
+
+	if (!err && wqe->length != sizeof(uint64_t))
+		return refuse(post_verb, EINVAL, "an atomic write has 8 bytes, not %u",
+			      wqe->length);
+	return err;
+}
+
+static inline int build(struct qp *qp, uint32_t index, const struct ibv_send_wr *wr)
+{
+	struct xr_send_wqe *wqe =
+		send_begin(qp, index, wr->wr_id, wr->opcode, wr->send_flags, post_verb);
+
+	if (unlikely(!wqe))
+		return errno;
+	if (opcode_is(wqe, OPCODE(SEND_WITH_IMM) | OPCODE(RDMA_WRITE_WITH_IMM) |
+				   OPCODE(SEND_WITH_INV) | OPCODE(LOCAL_INV)))
+		wqe->immediate = wr->imm_data;
+	if (qp->ibv.qp_type == IBV_QPT_UD)
+		return send_set_address(qp, wqe, wr->wr.ud.ah, wr->wr.ud.remote_qpn,
+					wr->wr.ud.remote_qkey, post_verb)
+			       ?: set_payload(qp, wqe, index, wr);
+	if (qp->ibv.qp_type == IBV_QPT_XRC_SEND)
+		wqe->remote_srqn = wr->qp_type.xrc.remote_srqn;
+	if (opcode_is(wqe, WRITES | OPCODE(RDMA_READ) | OPCODE(ATOMIC_WRITE))) {
+		wqe->rdma.remote_addr = wr->wr.rdma.remote_addr;
+		wqe->rdma.rkey = wr->wr.rdma.rkey;
+	} else if (opcode_is(wqe, FETCHES)) {
+		wqe->rdma.remote_addr = wr->wr.atomic.remote_addr;
+		wqe->rdma.rkey = wr->wr.atomic.rkey;
+		wqe->rdma.compare_add = wr->wr.atomic.compare_add;
+		wqe->rdma.swap = wr->opcode == IBV_WR_ATOMIC_CMP_AND_SWP ? wr->wr.atomic.swap : 0;
+	}
+	if (likely(opcode_is(wqe, CARRIES_PAYLOAD | FETCHES)))
+		return set_payload(qp, wqe, index, wr);
+
+	switch (wr->opcode) {
+	case IBV_WR_LOCAL_INV:
+		return 0;
+	case IBV_WR_BIND_MW:
+		return send_set_window(wqe, wr->bind_mw.mw, IBV_MW_TYPE_2, wr->bind_mw.rkey,
+				       &wr->bind_mw.bind_info, post_verb);
+	case IBV_WR_ATOMIC_WRITE:
+		return set_atomic_write(qp, wqe, wr);
+	default:
+		return refuse(post_verb, EINVAL, "a flush can be posted only with ibv_wr_flush");
+	}
+}
+
+static int post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
+{
+	struct qp *qp = to_qp(ibv);
+	int err = send_check_qp(qp, post_verb);
+
+	if (likely(!err)) {
+		uint32_t index;
+
+		lock_take(&qp->send.lock);
+		for (index = qp->send.tail; wr && !(err = build(qp, index, wr)); index++)
+			wr = wr->next;
+		send_commit(qp, index);
+	}
+	if (unlikely(err) && bad_wr)
+		*bad_wr = wr;
+	return err;
+}
+
+static int bind_mw(struct ibv_qp *ibv, struct ibv_mw *mw, struct ibv_mw_bind *bind)
+{
+	const char *verb = "ibv_bind_mw";
+	uint32_t rkey = ibv_inc_rkey(mw->rkey);
+	struct qp *qp = to_qp(ibv);
+	struct xr_send_wqe *wqe;
+	int err = send_check_qp(qp, verb);
+
+	if (err)
+		return err;
+	lock_take(&qp->send.lock);
+	wqe = send_begin(qp, qp->send.tail, bind->wr_id, IBV_WR_BIND_MW, bind->send_flags, verb);
+	err = wqe ? send_set_window(wqe, mw, IBV_MW_TYPE_1, rkey, &bind->bind_info, verb) : errno;
+	if (!err)
+		mw->rkey = rkey;
+	send_commit(qp, qp->send.tail + !err);
+	return err;
+}
+
+void send_install(struct verbs_context *verbs)
+{
+	verbs->context.ops.post_send = post_send;
+	verbs->context.ops.bind_mw = bind_mw;
+}
