@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "client/verbs/core/context.h"
+#include "client/verbs/core/object.h"
 
 /* A locally administered OUI, which no maker of cards can have. */
 #define VENDOR_ID 0x027872
@@ -33,26 +33,6 @@ static struct device *to_device(const struct ibv_device *device)
 	return container_of(device, struct device, ibv);
 }
 
-static bool describe(struct xr_connection *connection, uint32_t index, struct xr_reply *reply)
-{
-	struct xr_request request = { .op = XR_OP_QUERY_DEVICE };
-
-	request.device = index;
-	return (connection->devices & 1U << index) &&
-	       !xr_call(connection, &request, -1, reply, NULL);
-}
-
-uint32_t device_find(struct xr_connection *connection, const struct ibv_device *device)
-{
-	struct xr_reply reply;
-
-	for (uint32_t index = 0; index < XR_MAX_DEVICES; index++)
-		if (describe(connection, index, &reply) &&
-		    !strncmp(reply.device.name, device->name, XR_NAME_SIZE))
-			return index;
-	return XR_NO_DEVICE;
-}
-
 static struct device *new_device(uint32_t slot, const struct xr_device_info *info)
 {
 	struct device *device = calloc(1, sizeof(*device));
@@ -74,7 +54,7 @@ static struct device *new_device(uint32_t slot, const struct xr_device_info *inf
 	return device;
 }
 
-/* The list only grows, and takes no lock that a fork could leave held. */
+/* Finds or adds the device. The list only grows, so it needs no lock that fork could leave held. */
 static struct device *remember(uint32_t slot, const struct xr_device_info *info)
 {
 	for (;;) {
@@ -104,7 +84,7 @@ static int fill_list(struct xr_connection *connection, struct ibv_device **list)
 	for (uint32_t index = 0; index < XR_MAX_DEVICES; index++) {
 		struct device *device;
 
-		if (!describe(connection, index, &reply))
+		if (!connection_describe(connection, index, &reply))
 			continue;
 		device = remember(index, &reply.device);
 		if (!device)
@@ -158,7 +138,7 @@ XR_EXPORT int ibv_get_device_index(struct ibv_device *device)
 	return (int)to_device(device)->index;
 }
 
-static const struct ibv_device_attr abilities = {
+static const struct ibv_device_attr device_attr = {
 	.fw_ver = XROCE_VERSION,
 	.max_mr_size = UINT64_MAX,
 	.page_size_cap = ~0xfffULL,
@@ -194,17 +174,17 @@ static const struct ibv_device_attr abilities = {
 
 XR_EXPORT int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
 {
-	int err = context_claim(to_context(context), __func__);
+	int err = context_reopen_after_fork(to_context(context), __func__);
 
 	if (err)
 		return err;
-	memcpy(attr, &abilities, sizeof(*attr));
+	memcpy(attr, &device_attr, sizeof(*attr));
 	attr->node_guid = ibv_get_device_guid(context->device);
 	attr->sys_image_guid = attr->node_guid;
 	return 0;
 }
 
-static void offer_paging(struct ibv_device_attr_ex *attr)
+static void set_odp_caps(struct ibv_device_attr_ex *attr)
 {
 	const uint32_t datagram =
 		IBV_ODP_SUPPORT_SEND | IBV_ODP_SUPPORT_RECV | IBV_ODP_SUPPORT_SRQ_RECV;
@@ -235,10 +215,10 @@ static int query_device_ex(struct ibv_context *context,
 	all.completion_timestamp_mask = UINT64_MAX;
 	all.hca_core_clock = 1000000; /* In kHz: a tick is a nanosecond. */
 	all.device_cap_flags_ex =
-		abilities.device_cap_flags | CAN_FLUSH_GLOBAL | CAN_WRITE_ATOMICALLY;
+		device_attr.device_cap_flags | CAN_FLUSH_GLOBAL | CAN_WRITE_ATOMICALLY;
 	all.phys_port_cnt_ex = 1;
 	if (to_context(context)->fast_copy)
-		offer_paging(&all);
+		set_odp_caps(&all);
 	copy_sized(attr, size, &all, sizeof(all));
 	return 0;
 }

@@ -81,7 +81,7 @@ static struct object *announce_death(struct context *context, struct ibv_comp_ch
 		struct cq *cq = (struct cq *)object;
 
 		if (!object || object->kind != XR_KIND_CQ || cq->ibv.channel != channel ||
-		    cq->death_announced || !cq_has_remains(cq))
+		    cq->death_announced || !cq_has_completions(cq))
 			continue;
 		cq->death_announced = true;
 		object->unacknowledged++;
@@ -108,7 +108,7 @@ XR_EXPORT int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq *
 		if (result < 0)
 			return -1;
 		if (result) {
-			object = object_give_event(context, event.cookie);
+			object = object_count_event(context, event.cookie);
 			continue;
 		}
 		context_notice_hangup(context);
@@ -140,7 +140,7 @@ static bool translate(struct context *context, const struct xr_event *from,
 		to->element.port_num = XR_PORT;
 		return true;
 	}
-	object = object_give_event(context, from->cookie);
+	object = object_count_event(context, from->cookie);
 	if (!object)
 		return false;
 	if (object->kind == XR_KIND_CQ)
@@ -158,7 +158,7 @@ XR_EXPORT int ibv_get_async_event(struct ibv_context *ibv, struct ibv_async_even
 	struct xr_event raw;
 	int result;
 
-	if (context_claim(context, __func__))
+	if (context_reopen_after_fork(context, __func__))
 		return -1;
 	do {
 		result = read_event(ibv->async_fd, &raw);

@@ -4,7 +4,7 @@
 
 #include <xroce/link_rate.h>
 
-#include "client/verbs/core/context.h"
+#include "client/verbs/core/object.h"
 
 #undef ibv_query_port
 

@@ -2,7 +2,7 @@
 /* The verbs that xroce lacks. Those that are newer than this library are left to libibverbs. */
 #include <dlfcn.h>
 
-#include "client/verbs/core/context.h"
+#include "client/verbs/core/object.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
@@ -114,20 +114,21 @@ typedef void *context_maker(struct ibv_device *device, int cmd_fd, size_t size, 
 static struct {
 	struct ibv_device ibv;
 	uint8_t private[512];
-} lender_device;
+} dummy_device;
 
-static void **_Atomic lender; /* A context that libibverbs made; it is kept for good. */
+static void **_Atomic dummy_context; /* A context that libibverbs made; it is kept for good. */
 
 enum {
-	LENDER_WORDS = 512
+	DUMMY_CONTEXT_WORDS = 512
 };
 
-static void **make_lender(void)
+static void **make_dummy_context(void)
 {
 	void *library = LIBRARY_NEXT(dlopen, "dlopen")("libibverbs.so.1", RTLD_LAZY | RTLD_NOLOAD);
 	context_maker *make = library ? dlsym(library, "_verbs_init_and_alloc_context") : NULL;
 
-	return make ? make(&lender_device.ibv, -1, LENDER_WORDS * sizeof(void *), NULL, 0) : NULL;
+	return make ? make(&dummy_device.ibv, -1, DUMMY_CONTEXT_WORDS * sizeof(void *), NULL, 0)
+		    : NULL;
 }
 
 /*
@@ -136,16 +137,16 @@ static void **make_lender(void)
  */
 static void borrow_private_table(struct verbs_context *verbs)
 {
-	void **words = lender;
+	void **words = dummy_context;
 
 	if (!words) {
-		words = make_lender();
-		lender = words;
+		words = make_dummy_context();
+		dummy_context = words;
 	}
 	/* The struct grows at its front, so the public part is found by its first member. */
 	for (size_t i = offsetof(struct verbs_context, context) / sizeof(void *);
-	     words && i < LENDER_WORDS && !verbs->priv; i++)
-		if (words[i] == &lender_device.ibv)
+	     words && i < DUMMY_CONTEXT_WORDS && !verbs->priv; i++)
+		if (words[i] == &dummy_device.ibv)
 			verbs->priv = container_of(&words[i], struct verbs_context, context)->priv;
 }
 

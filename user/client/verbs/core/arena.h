@@ -1,13 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* The memory that a context shares with the engine: a few large memfds, carved into rings. */
+/* The memory that a context shares with the engine: a few large memfds, which hold its rings. */
 #ifndef XROCE_CLIENT_VERBS_CORE_ARENA_H
 #define XROCE_CLIENT_VERBS_CORE_ARENA_H
 
 #include <stdbool.h>
 
 #include <xroce/commands.h>
-
-struct context;
 
 struct extent {
 	size_t offset;
@@ -20,7 +18,7 @@ struct arena {
 	/* Sorted and never adjacent. All free memory reads as zero. */
 	struct extent *holes;
 	uint32_t hole_count;
-	uint32_t hole_room; /* Above `blocks`, so that freeing cannot fail. */
+	uint32_t hole_room; /* Always more than `blocks`, so freeing cannot fail. */
 	uint32_t blocks;
 };
 
@@ -30,15 +28,17 @@ struct arenas {
 	struct arena each[XR_MAX_ARENAS];
 };
 
-struct block {
-	void *memory; /* NULL for no block. */
-	size_t size;
-	struct xr_span span;
-};
+static inline size_t round_up(size_t value, size_t power_of_two)
+{
+	return (value + power_of_two - 1) & -power_of_two;
+}
 
-/* Gives zeroed memory. Returns 0, or an errno that has been explained. */
-int block_carve(struct context *context, size_t size, struct block *block, const char *verb);
-void block_free(struct context *context, struct block *block);
+/* Maps arena->size bytes of the file. An arena that fails to has no room, and can be released. */
+bool arena_map(struct arena *arena, int fd);
+
+/* Gives zeroed memory. Returns false if the arena has no room. */
+bool arena_allocate(struct arena *arena, size_t size, size_t *offset);
+void arena_free(struct arena *arena, struct extent freed);
 
 /* The child of a fork has the bookkeeping but not the mappings. */
 void arenas_release(struct arenas *arenas, bool mapped);

@@ -8,10 +8,10 @@
 enum {
 	SPINS = 256,
 	YIELDS = 64,
-	NAPS_FOR_OTHERS = 64,
+	MAX_SLEEPS_FOR_OTHERS = 64,
 };
 
-static void nap(void)
+static void sleep_briefly(void)
 {
 	static const struct timespec length = { .tv_nsec = 20000 };
 
@@ -27,7 +27,7 @@ void lock_wait(struct lock *lock)
 			break;
 		/* Only sleeping lets a holder of lower real-time priority run. */
 		if (tries >= SPINS + YIELDS)
-			nap();
+			sleep_briefly();
 		else if (tries >= SPINS)
 			sched_yield();
 	}
@@ -36,7 +36,7 @@ void lock_wait(struct lock *lock)
 
 void lock_take_last(struct lock *lock)
 {
-	for (unsigned int naps = 0; lock->waiters && naps < NAPS_FOR_OTHERS; naps++)
-		nap();
+	for (unsigned int sleeps = 0; lock->waiters && sleeps < MAX_SLEEPS_FOR_OTHERS; sleeps++)
+		sleep_briefly();
 	lock_take(lock);
 }

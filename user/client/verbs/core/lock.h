@@ -12,7 +12,7 @@ struct lock {
 
 void lock_wait(struct lock *lock);
 
-/* For one who keeps the lock across a command, and in a loop would starve those who wait. */
+/* Lets the current waiters go first: a loop of resizes would otherwise starve them. */
 void lock_take_last(struct lock *lock);
 
 static inline void lock_take(struct lock *lock)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Reads a context's channel of explanations, in a thread that the program does not notice. */
+/* Reads a context's channel of explanations, in a thread that has every signal blocked. */
 #include "client/verbs/core/notes.h"
 
 #include <poll.h>

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* The lives of verbs objects: made, published, found by events, and destroyed. */
+/* Creates, publishes and destroys verbs objects, and finds them for events. */
 #include "client/verbs/core/object.h"
 
 #include <stdlib.h>
-
-#include "client/verbs/core/context.h"
 
 static const char *const kind_names[] = {
 	[XR_KIND_PD] = "PD",
@@ -19,7 +17,7 @@ static const char *const kind_names[] = {
 	[KIND_THREAD_DOMAIN] = "thread domain",
 };
 
-/* What an object's number is to the program. */
+/* What the program calls an object's `number`. */
 static const char *number_name(uint32_t kind)
 {
 	if (kind == XR_KIND_QP)
@@ -90,7 +88,7 @@ void *object_new(struct ibv_context *context, uint32_t kind, size_t size, const 
 {
 	struct object *object;
 
-	if (context_claim(to_context(context), verb))
+	if (context_reopen_after_fork(to_context(context), verb))
 		return NULL;
 	object = calloc(1, size);
 	if (!object)
@@ -141,14 +139,14 @@ void object_publish(struct object *object)
 	pthread_mutex_unlock(&object->context->lock);
 }
 
-int object_adopt(struct object *object, const struct xr_request *request, const char *verb)
+int object_recreate(struct object *object, const struct xr_request *request, const char *verb)
 {
 	struct context *context = object->context;
-	int err = context_claim(context, verb);
+	int err = context_reopen_after_fork(context, verb);
 
 	if (err)
 		return err;
-	pthread_mutex_lock(&context->adoption_lock);
+	pthread_mutex_lock(&context->recreation_lock);
 	if (!object_is_inherited(object))
 		goto unlock;
 	err = reserve_slot(object, verb);
@@ -163,7 +161,7 @@ int object_adopt(struct object *object, const struct xr_request *request, const 
 	object_publish(object);
 	object->generation = library_generation;
 unlock:
-	pthread_mutex_unlock(&context->adoption_lock);
+	pthread_mutex_unlock(&context->recreation_lock);
 	return err;
 }
 
@@ -202,7 +200,7 @@ static int refuse_busy(struct object *object, const char *verb)
 		      kind_names[object->kind], example);
 }
 
-static void withdraw(struct object *object, const char *verb)
+static void unpublish(struct object *object, const char *verb)
 {
 	struct context *context = object->context;
 	int cancel;
@@ -237,7 +235,7 @@ int object_destroy(struct object *object, struct xr_reply *reply, const char *ve
 		err = context_exchange(object->context, NULL, &request, -1, reply, NULL);
 	if (err && !context_is_dead(object->context))
 		return refuse(verb, err, "%s", reply->why);
-	withdraw(object, verb);
+	unpublish(object, verb);
 	return 0;
 }
 
@@ -271,7 +269,7 @@ struct object *object_by_cookie(struct context *context, uint64_t cookie)
 	return object && object->cookie == cookie ? object : NULL;
 }
 
-struct object *object_give_event(struct context *context, uint64_t cookie)
+struct object *object_count_event(struct context *context, uint64_t cookie)
 {
 	struct object *object;
 

@@ -9,12 +9,11 @@
 #ifndef XROCE_CLIENT_VERBS_CORE_OBJECT_H
 #define XROCE_CLIENT_VERBS_CORE_OBJECT_H
 
-#include "client/library.h"
+#include "client/verbs/core/install.h"
+#include "client/verbs/core/session.h"
 
-/* The engine never hears of these. */
+/* Kinds of object that exist only in the library. */
 #define KIND_THREAD_DOMAIN XR_KINDS
-
-struct context;
 
 /* The first member of each object. */
 struct object {
@@ -22,24 +21,11 @@ struct object {
 	_Atomic uint32_t generation;
 	uint32_t kind;
 	uint32_t handle; /* XR_NO_HANDLE if the engine does not know the object. */
-	uint32_t number; /* What the program knows it by. */
-	uint64_t cookie; /* A serial number, above its slot in the table. */
+	uint32_t number; /* A QP's or SRQ's number, an MR's or MW's key, or the handle. */
+	uint64_t cookie; /* A serial number << 32, and its slot in the table. */
 	_Atomic uint32_t users;
 	int32_t unacknowledged; /* Events; under the context's lock. */
 	struct object *used[4];
-};
-
-struct object_slot {
-	struct object *object; /* NULL until it is published. */
-	uint32_t next_free;
-};
-
-/* Under the context's lock. Slot 0 is never used, and ends the free list. */
-struct object_table {
-	struct object_slot *slots;
-	uint32_t size;
-	uint32_t first_free;
-	uint32_t serial;
 };
 
 /* An ancestor made it before a fork: its rings are not mapped, and its locks mean nothing. */
@@ -63,7 +49,7 @@ int object_create(struct object *object, const struct xr_request *request, int g
 void object_publish(struct object *object);
 
 /* Makes an inherited object anew for this process. It must have no rings and use no other. */
-int object_adopt(struct object *object, const struct xr_request *request, const char *verb);
+int object_recreate(struct object *object, const struct xr_request *request, const char *verb);
 
 /* Sends a command about an object that exists. */
 int object_call(struct object *object, const char *verb, const struct xr_request *request,
@@ -78,14 +64,15 @@ int object_destroy(struct object *object, struct xr_reply *reply, const char *ve
 /* Leaves errno alone, and returns NULL for a failed constructor to pass on. */
 void *object_free(struct object *object);
 
-/* Both, for an object that owns nothing else. */
+/* object_destroy and object_free, for an object that owns nothing else. */
 int object_delete(struct object *object, const char *verb);
 
 /* NULL if the object is gone. The caller holds the context's lock. */
 struct object *object_by_cookie(struct context *context, uint64_t cookie);
 
-/* Finds the object that an event names, and counts the event as given. NULL if it is gone. */
-struct object *object_give_event(struct context *context, uint64_t cookie);
+/* Finds the object that an event names, and counts the event as unacknowledged. NULL if it is gone.
+ */
+struct object *object_count_event(struct context *context, uint64_t cookie);
 void object_acknowledge(struct object *object, unsigned int events);
 
 void objects_explain_leaks(struct context *context, const char *when);

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Gives queues their rings, and takes them back. */
+/* Allocates, resizes and frees the rings of queues. */
 #include "client/verbs/core/queue.h"
 
 int queue_init(struct queue *queue, struct object *owner, struct xr_shape shape, const char *verb)
 {
-	int err = block_carve(owner->context, xr_ring_bytes(shape), &queue->block, verb);
+	int err = block_alloc(owner->context, xr_ring_bytes(shape), &queue->block, verb);
 
 	if (err)
 		return err;
@@ -28,7 +28,7 @@ int queue_resize(struct queue *queue, struct object *owner, struct xr_shape shap
 
 	if (object_is_inherited(owner))
 		return object_refuse_inherited(owner, verb);
-	err = block_carve(owner->context, xr_ring_bytes(shape), &spare, verb);
+	err = block_alloc(owner->context, xr_ring_bytes(shape), &spare, verb);
 	if (err)
 		return err;
 	*span = spare.span;

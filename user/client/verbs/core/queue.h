@@ -3,12 +3,14 @@
 #ifndef XROCE_CLIENT_VERBS_CORE_QUEUE_H
 #define XROCE_CLIENT_VERBS_CORE_QUEUE_H
 
-#include "client/verbs/core/context.h"
+#include "client/verbs/core/block.h"
 #include "client/verbs/core/lock.h"
+#include "client/verbs/core/object.h"
 
 struct queue {
 	struct lock lock;
-	/* Our own index, and the engine's as last seen: its cache line is costly to read. */
+	/* One index is the library's. The other is a copy of the engine's, which is costly to read.
+	 */
 	uint32_t head;
 	uint32_t tail;
 	uint32_t max_sge;
@@ -47,7 +49,7 @@ static inline int check_limit(const char *name, uint32_t value, uint32_t limit, 
 int queue_init(struct queue *queue, struct object *owner, struct xr_shape shape, const char *verb);
 void queue_fini(struct queue *queue, struct object *owner);
 
-/* Sends `request`, with a new ring in `span`, and goes over to it if the engine does. */
+/* Sends `request`, with a new ring in `span`, and switches to that ring on success. */
 int queue_resize(struct queue *queue, struct object *owner, struct xr_shape shape,
 		 struct xr_request *request, struct xr_span *span, const char *verb);
 

@@ -55,7 +55,7 @@ static bool is_ipv4(const union received_header *header)
 		return false;
 	if (be32toh(header->v6.version_tclass_flow) >> 28 != 6)
 		return true;
-	/* It reads as either, so the checksum decides. */
+	/* Both version fields fit, so the IPv4 checksum decides. */
 	for (size_t i = 10; i < ARRAY_SIZE(header->words); i++)
 		sum += header->words[i];
 	return sum % 0xffff == 0;
@@ -69,7 +69,7 @@ static union ibv_gid gid_of_ipv4(uint32_t address)
 	return gid;
 }
 
-/* Fills in the way back, except its source, and returns the address that the packet came to. */
+/* Fills in the route to the sender, but for sgid_index. Returns the packet's destination GID. */
 static union ibv_gid reverse_route(const struct ibv_grh *grh, struct ibv_global_route *route)
 {
 	union received_header header;

@@ -23,7 +23,7 @@ static struct qp *from_extended(struct ibv_qp_ex *qp)
 	return container_of(qp, struct qp, ex);
 }
 
-static inline void note(struct qp *qp, int err)
+static inline void fail_batch(struct qp *qp, int err)
 {
 	if (likely(!err))
 		return;
@@ -34,8 +34,8 @@ static inline void note(struct qp *qp, int err)
 static inline void finish_request(struct qp *qp)
 {
 	if (unlikely(qp->batch.wqe && qp->batch.needs_address))
-		note(qp, refuse(verb, EINVAL, "a send on UD QP 0x%x lacks ibv_wr_set_ud_addr",
-				qp->object.number));
+		fail_batch(qp, refuse(verb, EINVAL, "a send on UD QP 0x%x lacks ibv_wr_set_ud_addr",
+				      qp->object.number));
 }
 
 /* Returns NULL if the batch has failed. */
@@ -99,7 +99,7 @@ static void wr_send_tso(struct ibv_qp_ex *ex, void *header, uint16_t header_size
 	(void)header;
 	(void)header_size;
 	(void)mss;
-	begin(ex, IBV_WR_TSO); /* Which no transport has. */
+	begin(ex, IBV_WR_TSO); /* Refused: no transport has it. */
 }
 
 static void wr_rdma_read(struct ibv_qp_ex *ex, uint32_t rkey, uint64_t remote_addr)
@@ -148,7 +148,7 @@ static void wr_atomic_write(struct ibv_qp_ex *ex, uint32_t rkey, uint64_t remote
 	struct qp *qp = from_extended(ex);
 
 	if (wqe)
-		note(qp, send_add_inline(qp, wqe, value, sizeof(uint64_t), verb));
+		fail_batch(qp, send_add_inline(qp, wqe, value, sizeof(uint64_t), verb));
 }
 
 static void wr_flush(struct ibv_qp_ex *ex, uint32_t rkey, uint64_t remote_addr, size_t length,
@@ -162,7 +162,8 @@ static void wr_flush(struct ibv_qp_ex *ex, uint32_t rkey, uint64_t remote_addr, 
 	wqe->rdma.flush_type = type;
 	wqe->rdma.flush_level = level;
 	if (length > UINT32_MAX)
-		note(from_extended(ex), refuse(verb, EINVAL, "a flush covers less than 4 GiB"));
+		fail_batch(from_extended(ex),
+			   refuse(verb, EINVAL, "a flush covers less than 4 GiB"));
 }
 
 static void wr_bind_mw(struct ibv_qp_ex *ex, struct ibv_mw *mw, uint32_t rkey,
@@ -171,14 +172,16 @@ static void wr_bind_mw(struct ibv_qp_ex *ex, struct ibv_mw *mw, uint32_t rkey,
 	struct xr_send_wqe *wqe = begin(ex, IBV_WR_BIND_MW);
 
 	if (wqe)
-		note(from_extended(ex), send_set_window(wqe, mw, IBV_MW_TYPE_2, rkey, info, verb));
+		fail_batch(from_extended(ex),
+			   send_set_window(wqe, mw, IBV_MW_TYPE_2, rkey, info, verb));
 }
 
 /* The request that a setter applies to, or NULL if the batch has failed. */
 static inline struct xr_send_wqe *current(struct qp *qp)
 {
 	if (unlikely(!qp->batch.wqe && !qp->batch.error))
-		note(qp, refuse(verb, EINVAL, "an ibv_wr_set_* call came before any operation"));
+		fail_batch(qp,
+			   refuse(verb, EINVAL, "an ibv_wr_set_* call came before any operation"));
 	return qp->batch.wqe;
 }
 
@@ -190,7 +193,7 @@ static void wr_set_ud_addr(struct ibv_qp_ex *ex, struct ibv_ah *ah, uint32_t qpn
 	if (!wqe || qp->ibv.qp_type != IBV_QPT_UD)
 		return;
 	qp->batch.needs_address = false;
-	note(qp, send_set_address(qp, wqe, ah, qpn, qkey, verb));
+	fail_batch(qp, send_set_address(qp, wqe, ah, qpn, qkey, verb));
 }
 
 static void wr_set_xrc_srqn(struct ibv_qp_ex *ex, uint32_t srqn)
@@ -206,7 +209,7 @@ static inline struct xr_send_wqe *current_for_data(struct qp *qp)
 {
 	struct xr_send_wqe *wqe = current(qp);
 
-	if (!wqe || !opcode_is(wqe, CARRIES_PAYLOAD | FETCHES))
+	if (!wqe || !opcode_is(wqe, CARRIES_PAYLOAD | READS_AND_ATOMICS))
 		return NULL;
 	wqe->flags &= ~(IBV_SEND_INLINE | XR_SEND_STAGED);
 	wqe->length = 0;
@@ -220,7 +223,7 @@ static void wr_set_sge_list(struct ibv_qp_ex *ex, size_t count, const struct ibv
 	struct xr_send_wqe *wqe = current_for_data(qp);
 
 	if (wqe)
-		note(qp, send_set_sges(qp, wqe, qp->batch.next - 1, sges, count, verb));
+		fail_batch(qp, send_set_sges(qp, wqe, qp->batch.next - 1, sges, count, verb));
 }
 
 static void wr_set_sge(struct ibv_qp_ex *ex, uint32_t lkey, uint64_t addr, uint32_t length)
@@ -238,10 +241,10 @@ static void wr_set_inline_data_list(struct ibv_qp_ex *ex, size_t count,
 
 	if (!wqe)
 		return;
-	if (unlikely(opcode_is(wqe, FETCHES)))
-		note(qp, refuse(verb, EINVAL, "a read or an atomic cannot have inline data"));
+	if (unlikely(opcode_is(wqe, READS_AND_ATOMICS)))
+		fail_batch(qp, refuse(verb, EINVAL, "a read or an atomic cannot have inline data"));
 	for (size_t i = 0; i < count && !qp->batch.error; i++)
-		note(qp, send_add_inline(qp, wqe, buffers[i].addr, buffers[i].length, verb));
+		fail_batch(qp, send_add_inline(qp, wqe, buffers[i].addr, buffers[i].length, verb));
 }
 
 static void wr_set_inline_data(struct ibv_qp_ex *ex, void *addr, size_t length)
@@ -251,7 +254,7 @@ static void wr_set_inline_data(struct ibv_qp_ex *ex, void *addr, size_t length)
 	wr_set_inline_data_list(ex, 1, &buffer);
 }
 
-/* A QP that cannot send has no lock worth taking, and every batch on it fails. */
+/* Every batch fails on a QP that is inherited or has no send queue, and takes no lock. */
 static inline bool can_send(const struct qp *qp)
 {
 	return !object_is_inherited(&qp->object) && likely(qp->send.ring);
@@ -264,7 +267,7 @@ static void wr_start(struct ibv_qp_ex *ex)
 	if (can_send(qp))
 		lock_take(&qp->send.lock);
 	qp->batch = (struct send_batch){ .next = qp->send.tail,
-					 .fetch_end = qp->fetch_end,
+					 .reads_end = qp->reads_end,
 					 .error = send_check_qp(qp, verb) };
 }
 
@@ -272,7 +275,7 @@ static void wr_abort(struct ibv_qp_ex *ex)
 {
 	struct qp *qp = from_extended(ex);
 
-	qp->fetch_end = qp->batch.fetch_end;
+	qp->reads_end = qp->batch.reads_end;
 	qp->batch.wqe = NULL;
 	lock_release(&qp->send.lock);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Makes, resizes and destroys completion queues, and keeps their contents true to other verbs. */
+/* Makes, resizes and destroys completion queues, and purges or delivers what they hold. */
 #include "client/verbs/objects/cq.h"
 
 #include "client/memory.h"

@@ -92,7 +92,7 @@ static inline void cq_release_slots(struct cq *cq)
 			      memory_order_release);
 }
 
-/* Must come before the first receive can complete on `cq`. */
+/* Lists the CQ for cqs_deliver_data. Call it before a receive can complete there. */
 void cq_expect_receives(struct cq *cq);
 
 /* Delivers what waiting completions carry for this range. The caller holds the context's lock. */
@@ -102,8 +102,8 @@ void cqs_deliver_data(struct context *context, const struct xr_data_cqs *cqs, ui
 /* Removes the completions of a QP that makes no more of them. */
 void cq_purge(struct cq *cq, uint32_t qp_num);
 
-/* After the engine's death: whether polling would give anything. */
-bool cq_has_remains(struct cq *cq);
+/* Whether polling would give anything, flushes after the engine's death included. */
+bool cq_has_completions(struct cq *cq);
 
 void poll_install_extended(struct ibv_cq_ex *cq);
 

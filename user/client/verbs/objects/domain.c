@@ -15,7 +15,7 @@ struct td {
 static const struct xr_request create_pd = { .op = XR_OP_CREATE_PD };
 
 /* librdmacm keeps a PD for each device, and goes on handing it out in the child of a fork. */
-int pd_claim(struct ibv_pd *ibv, uint32_t *handle, const char *verb)
+int pd_handle(struct ibv_pd *ibv, uint32_t *handle, const char *verb)
 {
 	struct pd *pd;
 
@@ -23,7 +23,7 @@ int pd_claim(struct ibv_pd *ibv, uint32_t *handle, const char *verb)
 		return refuse(verb, EINVAL, "the PD is NULL");
 	pd = to_pd(ibv);
 	if (object_is_inherited(&pd->object)) {
-		int err = pd->base == pd ? object_adopt(&pd->object, &create_pd, verb)
+		int err = pd->base == pd ? object_recreate(&pd->object, &create_pd, verb)
 					 : object_refuse_inherited(&pd->object, verb);
 
 		if (err)
@@ -35,7 +35,7 @@ int pd_claim(struct ibv_pd *ibv, uint32_t *handle, const char *verb)
 
 int pd_use(struct object *user, struct ibv_pd *pd, uint32_t *handle, const char *verb)
 {
-	return pd_claim(pd, handle, verb) ?: object_use(user, &to_pd(pd)->object, verb);
+	return pd_handle(pd, handle, verb) ?: object_use(user, &to_pd(pd)->object, verb);
 }
 
 void *pd_new_object(struct ibv_pd *pd, uint32_t kind, size_t size, uint32_t *handle,

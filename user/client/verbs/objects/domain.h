@@ -3,7 +3,7 @@
 #ifndef XROCE_CLIENT_VERBS_OBJECTS_DOMAIN_H
 #define XROCE_CLIENT_VERBS_OBJECTS_DOMAIN_H
 
-#include "client/verbs/core/context.h"
+#include "client/verbs/core/object.h"
 
 struct pd {
 	struct object object;
@@ -21,14 +21,14 @@ static inline struct pd *to_pd(struct ibv_pd *pd)
 	return container_of(pd, struct pd, ibv);
 }
 
-/* Makes sure that this process can use `pd`, and gives the engine's handle for it. */
-int pd_claim(struct ibv_pd *pd, uint32_t *handle, const char *verb);
+/* Gives the engine's handle for `pd`, which is first made anew if it came through fork. */
+int pd_handle(struct ibv_pd *pd, uint32_t *handle, const char *verb);
 
 /* As object_use, and give the engine's handle. */
 int pd_use(struct object *user, struct ibv_pd *pd, uint32_t *handle, const char *verb);
 int xrcd_use(struct object *user, struct ibv_xrcd *xrcd, uint32_t *handle, const char *verb);
 
-/* Starts an object that lives in `pd`, which becomes the first that it uses. */
+/* As object_new, for an object in `pd`. The PD becomes its used[0]. */
 void *pd_new_object(struct ibv_pd *pd, uint32_t kind, size_t size, uint32_t *handle,
 		    const char *verb);
 

@@ -157,8 +157,8 @@ XR_EXPORT struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t 
 }
 
 /*
- * After the engine has let go of a region's memory, the library does too: the program may unmap it
- * next. The caller holds the context's lock.
+ * The program may unmap a region's memory as soon as the verb returns, so this drops cached views
+ * of it, and delivers the small receives that wait in CQs. The caller holds the context's lock.
  */
 static void release_memory(struct mr *mr, const struct xr_data_cqs *cqs)
 {
@@ -179,7 +179,7 @@ static int change_region(struct mr *mr, struct ibv_pd *pd, const struct xr_mr_re
 	request.mr.handle = mr->object.handle;
 	if (pd->context != mr->ibv.context)
 		return refuse(verb, EINVAL, "the PD belongs to another ibv_context");
-	err = pd_claim(pd, &request.mr.pd, verb) ?: check_region(context, region, verb);
+	err = pd_handle(pd, &request.mr.pd, verb) ?: check_region(context, region, verb);
 	if (!err)
 		err = object_call(&mr->object, verb, &request, &reply);
 	if (err)
@@ -277,7 +277,7 @@ static int advise_mr(struct ibv_pd *pd, enum ibv_advise_mr_advice advice, uint32
 	if ((flags & ~IBV_ADVISE_MR_FLAG_FLUSH) || !count)
 		return refuse(verb, EINVAL, "%s",
 			      count ? "flags has unknown bits" : "num_sge is 0");
-	err = pd_claim(pd, &request.advice.pd, verb);
+	err = pd_handle(pd, &request.advice.pd, verb);
 	request.advice.write = advice == IBV_ADVISE_MR_ADVICE_PREFETCH_WRITE;
 	for (uint32_t i = 0; !err && i < count; i++) {
 		request.advice.range = ranges[i];

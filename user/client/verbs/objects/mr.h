@@ -16,7 +16,7 @@ struct region_view {
 	uint64_t length; /* 0 where the library must not read it. */
 	uintptr_t addr;
 	uint32_t key;
-	uint32_t epoch; /* It holds while this is the context's region_epoch. */
+	uint32_t epoch; /* The copy is valid while this is the region_epoch. */
 };
 
 /* Looks `key` up for a QP of the PD with handle `pd`. */

@@ -15,8 +15,8 @@ static uint64_t read_clock(clockid_t clock)
 	return now.tv_sec * 1000000000ULL + now.tv_nsec;
 }
 
-/* What an empty poll does with the core: where cores are scarce, the engine needs it. */
-static void found_nothing(const struct context *context)
+/* After an empty poll. Where cores are scarce, the engine needs this one to make progress. */
+static void yield_if_crowded(const struct context *context)
 {
 	if (context->connection.flags & XR_ENGINE_CROWDED)
 		sched_yield();
@@ -73,15 +73,15 @@ static struct cq_source *unfinished_source(struct cq *cq)
 	return source;
 }
 
-bool cq_has_remains(struct cq *cq)
+bool cq_has_completions(struct cq *cq)
 {
-	bool remains;
+	bool found;
 
 	lock_take(&cq->queue.lock);
-	remains = cq->backlog.count || has_entry(&cq->queue) ||
-		  (context_is_dead(cq->object.context) && unfinished_source(cq));
+	found = cq->backlog.count || has_entry(&cq->queue) ||
+		(context_is_dead(cq->object.context) && unfinished_source(cq));
 	lock_release(&cq->queue.lock);
-	return remains;
+	return found;
 }
 
 /* Returns false if another CQ, of a QP with the same SRQ, was quicker. */
@@ -107,10 +107,10 @@ __attribute__((cold)) static int flush_requests(struct cq *cq, int room, struct 
 	struct cq_source *source;
 	int count = 0;
 
-	/* What it completed in its last moment comes first. */
+	/* The engine's last completions come before any flush. */
 	if (has_entry(&cq->queue))
 		return 0;
-	context_cut_off(cq->object.context);
+	context_mark_dead(cq->object.context);
 	while (count < room && (source = unfinished_source(cq)))
 		if (flush_oldest(source, &wc[count]))
 			count++;
@@ -163,7 +163,7 @@ static int poll_cq(struct ibv_cq *ibv, int room, struct ibv_wc *wc)
 	int count = take(cq, room, wc, &time, "ibv_poll_cq");
 
 	if (!count)
-		found_nothing(cq->object.context);
+		yield_if_crowded(cq->object.context);
 	return count;
 }
 
@@ -222,7 +222,7 @@ static int start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
 	err = next_poll(ex);
 	if (err) {
 		end_poll(ex);
-		found_nothing(cq->object.context);
+		yield_if_crowded(cq->object.context);
 	}
 	return err;
 }

@@ -1,7 +1,25 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Changes and reads a queue pair's attributes and its multicast groups. */
 #include "client/verbs/objects/qp.h"
+
 #include "client/verbs/core/marshal.h"
+
+struct ibv_qp_cap qp_capacity(const struct qp *qp)
+{
+	return (struct ibv_qp_cap){ .max_send_wr = qp->send.shape.slots,
+				    .max_recv_wr = qp->receive.shape.slots,
+				    .max_send_sge = qp->send.max_sge,
+				    .max_recv_sge = qp->receive.max_sge,
+				    .max_inline_data = qp->max_inline };
+}
+
+void qp_purge(struct qp *qp)
+{
+	if (qp->ibv.send_cq)
+		cq_purge(to_cq(qp->ibv.send_cq), qp->object.number);
+	if (qp->ibv.recv_cq && qp->ibv.recv_cq != qp->ibv.send_cq)
+		cq_purge(to_cq(qp->ibv.recv_cq), qp->object.number);
+}
 
 static void note_state(struct ibv_qp *qp, enum ibv_qp_state state)
 {

@@ -10,7 +10,7 @@
 struct send_batch {
 	struct xr_send_wqe *wqe; /* The request being built; NULL after an error. */
 	uint32_t next;
-	uint32_t fetch_end; /* As it was at the start. */
+	uint32_t reads_end; /* As it was at the start. */
 	int error;
 	bool needs_address;
 };
@@ -28,7 +28,7 @@ struct qp {
 
 	/* Under the send queue's lock. */
 	struct queue send;
-	uint32_t fetch_end; /* The index after the newest read or atomic. */
+	uint32_t reads_end; /* The index after the newest read or atomic. */
 	struct region_view region;
 	struct send_batch batch;
 

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Makes, opens and destroys queue pairs. */
-#include "client/verbs/objects/qp.h"
-
 #include "client/verbs/objects/send.h"
 
 static const char create_verb[] = "ibv_create_qp";
@@ -66,7 +64,7 @@ static int use_others(struct qp *qp, const struct ibv_qp_init_attr_ex *attr,
 	return object_use(object, &to_srq(ibv->srq)->object, create_verb);
 }
 
-static uint32_t at_most(uint32_t value, uint32_t limit)
+static uint32_t clamp_to(uint32_t value, uint32_t limit)
 {
 	return value < limit ? value : limit;
 }
@@ -82,8 +80,8 @@ static int make_send_queue(struct qp *qp, const struct ibv_qp_cap *cap)
 		return EINVAL;
 	shape = xr_send_shape(cap->max_send_wr, cap->max_send_sge, cap->max_inline_data);
 	room = shape.stride - sizeof(struct xr_send_wqe);
-	qp->send.max_sge = at_most(room / sizeof(struct ibv_sge), XR_MAX_SGE);
-	qp->max_inline = at_most(room, XR_MAX_INLINE);
+	qp->send.max_sge = clamp_to(room / sizeof(struct ibv_sge), XR_MAX_SGE);
+	qp->max_inline = clamp_to(room, XR_MAX_INLINE);
 	return queue_init(&qp->send, &qp->object, shape, create_verb);
 }
 
@@ -95,15 +93,6 @@ static int make_receive_queue(struct qp *qp, const struct ibv_qp_cap *cap)
 	qp->receive.max_sge = cap->max_recv_sge ?: 1;
 	return queue_init(&qp->receive, &qp->object,
 			  xr_recv_shape(cap->max_recv_wr, qp->receive.max_sge), create_verb);
-}
-
-struct ibv_qp_cap qp_capacity(const struct qp *qp)
-{
-	return (struct ibv_qp_cap){ .max_send_wr = qp->send.shape.slots,
-				    .max_recv_wr = qp->receive.shape.slots,
-				    .max_send_sge = qp->send.max_sge,
-				    .max_recv_sge = qp->receive.max_sge,
-				    .max_inline_data = qp->max_inline };
 }
 
 static void describe(const struct qp *qp, struct xr_qp_request *request)
@@ -231,14 +220,6 @@ static struct ibv_qp *open_qp(struct ibv_context *context, struct ibv_qp_open_at
 	if (attr->comp_mask & IBV_QP_OPEN_ATTR_CONTEXT)
 		qp->ibv.qp_context = attr->qp_context;
 	return publish(qp);
-}
-
-void qp_purge(struct qp *qp)
-{
-	if (qp->ibv.send_cq)
-		cq_purge(to_cq(qp->ibv.send_cq), qp->object.number);
-	if (qp->ibv.recv_cq && qp->ibv.recv_cq != qp->ibv.send_cq)
-		cq_purge(to_cq(qp->ibv.recv_cq), qp->object.number);
 }
 
 XR_EXPORT int ibv_destroy_qp(struct ibv_qp *ibv)

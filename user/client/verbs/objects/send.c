@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* ibv_post_send and ibv_bind_mw. Keys and lengths are the engine's to judge, in completions. */
+/* ibv_post_send and ibv_bind_mw. The engine checks keys and lengths, and reports in completions. */
 #include "client/verbs/objects/send.h"
 
 static const char post_verb[] = "ibv_post_send";
@@ -15,8 +15,8 @@ uint32_t send_opcodes(enum ibv_qp_type type)
 		return connected;
 	case IBV_QPT_RC:
 	case IBV_QPT_XRC_SEND:
-		return connected | FETCHES | OPCODE(SEND_WITH_INV) | OPCODE(ATOMIC_WRITE) |
-		       1U << XR_WR_FLUSH;
+		return connected | READS_AND_ATOMICS | OPCODE(SEND_WITH_INV) |
+		       OPCODE(ATOMIC_WRITE) | 1U << XR_WR_FLUSH;
 	default:
 		return 0;
 	}
@@ -24,6 +24,7 @@ uint32_t send_opcodes(enum ibv_qp_type type)
 
 int send_refuse_state(struct qp *qp, const char *verb)
 {
+	static const char *const names[] = { "RESET", "INIT", "RTR" };
 	enum ibv_qp_state state;
 
 	if (object_is_inherited(&qp->object))
@@ -33,14 +34,14 @@ int send_refuse_state(struct qp *qp, const char *verb)
 			      qp->object.number);
 	state = queue_state(&qp->send);
 	return refuse(verb, EINVAL, "QP 0x%x is in %s; move it to RTS first", qp->object.number,
-		      state == IBV_QPS_RESET ? "RESET" : (state == IBV_QPS_INIT ? "INIT" : "RTR"));
+		      names[state < IBV_QPS_RTR ? state : IBV_QPS_RTR]);
 }
 
 #define NAMED(name) [IBV_WR_##name] = "IBV_WR_" #name
 
 int send_refuse_opcode(struct qp *qp, uint32_t opcode, const char *verb)
 {
-	/* Those that some transport lacks. */
+	/* The opcodes that some transport lacks. */
 	static const char *const names[] = {
 		NAMED(RDMA_WRITE),
 		NAMED(RDMA_WRITE_WITH_IMM),
@@ -103,7 +104,7 @@ static inline int set_payload(struct qp *qp, struct xr_send_wqe *wqe, uint32_t i
 {
 	if (!(wr->send_flags & IBV_SEND_INLINE))
 		return send_set_sges(qp, wqe, index, wr->sg_list, wr->num_sge, post_verb);
-	if (unlikely(opcode_is(wqe, FETCHES)))
+	if (unlikely(opcode_is(wqe, READS_AND_ATOMICS)))
 		return refuse(post_verb, EINVAL, "a read or an atomic cannot be IBV_SEND_INLINE");
 	return set_inline(qp, wqe, wr);
 }
@@ -137,13 +138,13 @@ static inline int build(struct qp *qp, uint32_t index, const struct ibv_send_wr 
 	if (opcode_is(wqe, WRITES | OPCODE(RDMA_READ) | OPCODE(ATOMIC_WRITE))) {
 		wqe->rdma.remote_addr = wr->wr.rdma.remote_addr;
 		wqe->rdma.rkey = wr->wr.rdma.rkey;
-	} else if (opcode_is(wqe, FETCHES)) {
+	} else if (opcode_is(wqe, READS_AND_ATOMICS)) {
 		wqe->rdma.remote_addr = wr->wr.atomic.remote_addr;
 		wqe->rdma.rkey = wr->wr.atomic.rkey;
 		wqe->rdma.compare_add = wr->wr.atomic.compare_add;
 		wqe->rdma.swap = wr->opcode == IBV_WR_ATOMIC_CMP_AND_SWP ? wr->wr.atomic.swap : 0;
 	}
-	if (likely(opcode_is(wqe, CARRIES_PAYLOAD | FETCHES)))
+	if (likely(opcode_is(wqe, CARRIES_PAYLOAD | READS_AND_ATOMICS)))
 		return set_payload(qp, wqe, index, wr);
 
 	switch (wr->opcode) {
@@ -192,7 +193,7 @@ static int bind_mw(struct ibv_qp *ibv, struct ibv_mw *mw, struct ibv_mw_bind *bi
 	err = wqe ? send_set_window(wqe, mw, IBV_MW_TYPE_1, rkey, &bind->bind_info, verb) : errno;
 	if (!err)
 		mw->rkey = rkey;
-	send_commit(qp, qp->send.tail + !err);
+	send_commit(qp, err ? qp->send.tail : qp->send.tail + 1);
 	return err;
 }
 

@@ -13,7 +13,8 @@
 #define OPCODE(name) (1U << IBV_WR_##name)
 #define SENDS (OPCODE(SEND) | OPCODE(SEND_WITH_IMM))
 #define WRITES (OPCODE(RDMA_WRITE) | OPCODE(RDMA_WRITE_WITH_IMM))
-#define FETCHES (OPCODE(RDMA_READ) | OPCODE(ATOMIC_CMP_AND_SWP) | OPCODE(ATOMIC_FETCH_AND_ADD))
+#define READS_AND_ATOMICS \
+	(OPCODE(RDMA_READ) | OPCODE(ATOMIC_CMP_AND_SWP) | OPCODE(ATOMIC_FETCH_AND_ADD))
 #define CARRIES_PAYLOAD (SENDS | WRITES | OPCODE(SEND_WITH_INV))
 
 /* A bit for each opcode that a type of QP can post. */
@@ -22,7 +23,7 @@ uint32_t send_opcodes(enum ibv_qp_type type);
 bool batch_supports(enum ibv_qp_type type, uint64_t send_ops_flags);
 void batch_install(struct qp *qp);
 
-/* The slow halves of the steps below. */
+/* The refusals of the steps below, out of line. */
 int send_refuse_state(struct qp *qp, const char *verb);
 int send_refuse_opcode(struct qp *qp, uint32_t opcode, const char *verb);
 int send_refuse_full(struct qp *qp, const char *verb);
@@ -66,14 +67,14 @@ static inline struct xr_send_wqe *send_begin(struct qp *qp, uint32_t index, uint
 }
 
 /* A read or atomic that is still outstanding may yet change what a later request sends. */
-static inline bool follows_a_fetch(struct qp *qp, uint32_t index)
+static inline bool follows_read_or_atomic(struct qp *qp, uint32_t index)
 {
 	struct queue *queue = &qp->send;
 
-	if (likely(index - qp->fetch_end >= index - queue->head))
+	if (likely(index - qp->reads_end >= index - queue->head))
 		return false;
 	queue->head = atomic_load_explicit(&queue->ring->head, memory_order_acquire);
-	return index - qp->fetch_end < index - queue->head;
+	return index - qp->reads_end < index - queue->head;
 }
 
 /* Puts a small payload behind its SGE, which spares the engine a copy between processes. */
@@ -84,7 +85,7 @@ static inline void stage(struct qp *qp, struct xr_send_wqe *wqe, uint32_t index,
 	struct region_view *region = &qp->region;
 	uint64_t offset;
 
-	if (!sge->length || sge->length > XR_STAGED_BYTES || follows_a_fetch(qp, index))
+	if (!sge->length || sge->length > XR_STAGED_BYTES || follows_read_or_atomic(qp, index))
 		return;
 	if (unlikely(region->key != sge->lkey || region->epoch != context->region_epoch))
 		region_look_up(context, sge->lkey, qp->pd, region);
@@ -115,8 +116,8 @@ static inline int send_set_sges(struct qp *qp, struct xr_send_wqe *wqe, uint32_t
 	wqe->num_sge = count;
 	for (size_t i = 0; i < count; i++)
 		copies[i] = sges[i];
-	if (opcode_is(wqe, FETCHES))
-		qp->fetch_end = index + 1;
+	if (opcode_is(wqe, READS_AND_ATOMICS))
+		qp->reads_end = index + 1;
 	else if (count == 1)
 		stage(qp, wqe, index, sges);
 	return 0;

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Starts and ends each context's session with the engine, and carries contexts through fork. */
+#ifndef XROCE_CLIENT_VERBS_CORE_SESSION_H
+#define XROCE_CLIENT_VERBS_CORE_SESSION_H
+
+#include "client/verbs/core/context.h"
+
+/* The context is zeroed, but for its verbs. Returns 0, or an errno that has been explained. */
+int context_open(struct context *context, const char *verb);
+void context_close(struct context *context);
+
+/* Gives a context that came through fork a session of its own. Returns 0 or an errno. */
+int context_reopen_after_fork(struct context *context, const char *verb);
+
+/* Asks about the context's device. */
+int context_query(struct ibv_context *context, const char *verb, enum xr_op op,
+		  struct xr_reply *reply);
+
+/* Asks for the device at `index`. Returns false if the engine has none there. */
+bool connection_describe(struct xr_connection *connection, uint32_t index, struct xr_reply *reply);
+
+/* Visits this process's own contexts, unless a verb is changing their list. */
+void contexts_try_visit(void (*visit)(struct context *context));
+
+#endif
