@@ -30,7 +30,7 @@ $(TEST_BUILD)/thread/xroced: $(call objects,$(XROCED_SOURCES),tsan)
 $(TEST_BUILD)/sharing/xroced: $(call objects,$(XROCED_SOURCES),tsan) \
 		$(call objects,selftests/daemon/sharing.c)
 	@mkdir -p $(@D)
-	$(CC) $(LDFLAGS) -Wl,--wrap=memcpy,--wrap=worker_step $^ $(DAEMON_LIBS) -o $@
+	$(CC) $(LDFLAGS) -Wl,--wrap=memcpy,--wrap=shard_step $^ $(DAEMON_LIBS) -o $@
 
 $(TEST_BUILD)/thread/stress_test: $(call objects,$(wildcard selftests/programs/stress_test/*.c \
 		selftests/programs/common/*.c),tsan)

@@ -132,8 +132,8 @@ ATOMICS(32)
 ATOMICS(64)
 
 /* The linker sends the engine's calls of these two here. */
-bool real_step(void *worker) __asm__("__real_worker_step");
-bool wrap_step(void *worker) __asm__("__wrap_worker_step");
+bool real_step(void *worker) __asm__("__real_shard_step");
+bool wrap_step(void *worker) __asm__("__wrap_shard_step");
 void *real_memcpy(void *to, const void *from, size_t size) __asm__("__real_memcpy");
 void *wrap_memcpy(void *to, const void *from, size_t size) __asm__("__wrap_memcpy");
 

@@ -72,7 +72,7 @@ static int do_check(struct mock_engine *self)
 {
 	int health = parent_check_port(self->parent, self->port, &self->error);
 
-	fputs(health == PORT_HEALTHY ? "healthy" : self->error.text, self->out);
+	fputs(health == XDP_PORT_HEALTHY ? "healthy" : self->error.text, self->out);
 	return health < 0 ? health : 0;
 }
 
@@ -176,13 +176,13 @@ static const struct {
 	const char *name;
 	int (*run)(struct mock_engine *self);
 } commands[] = {
-	{ "open", do_open },	   { "close", do_close },	  { "check", do_check },
-	{ "steer", do_steer },	   { "join", do_join },		  { "leave", do_leave },
-	{ "prompt", do_prompt },   { "sunk", do_sunk },		  { "pid", do_pid },
-	{ "exit", do_exit },	   { "calls", do_calls },	  { "send", do_send },
-	{ "frame", do_frame },	   { "receive", do_receive },	  { "stats", do_stats },
-	{ "thrifty", do_thrifty }, { "link", do_link },		  { "list", do_list },
-	{ "route", do_route },	   { "neighbour", do_neighbour }, { "events", do_events },
+	{ "open", do_open },	       { "close", do_close },	  { "check", do_check },
+	{ "steer", do_steer },	       { "join", do_join },	  { "leave", do_leave },
+	{ "prompt", do_prompt },       { "sunk", do_sunk },	  { "pid", do_pid },
+	{ "exit", do_exit },	       { "calls", do_calls },	  { "send", do_send },
+	{ "frame", do_frame },	       { "receive", do_receive }, { "stats", do_stats },
+	{ "link", do_link },	       { "list", do_list },	  { "route", do_route },
+	{ "neighbour", do_neighbour }, { "events", do_events },
 };
 
 static void answer(struct mock_engine *self, char *line)

@@ -11,7 +11,7 @@
 
 struct mock_engine {
 	struct parent *parent;
-	struct port *port;
+	struct xdp_queues *port;
 	struct rtnl *rtnl;
 	struct rtnl_monitor *monitor;
 	int sinks[SINK_SOCKETS];
@@ -29,7 +29,6 @@ bool next_ip(struct mock_engine *self, struct xr_ip *ip);
 int do_send(struct mock_engine *self);
 int do_frame(struct mock_engine *self);
 int do_receive(struct mock_engine *self);
-int do_thrifty(struct mock_engine *self);
 int do_stats(struct mock_engine *self);
 int do_link(struct mock_engine *self);
 int do_list(struct mock_engine *self);

@@ -164,13 +164,6 @@ int do_receive(struct mock_engine *self)
 	return 0;
 }
 
-/* thrifty 0|1 */
-int do_thrifty(struct mock_engine *self)
-{
-	xsk_set_thrifty(self->port->sockets[0], next_number(self));
-	return 0;
-}
-
 int do_stats(struct mock_engine *self)
 {
 	struct xsk_stats stats;

@@ -48,22 +48,6 @@ backlog() {
 add_test small_backlog backlog 1500 100 2048
 add_test jumbo_backlog backlog 4200 4170 1024
 
-test_a_thrifty_socket_holds_a_window_and_loses_no_slots() {
-	two_hosts
-	serve a
-	serve b
-	tell b thrifty 1
-	tell a send 0 "${IPV4[b]}" 2048 100 0
-	expect_received b 0 2048 204800
-	tell a send 0 "${IPV4[b]}" 641 100 0
-	within 5 answers b stats "no_room 1 "
-	expect_received b 0 640 64000
-	tell b thrifty 0
-	tell a send 0 "${IPV4[b]}" 2049 100 0
-	within 5 answers b stats "no_room 2 "
-	expect_received b 0 2048 204800
-}
-
 test_overlong_packets_are_counted_and_cost_no_slots() {
 	kernel_at_least 6 6 || skip "multi-buffer needs Linux 6.6"
 	two_hosts 9000

@@ -1,85 +1,124 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* xroced: starts the engine, gives up its rights, and runs it until it is told to stop. */
+#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
-#include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/timerfd.h>
 
+#include "daemon/datapath/handover.h"
+#include "daemon/host.h"
+#include "daemon/loop.h"
 #include "daemon/network/links.h"
 #include "daemon/network/monitor.h"
 #include "daemon/network/neighbours.h"
-#include "daemon/network/stats.h"
 #include "daemon/privsep/parent.h"
 #include "daemon/privsep/privileges.h"
 #include "daemon/privsep/sandbox.h"
 #include "daemon/runtime_dir.h"
-#include "daemon/sessions/session.h"
+#include "daemon/sessions/listener.h"
 #include "daemon/state/watchdog.h"
+#include "os/netns.h"
 
+/* How long an on-demand local-only engine stays after its last client. */
 #define LINGER (60 * SECOND)
 
 enum {
-	TICK_SECONDS = 1
+	TICK_SECONDS = 1,
+	/*
+	 * A block of this size gets a mapping of its own, whose pages exist only once they are
+	 * used. Left alone, malloc raises its threshold, and then clears and keeps whole send
+	 * queues.
+	 */
+	MAPPED_BLOCK_SIZE = 32 << 10,
 };
 
-static void signalled(struct daemon *daemon, struct event_source *source)
+/* A process with one node, which is the network namespace that it runs in. */
+struct xroced {
+	struct node node;
+	struct daemon daemon;
+	struct netns netns;
+	struct event_source signals;
+	struct event_source ticks;
+};
+
+static void signalled(struct event_source *source)
 {
-	(void)source;
-	daemon->stopping = true;
+	container_of(source, struct xroced, signals)->daemon.stopping = true;
 }
 
-static void ticked(struct daemon *daemon, struct event_source *source)
+/* malloc by itself gives back only the free memory at the top of its heap. */
+static void trim_heap(struct daemon *daemon)
 {
-	const struct sessions *sessions = daemon->sessions;
+	if (daemon->objects_destroyed)
+		malloc_trim(0);
+	daemon->objects_destroyed = false;
+}
 
-	eventfd_drain(source->fd);
-	links_check(daemon);
-	sessions_tick(daemon);
-	if (!daemon->options.on_demand || sessions->clients)
-		return;
-	if (daemon->options.local &&
-	    clock_now(CLOCK_MONOTONIC) - sessions->last_client_at >= LINGER)
-		daemon->stopping = true;
-	if (netns_is_abandoned(&daemon->netns)) {
+static bool is_still_in_demand(struct xroced *xroced)
+{
+	const struct sessions *sessions = xroced->node.sessions;
+
+	if (sessions->clients)
+		return true;
+	if (netns_is_abandoned(&xroced->netns)) {
 		log_line("the network namespace has been deleted");
-		daemon->stopping = true;
+		return false;
 	}
+	return xroced->node.scope == XR_SCOPE_SYSTEM ||
+	       clock_now(CLOCK_MONOTONIC) - sessions->last_client_at < LINGER;
 }
 
-static void questioned(struct daemon *daemon, struct event_source *source)
+static void ticked(struct event_source *source)
 {
+	struct xroced *xroced = container_of(source, struct xroced, ticks);
+
 	eventfd_drain(source->fd);
-	for (unsigned int i = 1; i < daemon->options.workers; i++) {
-		worker_enter(daemon->workers[i]);
-		neighbours_answer(daemon->workers[i]);
-		worker_leave(daemon->workers[i]);
-	}
+	links_check(&xroced->node);
+	listener_tick(&xroced->node);
+	trim_heap(&xroced->daemon);
+	if (xroced->daemon.options.on_demand && !is_still_in_demand(xroced))
+		xroced->daemon.stopping = true;
 }
 
-static int open_sources(struct daemon *daemon, struct error_text *error)
+/* Returns 0 or a negative errno. */
+static int open_sources(struct xroced *xroced)
 {
 	const struct itimerspec ticks = { { TICK_SECONDS, 0 }, { TICK_SECONDS, 0 } };
+	const int epoll = epoll_create1(EPOLL_CLOEXEC);
 	sigset_t stop;
 
 	sigemptyset(&stop);
 	sigaddset(&stop, SIGTERM);
 	sigaddset(&stop, SIGINT);
-	daemon->epoll = epoll_create1(EPOLL_CLOEXEC);
-	daemon->signals = (struct event_source){ signalfd(-1, &stop, SFD_CLOEXEC), signalled };
-	daemon->ticks =
+	xroced->daemon.epoll = epoll;
+	xroced->signals = (struct event_source){ signalfd(-1, &stop, SFD_CLOEXEC), signalled };
+	xroced->ticks =
 		(struct event_source){ timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
 				       ticked };
-	daemon->bell = (struct event_source){ eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), questioned };
-	if (daemon->epoll < 0 || daemon->signals.fd < 0 || daemon->ticks.fd < 0 ||
-	    daemon->bell.fd < 0 || timerfd_settime(daemon->ticks.fd, 0, &ticks, NULL) ||
-	    source_watch(daemon, &daemon->signals, EPOLLIN) ||
-	    source_watch(daemon, &daemon->ticks, EPOLLIN) ||
-	    source_watch(daemon, &daemon->bell, EPOLLIN) || stats_create(daemon))
-		return error_set(error, -errno, "cannot start the engine: %m");
-	return 0;
+	if (epoll < 0 || xroced->signals.fd < 0 || xroced->ticks.fd < 0 ||
+	    timerfd_settime(xroced->ticks.fd, 0, &ticks, NULL))
+		return -errno;
+	return source_watch(epoll, &xroced->signals, EPOLLIN)
+		       ?: source_watch(epoll, &xroced->ticks, EPOLLIN);
+}
+
+/* Returns 0 or a negative errno. */
+static int create_workers(struct daemon *daemon, struct node *node)
+{
+	int err;
+
+	for (unsigned int i = 0; i < daemon->options.workers; i++) {
+		daemon->workers[i] = worker_new(i);
+		if (!daemon->workers[i])
+			return -errno;
+	}
+	err = node_create_shards(node, &host_operations);
+	for (unsigned int i = 0; !err && i < node->shard_count; i++)
+		err = handover_create(node->shards[i]);
+	return err;
 }
 
 /* Each context takes six descriptors. */
@@ -93,78 +132,131 @@ static void raise_file_limit(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-static int add_links(struct daemon *daemon, struct error_text *error)
+/* A name that is wrong is reported before any port is opened and announced. */
+static int check_interfaces(struct node *node, struct error_text *error)
 {
-	const struct options *options = &daemon->options;
-	int err = options->local ? link_add(daemon, "xroce0", NULL, error) : 0;
+	const struct options *options = &node->daemon->options;
+	struct rtnl_link link;
+
+	for (unsigned int i = 0; i < options->interface_count; i++) {
+		const char *name = options->interfaces[i];
+
+		if (rtnl_find_link(node->rtnl, name, &link) == -ENODEV)
+			return error_set(error, -ENODEV,
+					 "%s: no such interface; 'ip link' lists them", name);
+		for (unsigned int earlier = 0; earlier < i; earlier++)
+			if (!strcmp(name, options->interfaces[earlier]))
+				return error_set(error, -EINVAL, "%s is named twice", name);
+	}
+	return 0;
+}
+
+static int add_links(struct node *node, struct error_text *error)
+{
+	const struct options *options = &node->daemon->options;
+	int err = options->local ? link_add(node, "xroce0", NULL, error) : 0;
 
 	for (unsigned int i = 0; !err && i < options->interface_count; i++) {
 		char name[XR_NAME_SIZE];
 
 		snprintf(name, sizeof(name), "xroce%u", i);
-		err = link_add(daemon, name, options->interfaces[i], error);
+		err = link_add(node, name, options->interfaces[i], error);
 	}
 	return err;
 }
 
-/* The engine answers nobody before it has given up its rights and has its devices. */
-static int start(struct daemon *daemon, const struct identity *user, struct error_text *error)
+/* All that needs the rights with which xroced was started. */
+static int prepare(struct xroced *xroced, uid_t uid, struct error_text *error)
 {
-	int err = open_sources(daemon, error);
-	int listener;
+	struct node *node = &xroced->node;
+	int err = open_sources(xroced);
+	int socket;
 
 	if (!err)
-		err = workers_create(daemon, error);
+		err = create_workers(&xroced->daemon, node);
 	if (!err)
-		err = network_open(daemon, error);
+		err = neighbours_open(node);
+	if (err)
+		return error_set(error, err, "cannot start the engine: %m");
+	err = monitor_open(node, error);
 	if (!err)
-		err = runtime_dir_make_sysfs(daemon, user ? user->uid : geteuid(), error);
+		err = check_interfaces(node, error);
+	if (!err)
+		err = runtime_dir_make_sysfs(node, uid, error);
 	if (err)
 		return err;
-	listener = runtime_dir_listen(daemon, error);
-	if (listener < 0)
-		return listener;
-	if (!daemon->options.local)
-		network_hold_port(daemon);
-	err = sessions_open(daemon, listener, error) ?: privileges_drop(user, error);
+	socket = runtime_dir_listen(node, error);
+	if (socket < 0)
+		return socket;
+	if (node->scope == XR_SCOPE_SYSTEM)
+		monitor_hold_udp_port(node);
+	return listener_open(node, socket, error);
+}
+
+static int give_up_rights(const struct identity *user, struct error_text *error)
+{
+	int err = privileges_drop(user, error);
+
 	if (err)
 		return err;
 	err = sandbox_enter(error);
-	if (err == -ENOSYS)
-		log_line("%s", error->text);
-	else if (err)
+	if (err != -ENOSYS)
 		return err;
-	return add_links(daemon, error) ?: sessions_check_room(daemon, error) ?: watchdog_start(daemon, error) ?: workers_start(daemon, error);
+	log_line("%s", error->text);
+	return 0;
+}
+
+/* Returns in the engine's process only. It answers nobody before it has its devices. */
+static int start(struct xroced *xroced, struct error_text *error)
+{
+	const char *user_name = xroced->daemon.options.user;
+	struct identity user = { .uid = geteuid() };
+	struct node *node = &xroced->node;
+	int err = user_name ? privileges_find_user(user_name, &user, error) : 0;
+
+	if (!err)
+		err = runtime_dir_lock(node, error);
+	if (!err)
+		err = parent_start(&xroced->daemon.parent, runtime_dir_clean, node, error);
+	if (!err)
+		err = prepare(xroced, user.uid, error);
+	if (!err)
+		err = give_up_rights(user_name ? &user : NULL, error);
+	if (!err)
+		err = add_links(node, error);
+	if (!err)
+		err = listener_check_room(node, error);
+	if (!err)
+		err = watchdog_start(&xroced->daemon, error);
+	if (!err)
+		err = loop_start_threads(node, error);
+	return err;
 }
 
 int main(int argc, char **argv)
 {
-	static struct daemon daemon = { .sysfs = -1, .capture_lock = PTHREAD_MUTEX_INITIALIZER };
-	const struct options *options = &daemon.options;
+	static struct xroced xroced;
+	struct daemon *daemon = &xroced.daemon;
+	struct node *node = &xroced.node;
 	struct error_text error;
-	struct identity user = { 0 };
-	int err;
 
-	options_parse(&daemon.options, argc, argv);
-	list_init(&daemon.captures);
-	daemon.starter = geteuid();
+	options_parse(&daemon->options, argc, argv);
+	daemon->starter = geteuid();
+	node_init(node, daemon, daemon->options.local ? XR_SCOPE_USER : XR_SCOPE_SYSTEM);
 	umask(022);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	netns_identify(&daemon.netns);
+	mallopt(M_MMAP_THRESHOLD, MAPPED_BLOCK_SIZE);
+	netns_identify(&xroced.netns);
 	raise_file_limit();
-	err = options->user ? privileges_find_user(options->user, &user, &error) : 0;
-	err = err ?: runtime_dir_lock(&daemon, &error);
-	err = err ?: parent_start(&daemon.parent, runtime_dir_clean, &daemon, &error);
-	err = err ?: start(&daemon, options->user ? &user : NULL, &error);
-	if (err) {
+	if (start(&xroced, &error)) {
 		log_line("%s", error.text);
 		return EXIT_FAILURE;
 	}
-	workers_run(&daemon);
-	/* Clients' objects are left alone: the library sees the engine go, and flushes their
-	 * queues. */
-	unlink(daemon.place.socket);
-	links_close(&daemon);
+	loop_run(node);
+	/* Clients' objects are left alone: the library sees the engine go, and flushes its queues.
+	 */
+	unlink(node->place.socket);
+	links_close(node);
 	return EXIT_SUCCESS;
 }

@@ -53,10 +53,10 @@ static int take_lock(const struct xr_place *place, struct error_text *error)
 		"an engine is running in this network namespace already; use 'xroce link add', or end it with 'xroce stop'");
 }
 
-int runtime_dir_lock(struct daemon *daemon, struct error_text *error)
+int runtime_dir_lock(struct node *node, struct error_text *error)
 {
-	enum xr_scope scope = daemon->options.local ? XR_SCOPE_USER : XR_SCOPE_SYSTEM;
-	struct xr_place *place = &daemon->place;
+	const enum xr_scope scope = node->scope;
+	struct xr_place *place = &node->place;
 	int err = xr_place_find(scope, place);
 
 	if (err)
@@ -80,19 +80,19 @@ int runtime_dir_lock(struct daemon *daemon, struct error_text *error)
 	return 0;
 }
 
-int runtime_dir_make_sysfs(struct daemon *daemon, uid_t writer, struct error_text *error)
+int runtime_dir_make_sysfs(struct node *node, uid_t writer, struct error_text *error)
 {
-	const char *path = daemon->place.sysfs;
+	const char *path = node->place.sysfs;
 
 	if (!mkdir(path, 0755) && (writer == geteuid() || !chown(path, writer, (gid_t)-1)))
-		daemon->sysfs = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	return daemon->sysfs < 0 ? error_set(error, -errno, "cannot make %s: %m", path) : 0;
+		node->sysfs = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return node->sysfs < 0 ? error_set(error, -errno, "cannot make %s: %m", path) : 0;
 }
 
-int runtime_dir_listen(struct daemon *daemon, struct error_text *error)
+int runtime_dir_listen(struct node *node, struct error_text *error)
 {
-	const char *group = daemon->options.group, *path = daemon->place.socket;
-	struct sockaddr_un address = address_of(&daemon->place);
+	const char *group = node->daemon->options.group, *path = node->place.socket;
+	struct sockaddr_un address = address_of(&node->place);
 	gid_t gid = getegid();
 	int err = group ? privileges_find_group(group, &gid, error) : 0, fd;
 
@@ -109,9 +109,9 @@ int runtime_dir_listen(struct daemon *daemon, struct error_text *error)
 	return err;
 }
 
-void runtime_dir_clean(void *daemon)
+void runtime_dir_clean(void *node)
 {
-	const struct xr_place *place = &((struct daemon *)daemon)->place;
+	const struct xr_place *place = &((struct node *)node)->place;
 
 	unlink(place->socket);
 	sysfs_remove_tree(place->sysfs);

@@ -11,6 +11,14 @@
 
 #include "wire/gid.h"
 
+static inline struct xr_ip ip_from(const uint8_t gid[16])
+{
+	struct xr_ip ip;
+
+	memcpy(ip.bytes, gid, sizeof(ip.bytes));
+	return ip;
+}
+
 static inline bool ip_is_v4(const struct xr_ip *ip)
 {
 	const struct gid gid = gid_from(ip->bytes);

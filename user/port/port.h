@@ -1,55 +1,109 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* A served interface as the engine sees it. daemon/parent.h opens and closes one. */
-#ifndef PORT_PORT_H
-#define PORT_PORT_H
+/*
+ * A port carries a device's packets. Each kind is a table of operations, and the code above knows
+ * nothing else about it. The kinds are XDP (xdp/xdp_port.h) and local-only (local.h).
+ */
+#ifndef XROCE_PORT_PORT_H
+#define XROCE_PORT_PORT_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-#include <xroce/maps.h>
+#include <xroce/commands.h>
 
-#include "port/xdp/xsk.h"
+#include "netlink/rtnl.h"
+#include "os/log.h"
 
-enum port_option {
-	PORT_GENERIC = 1 << 0,	 /* Do not try native XDP. */
-	PORT_COPY = 1 << 1,	 /* Do not try zero-copy. */
-	PORT_BUSY_POLL = 1 << 2, /* An empty xsk_receive runs the driver's receive loop. */
-	PORT_ALL_OPTIONS = PORT_GENERIC | PORT_COPY | PORT_BUSY_POLL,
-};
-
-/* What has happened to a port since it was opened. For all but the first, close it. */
-enum port_health {
-	PORT_HEALTHY,
-	PORT_GONE,	     /* The interface was deleted, or left the namespace. */
-	PORT_DETACHED,	     /* The program was detached or replaced. Opening attaches ours. */
-	PORT_QUEUES_CHANGED, /* Open it again, to serve every queue. */
-	PORT_MTU_OUTGROWN,   /* Open it again, to trade zero-copy for multi-buffer. */
-};
-
-struct port_info {
-	char name[XR_INTERFACE_NAME_SIZE];
-	uint32_t ifindex;
-	uint32_t queues;
-	/* The longest Ethernet frame that the sockets carry. The link's MTU limits it further. */
-	uint32_t max_packet;
-	/* Packets that each queue holds; one longer than XSK_MAX_SINGLE_PACKET counts as two. */
-	uint32_t rx_slots;
-	bool adopted;
-	bool native;
-	bool zero_copy;
-	bool multi_buffer;
-	/* To be logged: "native XDP, copy mode (the driver has no zero-copy), 1 queue, ...". */
-	char summary[236];
+enum {
+	/* The most packets that one call of `receive` or `reserve` is asked for. */
+	PORT_BURST = 64
 };
 
 struct port {
-	struct port_info info;
-	struct xsk *sockets[XR_MAX_QUEUES]; /* info.queues of them. The first sends best. */
+	const struct port_ops *ops;
+	uint32_t ifindex;    /* The interface that gives the device its GUID, MTU and speed. */
+	const char *summary; /* How it is served, for the log. NULL if there is nothing to say. */
+	/* Worker N receives on the queues N, N + workers, ... and sends on queue N. */
+	uint32_t queues;
+};
 
-	/* The BPF maps' values, mapped. The engine copies its counters into the last two. */
-	const struct xr_xdp_value *xdp;
-	struct xr_port_value *counters;
-	struct xr_driver_value *driver;
+/* What a port offers on an interface in a given state. */
+struct port_status {
+	uint32_t flags; /* enum xr_device_flags */
+	uint32_t max_ip_length;
+	uint32_t peer_room; /* How many packets a peer's port can be expected to hold. */
+};
+
+/* They go on rising when the port is stopped and started again. */
+struct port_counters {
+	uint64_t rx_dropped; /* For lack of room, before `receive` saw them. */
+	struct xr_xdp_counters xdp;
+};
+
+struct port_packet {
+	uint8_t *data; /* An Ethernet frame, which the caller may write to. */
+	uint32_t length;
+};
+
+/* Operations that return int give 0, or a negative errno and a message. */
+struct port_ops {
+	/*
+	 * The data path, which a port without queues leaves out. It takes no lock, and each queue
+	 * belongs to one worker.
+	 */
+
+	/* The packets stay valid until `release`. */
+	unsigned int (*receive)(struct port *port, uint32_t queue, struct port_packet *packets,
+				unsigned int max);
+	void (*release)(struct port *port, uint32_t queue);
+	/* Lends up to `count` frames to build packets in: the same ones again until a commit. */
+	unsigned int (*reserve)(struct port *port, uint32_t queue, uint8_t **frames,
+				unsigned int count);
+	/* Queues the first `count` of the frames lent. */
+	void (*commit)(struct port *port, uint32_t queue, const uint32_t *lengths,
+		       unsigned int count);
+	/* Sends what is queued. Returns true if it must be called again before the worker sleeps.
+	 */
+	bool (*flush)(struct port *port, uint32_t queue);
+	/* Readable while packets wait. */
+	int (*poll_fd)(const struct port *port, uint32_t queue);
+
+	/* The control path. All but `describe`, `list_addresses` and `read_counters` need it
+	 * started. */
+
+	struct port_status (*describe)(const struct port *port, const struct rtnl_link *link);
+	/* The addresses that become GIDs, as rtnl_list_addresses returns them. */
+	int (*list_addresses)(const struct port *port, struct rtnl *rtnl,
+			      struct rtnl_address **addresses);
+	/* Replaces the unicast addresses for which it receives. */
+	int (*set_addresses)(struct port *port, const struct xr_ip *addresses, unsigned int count,
+			     struct error_text *error);
+	/* In these three, `ifindex` is the port's or that of a VLAN on it. Joins are counted. */
+	int (*join)(struct port *port, uint32_t ifindex, const struct xr_ip *group,
+		    struct error_text *error);
+	void (*leave)(struct port *port, uint32_t ifindex, const struct xr_ip *group);
+	/* Has the kernel resolve or confirm a neighbour. The answer is an rtnetlink event. */
+	void (*prompt_neighbour)(struct port *port, uint32_t ifindex, const struct xr_ip *ip);
+
+	struct port_counters (*read_counters)(struct port *port);
+	/* Shows the engine's counters to outside tools. Workers call it, one at a time. */
+	void (*export_counters)(struct port *port, const struct xr_port_counters *device,
+				const struct xr_driver_counters *driver);
+
+	/*
+	 * Its life, on the main thread. A port is opened started. When `has_failed` says so, with
+	 * a line to log, the caller stops it, and then tries `restart` from time to time. A port
+	 * that cannot fail leaves those two out.
+	 */
+
+	bool (*has_failed)(struct port *port, struct error_text *error);
+	/* It forgets its addresses and groups. No worker may use it any more. */
+	void (*stop)(struct port *port);
+	/* -EAGAIN means that it has not been tried, or has failed as before: there is no message.
+	 */
+	int (*restart)(struct port *port, const struct rtnl_link *link, struct error_text *error);
+	/* Frees it, started or not. */
+	void (*close)(struct port *port);
 };
 
 #endif

@@ -6,7 +6,6 @@
 #include <xroce/capture.h>
 
 #include "daemon/datapath/client_memory.h"
-#include "daemon/state/worker.h"
 
 struct capture {
 	struct list link;
@@ -17,16 +16,16 @@ struct capture {
 	uint32_t device;
 };
 
-static void tell_workers(struct daemon *daemon)
+static void update_capturing(struct node *node)
 {
-	for (unsigned int i = 0; i < daemon->options.workers; i++)
-		worker_core(daemon->workers[i])->capturing = !list_empty(&daemon->captures);
+	for (unsigned int i = 0; i < node->shard_count; i++)
+		shard_core(node->shards[i])->capturing = !list_empty(&node->captures);
 }
 
-int capture_start(struct daemon *daemon, const struct owner *owner,
-		  const struct xr_request *request, int fd, struct capture **capture)
+int capture_start(struct node *node, const struct owner *owner, const struct xr_request *request,
+		  int fd, struct capture **capture)
 {
-	struct core *core = main_core(daemon);
+	struct core *core = main_core(node);
 	struct capture *made;
 	int err;
 
@@ -46,20 +45,20 @@ int capture_start(struct daemon *daemon, const struct owner *owner,
 	made->qpn = request->capture.qpn;
 	made->device = request->capture.device;
 
-	workers_enter(daemon);
-	list_append(&daemon->captures, &made->link);
-	tell_workers(daemon);
-	workers_leave(daemon);
+	node_enter(node);
+	list_append(&node->captures, &made->link);
+	update_capturing(node);
+	node_leave(node);
 	*capture = made;
 	return 0;
 }
 
-void capture_stop(struct daemon *daemon, struct capture *capture)
+void capture_stop(struct node *node, struct capture *capture)
 {
-	workers_enter(daemon);
+	node_enter(node);
 	list_remove(&capture->link);
-	tell_workers(daemon);
-	workers_leave(daemon);
+	update_capturing(node);
+	node_leave(node);
 	shared_unmap(&capture->memory, capture->owner);
 	free(capture);
 }
@@ -70,14 +69,14 @@ static bool concerns(const struct capture *capture, struct party party)
 	       (!capture->qpn || capture->qpn == party.qpn);
 }
 
-void captures_tap(struct daemon *daemon, const struct arrival *frame, struct party receiver)
+void captures_tap(struct node *node, const struct arrival *frame, struct party receiver)
 {
 	const struct iovec bytes = { frame->frame, frame->length };
 
-	pthread_mutex_lock(&daemon->capture_lock);
-	list_for_each(struct capture, capture, &daemon->captures, link)
+	pthread_mutex_lock(&node->capture_lock);
+	list_for_each(struct capture, capture, &node->captures, link)
 		if ((capture->device == XR_NO_DEVICE || capture->device == frame->device->index) &&
 		    (concerns(capture, frame->sender) || concerns(capture, receiver)))
 			xr_capture_write(&capture->ring, clock_now(CLOCK_REALTIME), &bytes, 1);
-	pthread_mutex_unlock(&daemon->capture_lock);
+	pthread_mutex_unlock(&node->capture_lock);
 }

@@ -3,16 +3,15 @@
 #ifndef XROCE_DAEMON_DATAPATH_CAPTURES_H
 #define XROCE_DAEMON_DATAPATH_CAPTURES_H
 
-#include "daemon/state/daemon.h"
+#include "daemon/state/node.h"
 
 struct capture;
 
-/* These two are for the main thread, and refuse through its core. The owner outlives the capture.
- */
-int capture_start(struct daemon *daemon, const struct owner *owner,
-		  const struct xr_request *request, int fd, struct capture **capture);
-void capture_stop(struct daemon *daemon, struct capture *capture);
+/* For the main thread. A refusal's cause is in main_core(). The owner must outlive the capture. */
+int capture_start(struct node *node, const struct owner *owner, const struct xr_request *request,
+		  int fd, struct capture **capture);
+void capture_stop(struct node *node, struct capture *capture);
 
-void captures_tap(struct daemon *daemon, const struct arrival *frame, struct party receiver);
+void captures_tap(struct node *node, const struct arrival *frame, struct party receiver);
 
 #endif

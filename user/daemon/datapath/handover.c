@@ -10,7 +10,7 @@ enum {
 	BATCH = 64
 };
 
-struct parcel {
+struct slot {
 	_Alignas(XR_CACHE_LINE) uint8_t frame[MAX_FRAME];
 	unsigned int device;
 	uint32_t length;
@@ -20,58 +20,55 @@ struct parcel {
 
 struct handover {
 	_Alignas(XR_CACHE_LINE) _Atomic uint32_t tail;
-	_Alignas(XR_CACHE_LINE) uint32_t head_seen;
+	_Alignas(XR_CACHE_LINE) uint32_t cached_head;
 	_Alignas(XR_CACHE_LINE) _Atomic uint32_t head;
-	struct parcel parcels[SLOTS];
+	struct slot slots[SLOTS];
 };
 
-int handover_create(struct worker *worker)
+int handover_create(struct shard *shard)
 {
-	for (unsigned int from = 0; from < worker->daemon->options.workers; from++) {
+	for (unsigned int from = 0; from < shard->node->shard_count; from++) {
 		void *ring;
 
-		if (from == worker->index)
+		if (from == shard->index)
 			continue;
 		ring = mmap(NULL, sizeof(struct handover), PROT_READ | PROT_WRITE,
 			    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 		if (ring == MAP_FAILED)
 			return -errno;
-		worker->inbox[from] = ring;
+		shard->inbox[from] = ring;
 	}
 	return 0;
 }
 
-void handover_send(struct worker *from, unsigned int to, const struct arrival *arrival)
+void handover_send(struct shard *from, unsigned int to, const struct arrival *arrival)
 {
-	struct handover *ring = from->daemon->workers[to]->inbox[from->index];
+	struct handover *ring = from->node->shards[to]->inbox[from->index];
 	uint32_t tail = atomic_load_explicit(&ring->tail, memory_order_relaxed);
-	struct parcel *parcel = &ring->parcels[tail % SLOTS];
+	struct slot *slot = &ring->slots[tail % SLOTS];
 
-	if (tail - ring->head_seen == SLOTS)
-		ring->head_seen = atomic_load_explicit(&ring->head, memory_order_acquire);
-	if (tail - ring->head_seen == SLOTS) {
+	if (tail - ring->cached_head == SLOTS)
+		ring->cached_head = atomic_load_explicit(&ring->head, memory_order_acquire);
+	if (tail - ring->cached_head == SLOTS) {
 		arrival->device->counters.drop_rx_ring_full++;
 		return;
 	}
-	memcpy(parcel->frame, arrival->frame, arrival->length);
-	parcel->device = arrival->device->index;
-	parcel->length = arrival->length;
-	parcel->looped = arrival->looped;
-	parcel->sender = arrival->sender;
+	memcpy(slot->frame, arrival->frame, arrival->length);
+	slot->device = arrival->device->index;
+	slot->length = arrival->length;
+	slot->looped = arrival->looped;
+	slot->sender = arrival->sender;
 	atomic_store_explicit(&ring->tail, tail + 1, memory_order_release);
 	from->handed_to |= 1U << to;
 }
 
-void handover_wake(struct worker *from)
+void handover_wake(struct shard *from)
 {
-	/* Pairs with the sleeper, which sets `asleep` and then looks at the tails. */
+	/* Pairs with a worker that goes to sleep, which sets `asleep` and then looks at the tails.
+	 */
 	atomic_thread_fence(memory_order_seq_cst);
-	for (; from->handed_to; from->handed_to &= from->handed_to - 1) {
-		struct worker *to = from->daemon->workers[__builtin_ctz(from->handed_to)];
-
-		if (atomic_load(&to->asleep))
-			eventfd_signal(to->bell);
-	}
+	for (; from->handed_to; from->handed_to &= from->handed_to - 1)
+		worker_wake(from->node->shards[__builtin_ctz(from->handed_to)]->worker);
 }
 
 static uint32_t waiting_in(const struct handover *ring)
@@ -81,45 +78,45 @@ static uint32_t waiting_in(const struct handover *ring)
 	return atomic_load(&ring->tail) - atomic_load_explicit(&ring->head, memory_order_relaxed);
 }
 
-bool handover_is_pending(const struct worker *worker)
+bool handover_is_pending(const struct shard *shard)
 {
-	for (unsigned int from = 0; from < worker->daemon->options.workers; from++)
-		if (waiting_in(worker->inbox[from]))
+	for (unsigned int from = 0; from < shard->node->shard_count; from++)
+		if (waiting_in(shard->inbox[from]))
 			return true;
 	return false;
 }
 
-static void take(struct worker *worker, struct handover *ring, uint32_t waiting)
+static void take(struct shard *shard, struct handover *ring, uint32_t waiting)
 {
 	uint32_t head = atomic_load_explicit(&ring->head, memory_order_relaxed);
 	struct arrival arrivals[BATCH];
 	unsigned int count = 0;
 
 	for (uint32_t i = 0; i < waiting; i++) {
-		struct parcel *parcel = &ring->parcels[head++ % SLOTS];
-		struct device *device = worker_core(worker)->devices[parcel->device];
+		struct slot *slot = &ring->slots[head++ % SLOTS];
+		struct device *device = shard_core(shard)->devices[slot->device];
 
 		if (device)
 			arrivals[count++] = (struct arrival){ .device = device,
-							      .frame = parcel->frame,
-							      .length = parcel->length,
-							      .looped = parcel->looped,
+							      .frame = slot->frame,
+							      .length = slot->length,
+							      .looped = slot->looped,
 							      .handed_over = true,
-							      .sender = parcel->sender };
+							      .sender = slot->sender };
 	}
-	engine_receive(worker->engine, arrivals, count);
+	engine_receive(shard->engine, arrivals, count);
 	atomic_store_explicit(&ring->head, head, memory_order_release);
 }
 
-bool handover_receive(struct worker *worker)
+bool handover_receive(struct shard *shard)
 {
 	bool found = false;
 
-	for (unsigned int from = 0; from < worker->daemon->options.workers; from++) {
-		uint32_t waiting = least(waiting_in(worker->inbox[from]), BATCH);
+	for (unsigned int from = 0; from < shard->node->shard_count; from++) {
+		uint32_t waiting = least(waiting_in(shard->inbox[from]), BATCH);
 
 		if (waiting)
-			take(worker, worker->inbox[from], waiting);
+			take(shard, shard->inbox[from], waiting);
 		found |= waiting != 0;
 	}
 	return found;

@@ -3,17 +3,17 @@
 #ifndef XROCE_DAEMON_DATAPATH_HANDOVER_H
 #define XROCE_DAEMON_DATAPATH_HANDOVER_H
 
-#include "daemon/state/worker.h"
+#include "daemon/state/node.h"
 
-/* Makes the worker's inbox. Returns 0 or a negative errno. */
-int handover_create(struct worker *worker);
+/* Makes the shard's inbox. Returns 0 or a negative errno. */
+int handover_create(struct shard *shard);
 
-void handover_send(struct worker *from, unsigned int to, const struct arrival *arrival);
+void handover_send(struct shard *from, unsigned int to, const struct arrival *arrival);
 /* After a burst: wakes those that it has sent to. */
-void handover_wake(struct worker *from);
+void handover_wake(struct shard *from);
 
-bool handover_is_pending(const struct worker *worker);
+bool handover_is_pending(const struct shard *shard);
 /* Returns whether any packet had come. */
-bool handover_receive(struct worker *worker);
+bool handover_receive(struct shard *shard);
 
 #endif

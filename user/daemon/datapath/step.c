@@ -1,110 +1,90 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* One round of the packet path: receive, run, send. Worker N has the queues N, N + workers, ... */
+#include "daemon/datapath/step.h"
+
 #include "daemon/datapath/handover.h"
-#include "daemon/network/links.h"
-#include "daemon/state/worker.h"
 
-#define STREAM_GAP (5 * MICROSECOND)
-#define GATHER_TIME (12 * MICROSECOND)
-#define MONOLOGUE_GAP (200 * MICROSECOND)
-
-enum {
-	RECEIVE_BURST = 64,
-	STREAM_PACKETS = 24,
-	MONOLOGUE_PACKETS = 1024,
-};
-
-static unsigned int receive(struct worker *worker, struct device *device, struct xsk *xsk)
+/* NULL for a device that does not exist, or whose port is stopped. */
+static struct port *port_at(const struct shard *shard, unsigned int index)
 {
-	struct xsk_packet packets[RECEIVE_BURST];
-	struct arrival arrivals[RECEIVE_BURST];
-	unsigned int count = xsk_receive(xsk, packets, RECEIVE_BURST);
+	const struct link *link = shard->node->links[index];
 
+	return link && link->started ? link->port : NULL;
+}
+
+static unsigned int receive(struct shard *shard, struct device *device, struct port *port,
+			    uint32_t queue)
+{
+	struct port_packet packets[PORT_BURST];
+	struct arrival arrivals[PORT_BURST];
+	unsigned int count = port->ops->receive(port, queue, packets, PORT_BURST);
+
+	if (!count)
+		return 0;
 	for (unsigned int i = 0; i < count; i++)
 		arrivals[i] = (struct arrival){ .device = device,
 						.frame = packets[i].data,
 						.length = packets[i].length,
 						.sender = NOBODY };
-	if (count)
-		engine_receive(worker->engine, arrivals, count);
-	xsk_set_thrifty(xsk, worker->engine->monologue >= MONOLOGUE_PACKETS);
-	xsk_release(xsk);
+	engine_receive(shard->engine, arrivals, count);
+	port->ops->release(port, queue);
 	return count;
 }
 
-static struct port *port_at(const struct worker *worker, unsigned int index)
+static bool receive_all(struct shard *shard)
 {
-	const struct link *link = worker->daemon->links[index];
-
-	return link ? link->port : NULL;
-}
-
-/*
- * A worker that keeps up with a stream would take it a packet at a time, each with a copy of its
- * own, and pull the rings' cache lines from under the kernel. So it lets a burst gather.
- */
-static void moderate(struct worker *worker, unsigned int count, uint64_t now)
-{
-	if (!count && now - worker->received_at > STREAM_GAP)
-		worker->stream = 0;
-	if (!count && now - worker->received_at > MONOLOGUE_GAP)
-		worker->engine->monologue = 0;
-	if (!count)
-		return;
-	worker->received_at = now;
-	worker->stream = least(worker->stream + count, STREAM_PACKETS);
-	worker->waiting.backlog |= count >= RECEIVE_BURST / 2;
-	if (worker->stream == STREAM_PACKETS && count < RECEIVE_BURST / 2)
-		worker->receive_at = now + GATHER_TIME;
-}
-
-static bool receive_all(struct worker *worker)
-{
-	struct core *core = worker_core(worker);
+	struct core *core = shard_core(shard);
 	unsigned int count = 0;
 
-	if (core->now < worker->receive_at)
-		return false;
 	for (unsigned int i = 0; i < XR_MAX_DEVICES; i++) {
-		const struct port *port = port_at(worker, i);
+		struct port *port = port_at(shard, i);
 
-		for (unsigned int queue = worker->index; port && queue < port->info.queues;
+		for (uint32_t queue = shard->index; port && queue < port->queues;
 		     queue += core->workers)
-			count += receive(worker, core->devices[i], port->sockets[queue]);
+			count += receive(shard, core->devices[i], port, queue);
 	}
-	moderate(worker, count, core->now);
+	if (count >= PORT_BURST / 2)
+		shard->worker->idle.backlog = true;
 	return count;
 }
 
-bool worker_step(struct worker *worker)
+static bool flush_all(struct shard *shard)
+{
+	bool unfinished = false;
+
+	for (unsigned int i = 0; i < XR_MAX_DEVICES; i++) {
+		struct port *port = port_at(shard, i);
+
+		if (port && port->queues && port->ops->flush(port, shard->index))
+			unfinished = true;
+	}
+	return unfinished;
+}
+
+bool shard_step(struct shard *shard)
 {
 	bool busy;
 
-	engine_set_time(worker->engine, clock_now(CLOCK_MONOTONIC));
-	busy = worker_core(worker)->workers > 1 && handover_receive(worker);
-	busy |= receive_all(worker);
-	busy |= engine_run(worker->engine);
-	for (unsigned int i = 0; i < XR_MAX_DEVICES; i++)
-		if (port_at(worker, i))
-			busy |= xsk_kick(port_at(worker, i)->sockets[worker->index]);
-	if (worker->handed_to)
-		handover_wake(worker);
+	engine_set_time(shard->engine, clock_now(CLOCK_MONOTONIC));
+	busy = shard_core(shard)->workers > 1 && handover_receive(shard);
+	busy |= receive_all(shard);
+	busy |= engine_run(shard->engine);
+	busy |= flush_all(shard);
+	if (shard->handed_to)
+		handover_wake(shard);
 	return busy;
 }
 
-unsigned int worker_leave_sockets(struct worker *worker, struct pollfd *fds)
+unsigned int shard_list_fds(const struct shard *shard, struct pollfd fds[MAX_SHARD_FDS])
 {
 	unsigned int count = 0;
 
-	worker->engine->monologue = 0;
 	for (unsigned int i = 0; i < XR_MAX_DEVICES; i++) {
-		const struct port *port = port_at(worker, i);
+		const struct port *port = port_at(shard, i);
 
-		for (unsigned int queue = worker->index; port && queue < port->info.queues;
-		     queue += worker->daemon->options.workers) {
-			xsk_set_thrifty(port->sockets[queue], false);
-			fds[count++] = (struct pollfd){ xsk_fd(port->sockets[queue]), POLLIN, 0 };
-		}
+		for (uint32_t queue = shard->index; port && queue < port->queues;
+		     queue += shard->node->shard_count)
+			fds[count++] =
+				(struct pollfd){ port->ops->poll_fd(port, queue), POLLIN, 0 };
 	}
 	return count;
 }

@@ -6,10 +6,6 @@
 
 #include "wire/mtu.h"
 
-enum {
-	LOOPBACK_IFINDEX = 1
-};
-
 static void make_eui64(const uint8_t mac[MAC_LENGTH], uint8_t eui[8])
 {
 	const uint8_t made[8] = { mac[0] ^ 2, mac[1], mac[2], 0xff, 0xfe, mac[3], mac[4], mac[5] };
@@ -55,7 +51,7 @@ static struct xr_gid_entry entry_for(struct rtnl *rtnl, const struct rtnl_link *
 	return entry_on(&link, &gid);
 }
 
-/* Index 0 is the link-local address, made up where the interface has none. */
+/* Index 0 is the link-local address, derived from the MAC address where the interface has none. */
 static struct xr_gid_entry first_entry(const struct rtnl_link *link, const struct xr_gid_entry *old,
 				       const struct xr_gid_entry *found, int count)
 {
@@ -77,6 +73,8 @@ static struct xr_gid_entry first_entry(const struct rtnl_link *link, const struc
 	return entry;
 }
 
+/* Addresses that the old table had keep their indexes, and new ones take the lowest that are free.
+ */
 static void arrange(struct xr_gid_entry *table, const struct xr_gid_entry *old,
 		    const struct xr_gid_entry *found, int count)
 {
@@ -96,13 +94,12 @@ static void arrange(struct xr_gid_entry *table, const struct xr_gid_entry *old,
 	}
 }
 
-static int read_gids(struct rtnl *rtnl, const struct rtnl_link *link, bool local_only,
+static int read_gids(struct rtnl *rtnl, const struct port *port, const struct rtnl_link *link,
 		     struct xr_gid_entry *gids)
 {
-	const struct gid localhost = gid_from_ipv4((const uint8_t[]){ 127, 0, 0, 1 });
 	struct xr_gid_entry table[XR_MAX_GIDS] = { 0 }, *found;
 	struct rtnl_address *addresses;
-	int count = rtnl_list_addresses(rtnl, local_only ? 0 : link->ifindex, &addresses);
+	int count = port->ops->list_addresses(port, rtnl, &addresses);
 
 	if (count < 0)
 		return count;
@@ -114,8 +111,6 @@ static int read_gids(struct rtnl *rtnl, const struct rtnl_link *link, bool local
 	for (int i = 0; i < count; i++)
 		found[i] = entry_for(rtnl, link, &addresses[i]);
 	table[0] = first_entry(link, gids, found, count);
-	if (local_only)
-		table[1] = entry_on(link, &localhost);
 	arrange(table, gids, found, count);
 	memcpy(gids, table, sizeof(table));
 	free(found);
@@ -123,30 +118,15 @@ static int read_gids(struct rtnl *rtnl, const struct rtnl_link *link, bool local
 	return 0;
 }
 
-static void describe_port(struct device_state *state, const struct rtnl_link *link,
-			  const struct port_info *port)
+int link_query(struct rtnl *rtnl, const struct port *port, bool started, struct device_state *state)
 {
 	struct xr_device_info *info = &state->info;
-
-	info->flags = (link->carrier ? XR_DEVICE_ACTIVE : 0) |
-		      (port->native ? XR_DEVICE_NATIVE_XDP : 0) |
-		      (port->zero_copy ? XR_DEVICE_ZERO_COPY : 0) |
-		      (port->multi_buffer ? XR_DEVICE_MULTI_BUFFER : 0) |
-		      (port->adopted ? XR_DEVICE_ADOPTED : 0);
-	info->queues = port->queues;
-	state->max_ip_length = least(link->mtu, port->max_packet - ETHERNET_LENGTH - VLAN_LENGTH);
-	info->active_mtu = mtu_to_offer(state->max_ip_length);
-}
-
-int link_query(struct rtnl *rtnl, const struct port *port, struct device_state *state)
-{
-	struct xr_device_info *info = &state->info;
-	bool local_only = info->flags & XR_DEVICE_LOCAL_ONLY;
+	struct port_status status;
 	struct rtnl_link link;
-	int err = rtnl_get_link(rtnl, local_only ? LOOPBACK_IFINDEX : info->ifindex, &link);
+	int err = rtnl_get_link(rtnl, port->ifindex, &link);
 
 	if (!err)
-		err = read_gids(rtnl, &link, local_only, state->gids);
+		err = read_gids(rtnl, port, &link, state->gids);
 	if (err)
 		return err;
 	memset(info->netdev, 0, sizeof(info->netdev));
@@ -157,14 +137,11 @@ int link_query(struct rtnl *rtnl, const struct port *port, struct device_state *
 	info->ifindex = link.ifindex;
 	info->link_mtu = link.mtu;
 	info->speed_mbps = link.speed;
-	state->peer_room = 512;
-	if (local_only) {
-		info->flags |= XR_DEVICE_ACTIVE;
-		info->active_mtu = IBV_MTU_4096;
-	} else if (port) {
-		describe_port(state, &link, &port->info);
-	} else {
-		info->flags &= ~XR_DEVICE_ACTIVE;
-	}
+	status = port->ops->describe(port, &link);
+	info->flags = started ? status.flags : status.flags & ~XR_DEVICE_ACTIVE;
+	info->queues = port->queues;
+	info->active_mtu = mtu_to_offer(status.max_ip_length);
+	state->max_ip_length = status.max_ip_length;
+	state->peer_room = status.peer_room;
 	return 0;
 }

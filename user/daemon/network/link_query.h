@@ -3,14 +3,14 @@
 #ifndef XROCE_DAEMON_NETWORK_LINK_QUERY_H
 #define XROCE_DAEMON_NETWORK_LINK_QUERY_H
 
-#include "netlink/rtnl.h"
 #include "objects/device.h"
 #include "port/port.h"
 
 /*
- * Brings `state` up to date; a GID keeps its index. It needs info.ifindex, or XR_DEVICE_LOCAL_ONLY.
- * A served interface without a port is down. Returns 0, or a negative errno and changes nothing.
+ * Brings `state` up to date; a GID keeps its index. A device whose port is not started is down.
+ * Returns 0, or a negative errno and changes nothing.
  */
-int link_query(struct rtnl *rtnl, const struct port *port, struct device_state *state);
+int link_query(struct rtnl *rtnl, const struct port *port, bool started,
+	       struct device_state *state);
 
 #endif

@@ -5,23 +5,22 @@
 #include <stdlib.h>
 
 #include "daemon/network/link_query.h"
-#include "daemon/network/monitor.h"
 #include "daemon/network/stats.h"
 #include "daemon/network/sysfs.h"
-#include "daemon/privsep/parent.h"
+#include "netlink/ip.h"
 #include "objects/multicast.h"
+#include "port/local.h"
+#include "port/xdp/xdp_port.h"
 
-#define RETRY_INTERVAL (10 * SECOND)
-
-static struct device *device_of(struct daemon *daemon, unsigned int worker, const struct link *link)
+static struct device *device_of(struct node *node, unsigned int worker, const struct link *link)
 {
-	return worker_core(daemon->workers[worker])->devices[link->index];
+	return shard_core(node->shards[worker])->devices[link->index];
 }
 
-static struct link *find(struct daemon *daemon, const char *name, uint32_t ifindex)
+static struct link *find(struct node *node, const char *name, uint32_t ifindex)
 {
 	for (unsigned int i = 0; i < XR_MAX_DEVICES; i++) {
-		struct link *link = daemon->links[i];
+		struct link *link = node->links[i];
 
 		if (link && (name ? !strcmp(link->state.info.name, name)
 				  : link->state.info.ifindex == ifindex))
@@ -41,34 +40,23 @@ static bool is_good_name(const char *name)
 	return length && length < XR_NAME_SIZE;
 }
 
-static int check_queues(const struct options *options, const char *interface, unsigned int queues,
-			struct error_text *error)
-{
-	if (queues >= options->workers)
-		return 0;
-	return error_set(error, -EINVAL,
-			 "%s: %u workers need as many queues, and it has %u; see 'ethtool -L %s'",
-			 interface, options->workers, queues, interface);
-}
-
-static int open_port(struct daemon *daemon, const char *interface, struct port **port,
+/* The only place that knows the kinds of port. */
+static int open_port(const struct daemon *daemon, const char *interface, struct port **port,
 		     struct error_text *error)
 {
-	const struct options *options = &daemon->options;
-	int err = parent_open_port(daemon->parent, interface,
-				   (options->generic ? PORT_GENERIC : 0) |
-					   (options->poll ? PORT_BUSY_POLL : 0),
-				   port, error);
+	struct xdp_port_config xdp = { .parent = daemon->parent,
+				       .workers = daemon->options.workers };
 
-	if (err)
-		return err;
-	err = check_queues(options, interface, (*port)->info.queues, error);
-	if (err)
-		parent_close_port(daemon->parent, *port);
-	return err;
+	if (!interface)
+		return local_port_open(port, error);
+	if (daemon->options.generic)
+		xdp.options |= XDP_PORT_GENERIC;
+	if (daemon->options.poll)
+		xdp.options |= XDP_PORT_BUSY_POLL;
+	return xdp_port_open(&xdp, interface, port, error);
 }
 
-static int steer(struct daemon *daemon, const struct link *link, struct error_text *error)
+static int set_port_addresses(const struct link *link, struct error_text *error)
 {
 	struct xr_ip addresses[XR_MAX_GIDS];
 	unsigned int count = 0;
@@ -76,62 +64,58 @@ static int steer(struct daemon *daemon, const struct link *link, struct error_te
 	for (unsigned int i = 0; i < XR_MAX_GIDS; i++)
 		if (link->state.gids[i].ifindex)
 			addresses[count++] = ip_from(link->state.gids[i].gid);
-	return link->port
-		       ? parent_set_addresses(daemon->parent, link->port, addresses, count, error)
-		       : 0;
+	return link->port->ops->set_addresses(link->port, addresses, count, error);
 }
 
-static void remove_devices(struct daemon *daemon, struct link *link)
+static void remove_devices(struct node *node, struct link *link)
 {
-	for (unsigned int i = 0; i < daemon->options.workers; i++)
-		if (device_of(daemon, i, link))
-			engine_remove_device(daemon->workers[i]->engine,
-					     device_of(daemon, i, link));
-	daemon->links[link->index] = NULL;
-	stats_forget(daemon, link->index);
+	for (unsigned int i = 0; i < node->shard_count; i++)
+		if (device_of(node, i, link))
+			engine_remove_device(node->shards[i]->engine, device_of(node, i, link));
+	node->links[link->index] = NULL;
 }
 
-static int publish(struct daemon *daemon, struct link *link, struct error_text *error)
+static int publish(struct node *node, struct link *link, struct error_text *error)
 {
 	int err = 0;
 
-	workers_enter(daemon);
-	daemon->links[link->index] = link;
-	for (unsigned int i = 0; !err && i < daemon->options.workers; i++)
-		err = engine_add_device(daemon->workers[i]->engine, link->index, &link->state);
+	node_enter(node);
+	node->links[link->index] = link;
+	for (unsigned int i = 0; !err && i < node->shard_count; i++)
+		err = engine_add_device(node->shards[i]->engine, link->index, &link->state);
 	if (err)
-		remove_devices(daemon, link);
-	workers_leave(daemon);
+		remove_devices(node, link);
+	node_leave(node);
 	return err ? error_set(error, err, "%s: cannot make the device: %m", link->state.info.name)
 		   : 0;
 }
 
-static int check_new(struct daemon *daemon, const char *name, const char *interface,
+static int check_new(struct node *node, const char *name, const char *interface,
 		     struct error_text *error)
 {
 	struct rtnl_link known;
-	const struct link *rival;
+	const struct link *other;
 
 	if (!is_good_name(name))
 		return error_set(
 			error, -EINVAL,
 			"a device's name has 1 to %d letters, digits, '_', '-' or '.', and starts with a letter or digit",
 			XR_NAME_SIZE - 1);
-	if (find(daemon, name, 0))
+	if (find(node, name, 0))
 		return error_set(error, -EEXIST, "%s exists already; choose another name", name);
-	if (!interface || rtnl_find_link(daemon->network->rtnl, interface, &known))
+	if (!interface || rtnl_find_link(node->rtnl, interface, &known))
 		return 0;
-	rival = find(daemon, NULL, known.ifindex);
-	if (rival)
+	other = find(node, NULL, known.ifindex);
+	if (other)
 		return error_set(error, -EEXIST, "%s is served already, as %s", interface,
-				 rival->state.info.name);
+				 other->state.info.name);
 	return 0;
 }
 
-static int free_index(struct daemon *daemon, struct error_text *error)
+static int free_index(struct node *node, struct error_text *error)
 {
 	for (int i = 0; i < XR_MAX_DEVICES; i++)
-		if (!daemon->links[i])
+		if (!node->links[i])
 			return i;
 	return error_set(error, -ENOSPC, "an engine has at most %d devices; delete one",
 			 XR_MAX_DEVICES);
@@ -149,10 +133,9 @@ static uint32_t new_public_index(void)
 	return last & INT32_MAX;
 }
 
-int link_add(struct daemon *daemon, const char *name, const char *interface,
-	     struct error_text *error)
+int link_add(struct node *node, const char *name, const char *interface, struct error_text *error)
 {
-	int index = check_new(daemon, name, interface, error) ?: free_index(daemon, error);
+	int index = check_new(node, name, interface, error) ?: free_index(node, error);
 	struct link *link;
 	int err;
 
@@ -164,115 +147,89 @@ int link_add(struct daemon *daemon, const char *name, const char *interface,
 	link->index = index;
 	link->state.info.index = new_public_index();
 	snprintf(link->state.info.name, sizeof(link->state.info.name), "%s", name);
-	err = interface ? open_port(daemon, interface, &link->port, error) : 0;
+	err = open_port(node->daemon, interface, &link->port, error);
 	if (err)
 		goto free_link;
-	link->state.info.flags = interface ? 0 : XR_DEVICE_LOCAL_ONLY;
-	link->state.info.ifindex = interface ? link->port->info.ifindex : 0;
-	err = link_query(daemon->network->rtnl, link->port, &link->state);
+	link->started = true;
+	err = link_query(node->rtnl, link->port, true, &link->state);
 	if (err)
 		error_format(error, "%s: cannot read its addresses: %s", name, strerror(-err));
-	err = err ?: steer(daemon, link, error) ?: sysfs_add_device(daemon->sysfs, index, &link->state, error);
-	err = err ?: publish(daemon, link, error);
+	err = err ?: set_port_addresses(link, error) ?: sysfs_add_device(node->sysfs, index, &link->state, error);
+	err = err ?: publish(node, link, error);
 	if (err)
 		goto close_port;
-	if (interface)
-		log_line("%s: serving %s: %s", name, interface, link->port->info.summary);
+	if (link->port->summary)
+		log_line("%s: serving %s: %s", name, interface, link->port->summary);
 	return 0;
 
 close_port:
-	sysfs_remove_device(daemon->sysfs, index, name);
-	if (link->port)
-		parent_close_port(daemon->parent, link->port);
+	sysfs_remove_device(node->sysfs, index, name);
+	link->port->ops->close(link->port);
 free_link:
 	free(link);
 	return err;
 }
 
-static void delete (struct daemon *daemon, struct link *link)
+static void destroy(struct node *node, struct link *link)
 {
 	bool any_left = false;
 
-	workers_enter(daemon);
-	remove_devices(daemon, link);
-	workers_leave(daemon);
-	sysfs_remove_device(daemon->sysfs, link->index, link->state.info.name);
-	if (link->port)
-		parent_close_port(daemon->parent, link->port);
+	node_enter(node);
+	remove_devices(node, link);
+	node_leave(node);
+	sysfs_remove_device(node->sysfs, link->index, link->state.info.name);
+	link->port->ops->close(link->port);
 	log_line("%s: deleted", link->state.info.name);
 	free(link);
 	for (unsigned int i = 0; i < XR_MAX_DEVICES; i++)
-		any_left |= daemon->links[i] != NULL;
-	daemon->stopping |= daemon->options.on_demand && !any_left;
+		any_left |= node->links[i] != NULL;
+	node->daemon->stopping |= node->daemon->options.on_demand && !any_left;
 }
 
-int link_delete(struct daemon *daemon, const char *name, struct error_text *error)
+int link_delete(struct node *node, const char *name, struct error_text *error)
 {
-	struct link *link = find(daemon, name, 0);
+	struct link *link = find(node, name, 0);
 
 	if (!link)
 		return error_set(error, -ENODEV, "%s: no such device; 'xroce link show' lists them",
 				 is_good_name(name) ? name : "that name");
-	delete (daemon, link);
+	destroy(node, link);
 	return 0;
 }
 
-void links_close(struct daemon *daemon)
+void links_close(struct node *node)
 {
 	for (unsigned int i = 0; i < XR_MAX_DEVICES; i++) {
-		if (daemon->links[i] && daemon->links[i]->port) {
-			parent_close_port(daemon->parent, daemon->links[i]->port);
-			daemon->links[i]->port = NULL;
-		}
+		struct link *link = node->links[i];
+
+		if (!link)
+			continue;
+		link->started = false;
+		link->port->ops->close(link->port);
+		link->port = NULL;
 	}
 }
 
-void link_count_drops(struct daemon *daemon, struct link *link)
-{
-	uint64_t drops = 0;
-
-	for (unsigned int queue = 0; link->port && queue < link->port->info.queues; queue++) {
-		struct xsk_stats stats;
-
-		if (xsk_get_stats(link->port->sockets[queue], &stats))
-			return;
-		drops += stats.rx_no_room + stats.rx_too_long;
-	}
-	device_of(daemon, 0, link)->counters.drop_rx_ring_full += drops - link->drops_counted;
-	link->drops_counted = drops;
-}
-
-struct xr_xdp_counters link_read_xdp(const struct link *link)
-{
-	struct xr_xdp_counters total = link->xdp_base;
-
-#define ADD(name, help) total.name += link->port ? link->port->xdp->counters.name : 0;
-	XR_XDP_COUNTERS(ADD)
-	return total;
-}
-
-int link_join(struct daemon *daemon, struct link *link, const struct gid *group)
+int link_join(struct link *link, const struct gid *group)
 {
 	struct xr_ip ip = ip_from(group->raw);
 	struct error_text error;
 	int err;
 
-	if (!link || !link->port)
+	if (!link || !link->started)
 		return 0;
-	err = parent_join_group(daemon->parent, link->port, link->state.info.ifindex, &ip, &error);
+	err = link->port->ops->join(link->port, link->port->ifindex, &ip, &error);
 	if (err)
 		log_line("%s", error.text);
 	return err;
 }
 
-void link_leave(struct daemon *daemon, struct link *link, const struct gid *group)
+void link_leave(struct link *link, const struct gid *group)
 {
 	struct xr_ip ip = ip_from(group->raw);
-	struct error_text error;
 
-	if (link && link->port)
-		parent_leave_group(daemon->parent, link->port, link->state.info.ifindex, &ip,
-				   &error);
+	if (link && link->started)
+		link->port->ops->leave(link->port, link->port->ifindex, &ip);
 }
 
 static void log_changes(const struct device_state *old, const struct device_state *now)
@@ -295,131 +252,102 @@ static void log_changes(const struct device_state *old, const struct device_stat
 	}
 }
 
-static void fall_behind(struct link *link, bool was_behind, const struct error_text *error)
+/* Only the first failure of a run is logged. */
+static void sync_later(struct link *link, bool failed_before, const struct error_text *error)
 {
-	link->behind = true;
-	if (!was_behind)
+	link->needs_sync = true;
+	if (!failed_before)
 		log_line("%s", error->text);
 }
 
-/* Gives the link this port, which may be the one it has, and the state that goes with it. */
-static void follow(struct daemon *daemon, struct link *link, struct port *port)
+/* Brings sysfs, the port and the engines in step with the interface, and with `started`. */
+static void sync_link(struct node *node, struct link *link, bool started)
 {
 	const struct device_state old = link->state;
-	const bool was_behind = link->behind;
+	const bool failed_before = link->needs_sync;
 	struct error_text error;
 
-	link->behind = link_query(daemon->network->rtnl, port, &link->state);
-	if (!port && link->port)
+	link->needs_sync = link_query(node->rtnl, link->port, started, &link->state) != 0;
+	if (!started)
 		link->state.info.flags &= ~XR_DEVICE_ACTIVE;
-	if (!was_behind && port == link->port && !memcmp(&old, &link->state, sizeof(old)))
+	if (!failed_before && started == link->started && !memcmp(&old, &link->state, sizeof(old)))
 		return;
-	/* A program that hears of a change finds sysfs and the steering up to date. */
-	if (sysfs_update_device(daemon->sysfs, &link->state, &error))
-		fall_behind(link, was_behind, &error);
-	workers_enter(daemon);
-	link->port = port;
-	if (steer(daemon, link, &error))
-		fall_behind(link, was_behind, &error);
-	for (unsigned int i = 0; i < daemon->options.workers; i++)
-		engine_update_device(daemon->workers[i]->engine, device_of(daemon, i, link),
+	/* A program that hears of a change finds sysfs and the port's addresses up to date. */
+	if (sysfs_update_device(node->sysfs, &link->state, &error))
+		sync_later(link, failed_before, &error);
+	node_enter(node);
+	link->started = started;
+	if (started && set_port_addresses(link, &error))
+		sync_later(link, failed_before, &error);
+	for (unsigned int i = 0; i < node->shard_count; i++)
+		engine_update_device(node->shards[i]->engine, device_of(node, i, link),
 				     &link->state);
-	workers_leave(daemon);
+	node_leave(node);
 	log_changes(&old, &link->state);
 }
 
-static void lose_port(struct daemon *daemon, struct link *link)
+static void restart_port(struct node *node, struct link *link, const struct rtnl_link *interface)
+{
+	struct error_text error;
+	int err = link->port->ops->restart(link->port, interface, &error);
+
+	if (err && err != -EAGAIN)
+		log_line("%s", error.text);
+	if (err)
+		return;
+	log_line("%s: serving %s again: %s", link->state.info.name, interface->name,
+		 link->port->summary);
+	sync_link(node, link, true);
+	node_enter(node);
+	for (unsigned int i = 0; i < node->shard_count; i++)
+		list_for_each(struct group, group, &device_of(node, i, link)->all_groups, link)
+			link_join(link, &group->gid);
+	node_leave(node);
+}
+
+/* Stops a port that has failed, and restarts one that can be. Returns false if the link is deleted.
+ */
+static bool check_port(struct node *node, struct link *link)
 {
 	struct port *port = link->port;
-
-	link_count_drops(daemon, link);
-	link->xdp_base = link_read_xdp(link);
-	follow(daemon, link, NULL);
-	parent_close_port(daemon->parent, port);
-	link->drops_counted = 0;
-}
-
-/* An attempt can reset the card and hold the engine up, and itself makes news of the interface. */
-static int reopen(struct daemon *daemon, struct link *link, const struct rtnl_link *interface,
-		  struct port **port)
-{
-	const uint64_t now = clock_now(CLOCK_MONOTONIC);
-	const bool tried = link->trouble.at && link->trouble.xdp_id == interface->xdp_id &&
-			   link->trouble.queues == interface->queues;
-	struct error_text error;
-	int err;
-
-	if (tried && now - link->trouble.at < RETRY_INTERVAL)
-		return -EAGAIN;
-	err = check_queues(&daemon->options, interface->name, interface->queues, &error)
-		      ?: open_port(daemon, interface->name, port, &error);
-	if (err && !tried)
-		log_line("%s", error.text);
-	link->trouble.at = err ? now : 0;
-	link->trouble.xdp_id = interface->xdp_id;
-	link->trouble.queues = interface->queues;
-	return err;
-}
-
-static void regain_port(struct daemon *daemon, struct link *link, const struct rtnl_link *interface)
-{
-	struct port *port;
-
-	/* Whoever detached the program meant it, so the device waits for it to come back. */
-	if ((link->detached && !interface->xdp_id) || reopen(daemon, link, interface, &port))
-		return;
-	link->detached = false;
-#define SUBTRACT(name, help) link->xdp_base.name -= port->xdp->counters.name;
-	XR_XDP_COUNTERS(SUBTRACT)
-	log_line("%s: serving %s again: %s", link->state.info.name, interface->name,
-		 port->info.summary);
-	follow(daemon, link, port);
-	workers_enter(daemon);
-	for (unsigned int i = 0; i < daemon->options.workers; i++)
-		list_for_each(struct group, group, &device_of(daemon, i, link)->all_groups, link)
-			link_join(daemon, link, &group->gid);
-	workers_leave(daemon);
-}
-
-/* Returns false if the link has been deleted. */
-static bool check(struct daemon *daemon, struct link *link)
-{
-	struct error_text error;
 	struct rtnl_link interface;
-	int health = link->port ? parent_check_port(daemon->parent, link->port, &error) : 0;
+	struct error_text error;
 	int err;
 
-	if (health > 0) {
+	if (link->started && port->ops->has_failed(port, &error)) {
 		log_line("%s", error.text);
-		link->detached = health == PORT_DETACHED;
-		lose_port(daemon, link);
+		sync_link(node, link, false);
+		port->ops->stop(port);
 	}
-	if (link->port || (link->state.info.flags & XR_DEVICE_LOCAL_ONLY))
+	if (link->started)
 		return true;
-	err = rtnl_get_link(daemon->network->rtnl, link->state.info.ifindex, &interface);
+	err = rtnl_get_link(node->rtnl, port->ifindex, &interface);
 	if (err == -ENODEV)
-		delete (daemon, link);
+		destroy(node, link);
 	else if (!err)
-		regain_port(daemon, link, &interface);
+		restart_port(node, link, &interface);
 	return err != -ENODEV;
 }
 
-void links_refresh(struct daemon *daemon)
-{
-	for (unsigned int i = 0; i < XR_MAX_DEVICES; i++)
-		if (daemon->links[i] && check(daemon, daemon->links[i]))
-			follow(daemon, daemon->links[i], daemon->links[i]->port);
-}
-
-void links_check(struct daemon *daemon)
+void links_refresh(struct node *node)
 {
 	for (unsigned int i = 0; i < XR_MAX_DEVICES; i++) {
-		struct link *link = daemon->links[i];
+		struct link *link = node->links[i];
 
-		if (!link || !check(daemon, link))
+		if (link && check_port(node, link))
+			sync_link(node, link, link->started);
+	}
+}
+
+void links_check(struct node *node)
+{
+	for (unsigned int i = 0; i < XR_MAX_DEVICES; i++) {
+		struct link *link = node->links[i];
+
+		if (!link || !check_port(node, link))
 			continue;
-		link_count_drops(daemon, link);
-		if (link->behind)
-			follow(daemon, link, link->port);
+		stats_count_port_drops(node, link);
+		if (link->needs_sync)
+			sync_link(node, link, link->started);
 	}
 }

@@ -6,34 +6,50 @@
 
 #include "daemon/network/links.h"
 #include "daemon/network/neighbours.h"
+#include "port/xdp/udp_sink.h"
 
 enum {
 	SINK_BATCH = 64
 };
 
+struct sink {
+	struct event_source source;
+	struct node *node;
+};
+
+struct monitor {
+	struct node *node;
+	struct rtnl_monitor *rtnl;
+	struct event_source events;
+	struct sink sinks[SINK_SOCKETS];
+	/* By the events of one read. */
+	bool links_changed;
+	bool routes_changed;
+};
+
 static void take_event(void *context, const struct rtnl_event *event)
 {
-	struct daemon *daemon = context;
-	struct network *network = daemon->network;
+	struct monitor *monitor = context;
 
 	if (event->change == RTNL_NEIGHBOUR) {
-		neighbours_changed(daemon, &event->neighbour);
+		neighbours_changed(monitor->node, &event->neighbour);
 		return;
 	}
-	network->routes_changed = true;
-	network->links_changed |= event->change != RTNL_ROUTE;
+	monitor->routes_changed = true;
+	if (event->change != RTNL_ROUTE)
+		monitor->links_changed = true;
 }
 
-static void read_news(struct daemon *daemon, struct event_source *source)
+static void read_events(struct event_source *source)
 {
-	struct network *network = container_of(source, struct network, news);
+	struct monitor *monitor = container_of(source, struct monitor, events);
 
-	network->links_changed = network->routes_changed = false;
-	rtnl_monitor_read(network->monitor, take_event, daemon);
-	if (network->links_changed)
-		links_refresh(daemon);
-	if (network->routes_changed)
-		neighbours_changed(daemon, NULL);
+	monitor->links_changed = monitor->routes_changed = false;
+	rtnl_monitor_read(monitor->rtnl, take_event, monitor);
+	if (monitor->links_changed)
+		links_refresh(monitor->node);
+	if (monitor->routes_changed)
+		neighbours_changed(monitor->node, NULL);
 }
 
 static bool is_on_interface(const struct device *device, uint32_t ifindex)
@@ -44,9 +60,10 @@ static bool is_on_interface(const struct device *device, uint32_t ifindex)
 	return false;
 }
 
-static void empty_sink(struct daemon *daemon, struct event_source *source)
+static void empty_sink(struct event_source *source)
 {
-	struct device **devices = main_core(daemon)->devices;
+	struct device **devices =
+		main_core(container_of(source, struct sink, source)->node)->devices;
 	unsigned int ifindex;
 
 	for (unsigned int n = 0; n < SINK_BATCH && (ifindex = udp_sink_discard(source->fd)); n++)
@@ -55,7 +72,7 @@ static void empty_sink(struct daemon *daemon, struct event_source *source)
 				devices[i]->counters.drop_unsteered++;
 }
 
-void network_hold_port(struct daemon *daemon)
+void monitor_hold_udp_port(struct node *node)
 {
 	struct error_text error;
 	int fds[SINK_SOCKETS];
@@ -63,47 +80,27 @@ void network_hold_port(struct daemon *daemon)
 	if (udp_sink_open(fds, &error))
 		log_line("%s", error.text);
 	for (unsigned int i = 0; i < SINK_SOCKETS; i++) {
-		struct event_source *sink = &daemon->network->sinks[i];
+		struct sink *sink = &node->monitor->sinks[i];
 
-		*sink = (struct event_source){ fds[i], empty_sink };
-		if (sink->fd >= 0 && source_watch(daemon, sink, EPOLLIN))
-			source_close(daemon, sink);
+		*sink = (struct sink){ { fds[i], empty_sink }, node };
+		if (fds[i] >= 0 && source_watch(node->daemon->epoll, &sink->source, EPOLLIN))
+			source_close(node->daemon->epoll, &sink->source);
 	}
 }
 
-/* A name that is wrong is reported before any port is opened and announced. */
-static int check_interfaces(struct daemon *daemon, struct error_text *error)
+int monitor_open(struct node *node, struct error_text *error)
 {
-	const struct options *options = &daemon->options;
-	struct rtnl_link link;
+	struct monitor *monitor = calloc(1, sizeof(*monitor));
+	int err = monitor ? rtnl_monitor_open(&monitor->rtnl) : -ENOMEM;
 
-	for (unsigned int i = 0; i < options->interface_count; i++) {
-		const char *name = options->interfaces[i];
-
-		if (rtnl_find_link(daemon->network->rtnl, name, &link) == -ENODEV)
-			return error_set(error, -ENODEV,
-					 "%s: no such interface; 'ip link' lists them", name);
-		for (unsigned int earlier = 0; earlier < i; earlier++)
-			if (!strcmp(name, options->interfaces[earlier]))
-				return error_set(error, -EINVAL, "%s is named twice", name);
-	}
-	return 0;
-}
-
-int network_open(struct daemon *daemon, struct error_text *error)
-{
-	struct network *network = calloc(1, sizeof(*network));
-	int err = network ? rtnl_monitor_open(&network->monitor) : -ENOMEM;
-
-	daemon->network = network;
+	node->monitor = monitor;
 	if (!err)
-		err = rtnl_open(&network->rtnl);
+		err = rtnl_open(&node->rtnl);
 	if (!err) {
-		network->news =
-			(struct event_source){ rtnl_monitor_fd(network->monitor), read_news };
-		err = source_watch(daemon, &network->news, EPOLLIN);
+		monitor->node = node;
+		monitor->events =
+			(struct event_source){ rtnl_monitor_fd(monitor->rtnl), read_events };
+		err = source_watch(node->daemon->epoll, &monitor->events, EPOLLIN);
 	}
-	if (err)
-		return error_set(error, err, "cannot follow the network over rtnetlink: %m");
-	return check_interfaces(daemon, error);
+	return err ? error_set(error, err, "cannot follow the network over rtnetlink: %m") : 0;
 }

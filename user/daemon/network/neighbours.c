@@ -1,23 +1,23 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "daemon/network/neighbours.h"
 
-#include "daemon/network/links.h"
-#include "daemon/network/monitor.h"
-#include "daemon/privsep/parent.h"
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+
+#include "netlink/ip.h"
 #include "objects/path.h"
 
 /* Each costs two requests to the kernel, and other work is waiting. */
 enum {
-	QUESTIONS_A_ROUND = 16
+	PATHS_PER_ROUND = 16
 };
 
-int neighbours_route(struct daemon *daemon, const struct gid *source, const struct gid *destination,
+int neighbours_route(struct node *node, const struct gid *source, const struct gid *destination,
 		     uint32_t ifindex, struct route *route)
 {
 	struct xr_ip to = ip_from(destination->raw), from = ip_from((source ?: destination)->raw);
 	struct rtnl_route found;
-	int err =
-		rtnl_get_route(daemon->network->rtnl, &to, source ? &from : NULL, ifindex, &found);
+	int err = rtnl_get_route(node->rtnl, &to, source ? &from : NULL, ifindex, &found);
 
 	if (!err)
 		*route = (struct route){ gid_from(found.source.bytes), found.ifindex, found.local,
@@ -25,9 +25,9 @@ int neighbours_route(struct daemon *daemon, const struct gid *source, const stru
 	return err;
 }
 
-int neighbours_egress(struct daemon *daemon, uint32_t ifindex, uint8_t tos, struct egress *egress)
+int neighbours_egress(struct node *node, uint32_t ifindex, uint8_t tos, struct egress *egress)
 {
-	struct rtnl *rtnl = daemon->network->rtnl;
+	struct rtnl *rtnl = node->rtnl;
 	struct rtnl_link link;
 	int level = rtnl_get_link(rtnl, ifindex, &link) ?: rtnl_get_service_level(rtnl, &link, tos);
 
@@ -50,15 +50,14 @@ static void give_up(struct path *path, enum path_state why)
 		path_failed(path, why);
 }
 
-/* Only a path in use prompts the kernel: prompting on news of a failure would never end. */
-static void answer(struct daemon *daemon, struct path *path, bool in_use)
+/* Only a path in use has the kernel probe. A probe after each event of failure would never end. */
+static void resolve(struct node *node, struct path *path, bool in_use)
 {
 	struct xr_ip to = ip_from(path->key.destination.raw), from = ip_from(path->key.source.raw);
-	struct port *port = daemon->links[path->device->index]->port;
-	struct rtnl *rtnl = daemon->network->rtnl;
+	const struct link *link = node->links[path->device->index];
+	struct rtnl *rtnl = node->rtnl;
 	uint32_t ifindex = path->key.ifindex;
 	struct rtnl_neighbour neighbour;
-	struct error_text error;
 	struct rtnl_route route;
 
 	if (rtnl_get_route(rtnl, &to, &from, ifindex, &route) || route.local ||
@@ -68,8 +67,8 @@ static void answer(struct daemon *daemon, struct path *path, bool in_use)
 		return;
 	}
 	path->next_hop = gid_from(route.next_hop.bytes);
-	if (in_use && !neighbour.fixed && (!neighbour.valid || neighbour.stale))
-		parent_prompt_neighbour(daemon->parent, port, ifindex, &route.next_hop, &error);
+	if (in_use && link->started && !neighbour.fixed && (!neighbour.valid || neighbour.stale))
+		link->port->ops->prompt_neighbour(link->port, ifindex, &route.next_hop);
 	if (neighbour.valid)
 		path_resolved(path, neighbour.mac);
 	else if (neighbour.failed && !in_use)
@@ -78,20 +77,54 @@ static void answer(struct daemon *daemon, struct path *path, bool in_use)
 		path->asked_at = 0;
 }
 
-void neighbours_answer(struct worker *worker)
+static void resolve_waiting(struct shard *shard)
 {
 	struct path *path;
 
-	for (unsigned int i = 0; i < QUESTIONS_A_ROUND; i++) {
-		path = path_next_question(worker_core(worker));
+	for (unsigned int i = 0; i < PATHS_PER_ROUND; i++) {
+		path = path_next_question(shard_core(shard));
 		if (path)
-			answer(worker->daemon, path, true);
+			resolve(shard->node, path, true);
 	}
-	worker->asked = false;
+	shard->paths_requested = false;
 }
 
-static void tell_device(struct daemon *daemon, struct device *device,
-			const struct rtnl_neighbour *neighbour)
+static void resolve_for_other_workers(struct event_source *source)
+{
+	struct node *node = container_of(source, struct node, path_requests);
+
+	eventfd_drain(source->fd);
+	for (unsigned int i = 1; i < node->shard_count; i++) {
+		shard_enter(node->shards[i]);
+		resolve_waiting(node->shards[i]);
+		shard_leave(node->shards[i]);
+	}
+}
+
+int neighbours_open(struct node *node)
+{
+	int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+
+	if (fd < 0)
+		return -errno;
+	node->path_requests = (struct event_source){ fd, resolve_for_other_workers };
+	return source_watch(node->daemon->epoll, &node->path_requests, EPOLLIN);
+}
+
+void neighbours_resolve_paths(struct shard *shard)
+{
+	if (list_empty(&shard_core(shard)->questions))
+		return;
+	if (!shard->index) {
+		resolve_waiting(shard);
+	} else if (!shard->paths_requested) {
+		eventfd_signal(shard->node->path_requests.fd);
+		shard->paths_requested = true;
+	}
+}
+
+static void recheck_paths(struct node *node, struct device *device,
+			  const struct rtnl_neighbour *neighbour)
 {
 	struct list affected;
 
@@ -103,20 +136,20 @@ static void tell_device(struct daemon *daemon, struct device *device,
 			 !memcmp(path->next_hop.raw, neighbour->ip.bytes, sizeof(path->next_hop)))
 			list_enqueue(&affected, &path->question);
 	}
-	/* An answer may free any path, which then leaves this list by itself. */
+	/* Resolving one may free any path, which then leaves this list by itself. */
 	while (!list_empty(&affected))
-		answer(daemon, list_pop(&affected, struct path, question), false);
+		resolve(node, list_pop(&affected, struct path, question), false);
 }
 
-void neighbours_changed(struct daemon *daemon, const struct rtnl_neighbour *neighbour)
+void neighbours_changed(struct node *node, const struct rtnl_neighbour *neighbour)
 {
-	for (unsigned int i = 0; i < daemon->options.workers; i++) {
-		struct worker *worker = daemon->workers[i];
+	for (unsigned int i = 0; i < node->shard_count; i++) {
+		struct shard *shard = node->shards[i];
 
-		worker_enter(worker);
+		shard_enter(shard);
 		for (unsigned int index = 0; index < XR_MAX_DEVICES; index++)
-			if (worker_core(worker)->devices[index])
-				tell_device(daemon, worker_core(worker)->devices[index], neighbour);
-		worker_leave(worker);
+			if (shard_core(shard)->devices[index])
+				recheck_paths(node, shard_core(shard)->devices[index], neighbour);
+		shard_leave(shard);
 	}
 }

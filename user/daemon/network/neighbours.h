@@ -1,18 +1,24 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Answers the engine's path questions from the kernel's routes and neighbours. Main thread only. */
+/* Finds the next hop of each of the engine's paths, from the kernel's routes and neighbours. */
 #ifndef XROCE_DAEMON_NETWORK_NEIGHBOURS_H
 #define XROCE_DAEMON_NETWORK_NEIGHBOURS_H
 
-#include "daemon/state/worker.h"
-#include "netlink/rtnl.h"
+#include "daemon/state/node.h"
 
-/* For worker 0, or one that has been entered. */
-void neighbours_answer(struct worker *worker);
+/* Returns 0 or a negative errno. */
+int neighbours_open(struct node *node);
+
+/* After a round: resolves the shard's paths that wait, or on another worker asks the main thread
+ * to. */
+void neighbours_resolve_paths(struct shard *shard);
+
+/* The rest are for the main thread. */
+
 /* Looks again at the paths through this neighbour, or with NULL at all of them. */
-void neighbours_changed(struct daemon *daemon, const struct rtnl_neighbour *neighbour);
+void neighbours_changed(struct node *node, const struct rtnl_neighbour *neighbour);
 
-int neighbours_route(struct daemon *daemon, const struct gid *source, const struct gid *destination,
+int neighbours_route(struct node *node, const struct gid *source, const struct gid *destination,
 		     uint32_t ifindex, struct route *route);
-int neighbours_egress(struct daemon *daemon, uint32_t ifindex, uint8_t tos, struct egress *egress);
+int neighbours_egress(struct node *node, uint32_t ifindex, uint8_t tos, struct egress *egress);
 
 #endif

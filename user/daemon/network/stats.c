@@ -1,26 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "daemon/network/stats.h"
 
-#include <stdlib.h>
-
-#include "daemon/network/links.h"
-
-struct stats {
-	pthread_mutex_t lock;
-	struct xr_driver_counters drivers[MAX_WORKERS];
-	struct xr_port_counters ports[XR_MAX_DEVICES][MAX_WORKERS];
-};
-
-int stats_create(struct daemon *daemon)
-{
-	daemon->stats = calloc(1, sizeof(*daemon->stats));
-	if (!daemon->stats)
-		return -ENOMEM;
-	pthread_mutex_init(&daemon->stats->lock, NULL);
-	return 0;
-}
-
-/* Each total is stored whole, since bpftool may be reading. */
+/* Adds up `count` structs of counters, each of `size` bytes. */
 static void add_up(void *totals, const void *parts, size_t size, unsigned int count)
 {
 	size_t fields = size / sizeof(__u64);
@@ -30,54 +11,55 @@ static void add_up(void *totals, const void *parts, size_t size, unsigned int co
 
 		for (unsigned int i = 0; i < count; i++)
 			total += ((const __u64 *)parts)[i * fields + field];
-		((volatile __u64 *)totals)[field] = total;
+		((__u64 *)totals)[field] = total;
 	}
 }
 
-void stats_publish(struct worker *worker)
+void stats_publish(struct shard *shard)
 {
-	struct daemon *daemon = worker->daemon;
-	struct core *core = worker_core(worker);
-	struct stats *stats = daemon->stats;
+	struct core *core = shard_core(shard);
+	struct node *node = shard->node;
+	struct xr_driver_counters driver;
+	struct xr_port_counters device;
 
-	pthread_mutex_lock(&stats->lock);
-	stats->drivers[worker->index] = core->counters;
+	pthread_mutex_lock(&node->stats_lock);
+	node->published[shard->index] = core->counters;
+	add_up(&driver, node->published, sizeof(driver), node->shard_count);
 	for (unsigned int i = 0; i < XR_MAX_DEVICES; i++) {
-		struct port *port;
+		struct link *link = node->links[i];
 
-		if (!core->devices[i])
+		if (!link)
 			continue;
-		stats->ports[i][worker->index] = core->devices[i]->counters;
-		port = daemon->links[i]->port;
-		if (!port)
-			continue;
-		add_up(&port->counters->counters, stats->ports[i], sizeof(struct xr_port_counters),
-		       core->workers);
-		add_up(&port->driver->counters, stats->drivers, sizeof(struct xr_driver_counters),
-		       core->workers);
+		link->published[shard->index] = core->devices[i]->counters;
+		add_up(&device, link->published, sizeof(device), node->shard_count);
+		if (link->started)
+			link->port->ops->export_counters(link->port, &device, &driver);
 	}
-	pthread_mutex_unlock(&stats->lock);
+	pthread_mutex_unlock(&node->stats_lock);
 }
 
-void stats_read(struct daemon *daemon, uint32_t device, struct xr_reply *reply)
+void stats_count_port_drops(struct node *node, struct link *link)
 {
-	struct link *link = device == XR_NO_DEVICE ? NULL : daemon->links[device];
-	unsigned int workers = daemon->options.workers;
+	const uint64_t dropped = link->port->ops->read_counters(link->port).rx_dropped;
 
-	if (link)
-		link_count_drops(daemon, link);
-	for (unsigned int i = 0; i < workers; i++)
-		stats_publish(daemon->workers[i]);
-	add_up(&reply->counters.driver, daemon->stats->drivers, sizeof(reply->counters.driver),
-	       workers);
-	if (link)
-		add_up(&reply->counters.port, daemon->stats->ports[device],
-		       sizeof(reply->counters.port), workers);
-	if (link)
-		reply->counters.xdp = link_read_xdp(link);
+	main_core(node)->devices[link->index]->counters.drop_rx_ring_full +=
+		dropped - link->rx_dropped;
+	link->rx_dropped = dropped;
 }
 
-void stats_forget(struct daemon *daemon, unsigned int device)
+void stats_read(struct node *node, uint32_t device, struct xr_reply *reply)
 {
-	memset(daemon->stats->ports[device], 0, sizeof(daemon->stats->ports[device]));
+	struct link *link = device == XR_NO_DEVICE ? NULL : node->links[device];
+
+	if (link)
+		stats_count_port_drops(node, link);
+	for (unsigned int i = 0; i < node->shard_count; i++)
+		stats_publish(node->shards[i]);
+	add_up(&reply->counters.driver, node->published, sizeof(reply->counters.driver),
+	       node->shard_count);
+	if (!link)
+		return;
+	add_up(&reply->counters.port, link->published, sizeof(reply->counters.port),
+	       node->shard_count);
+	reply->counters.xdp = link->port->ops->read_counters(link->port).xdp;
 }

@@ -1,17 +1,18 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Counters are each worker's own. This adds them up, into the BPF maps and for `xroce stat`. */
+/* Each shard has its own counters. This adds them up, for the ports to export and for `xroce stat`.
+ */
 #ifndef XROCE_DAEMON_NETWORK_STATS_H
 #define XROCE_DAEMON_NETWORK_STATS_H
 
-#include "daemon/state/worker.h"
+#include "daemon/state/node.h"
 
-/* Returns 0 or a negative errno. */
-int stats_create(struct daemon *daemon);
-/* For the worker's thread, or whoever has entered it. */
-void stats_publish(struct worker *worker);
+/* For the shard's worker, or inside shard_enter(). */
+void stats_publish(struct shard *shard);
 
-/* These two are for the main thread, inside workers_enter(). */
-void stats_read(struct daemon *daemon, uint32_t device, struct xr_reply *reply);
-void stats_forget(struct daemon *daemon, unsigned int device);
+/* For the main thread: adds what the port has dropped since the last call to the device's counters.
+ */
+void stats_count_port_drops(struct node *node, struct link *link);
+/* For the main thread, inside node_enter(). `device` may be XR_NO_DEVICE. */
+void stats_read(struct node *node, uint32_t device, struct xr_reply *reply);
 
 #endif

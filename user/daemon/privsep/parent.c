@@ -10,10 +10,11 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "port/xdp/parent_protocol.h"
+#include "port/xdp/parent_server.h"
 
 enum {
 	STOP_SECONDS = 20, /* How long an engine may take to obey a signal. */

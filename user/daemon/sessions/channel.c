@@ -6,8 +6,6 @@
 #include <sys/epoll.h>
 #include <sys/resource.h>
 
-#include "daemon/sessions/session.h"
-
 enum {
 	/* A channel has room for an event from every QP or CQ that a context can have. */
 	MAX_BACKLOG_BYTES = XR_MAX_OBJECTS * sizeof(struct xr_event),
@@ -26,7 +24,7 @@ struct message {
 
 struct channel {
 	struct event_source source;
-	struct daemon *daemon;
+	struct node *node;
 	struct session *session;
 
 	/* A verbs channel. */
@@ -77,30 +75,33 @@ static void drain_backlog(struct channel *channel)
 		forget(channel, message);
 	}
 	if (channel->watched && !channel->backlog_bytes) {
-		source_ignore(channel->daemon, &channel->source);
+		source_ignore(channel->node->daemon->epoll, &channel->source);
 		channel->watched = false;
 	} else if (!channel->watched && channel->backlog_bytes) {
-		channel->watched = !source_watch(channel->daemon, &channel->source, EPOLLOUT);
+		channel->watched =
+			!source_watch(channel->node->daemon->epoll, &channel->source, EPOLLOUT);
 	}
 }
 
-static void has_room(struct daemon *daemon, struct event_source *source)
+static void has_room(struct event_source *source)
 {
 	struct channel *channel = container_of(source, struct channel, source);
+	struct node *node = channel->node;
 
 	/* Another worker may have begun to watch it, so nothing in it is read before this. */
-	workers_enter(daemon);
+	node_enter(node);
 	drain_backlog(channel);
-	workers_leave(daemon);
+	node_leave(node);
 }
 
-static void hung_up(struct daemon *daemon, struct event_source *source)
+static void hung_up(struct event_source *source)
 {
 	struct channel *channel = container_of(source, struct channel, source);
+	struct node *node = channel->node;
 
-	worker_enter(daemon->workers[0]);
+	shard_enter(node->shards[0]);
 	channel->hangup->run(channel->hangup);
-	worker_leave(daemon->workers[0]);
+	shard_leave(node->shards[0]);
 }
 
 /*
@@ -119,12 +120,12 @@ static int make_unwritable(int client_fd, int engine_fd)
 }
 
 /* The local-only engine has one user, who may have them all. */
-uint64_t channel_descriptor_quota(const struct daemon *daemon)
+uint64_t channel_descriptor_quota(const struct node *node)
 {
 	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
 
 	getrlimit(RLIMIT_NOFILE, &limit);
-	return daemon->options.local ? limit.rlim_cur : limit.rlim_cur / 2;
+	return node->scope == XR_SCOPE_USER ? limit.rlim_cur : limit.rlim_cur / 2;
 }
 
 static unsigned int descriptors_kept(const struct hangup_handler *handler)
@@ -132,15 +133,14 @@ static unsigned int descriptors_kept(const struct hangup_handler *handler)
 	return handler ? 1 : 2;
 }
 
-static int create(struct daemon *daemon, struct session *session, struct hangup_handler *handler,
-		  struct channel **channel)
+static int create(struct session *session, struct hangup_handler *handler, struct channel **channel)
 {
 	const uint64_t total = session->user->channel_descriptors + descriptors_kept(handler);
 	struct channel *made;
 	int pair[2];
 	int err;
 
-	if (total > channel_descriptor_quota(daemon))
+	if (total > channel_descriptor_quota(session->node))
 		return -EDQUOT;
 	made = calloc(1, sizeof(*made));
 	if (!made)
@@ -151,7 +151,7 @@ static int create(struct daemon *daemon, struct session *session, struct hangup_
 		return err;
 	}
 	made->source = (struct event_source){ pair[0], handler ? hung_up : has_room };
-	made->daemon = daemon;
+	made->node = session->node;
 	made->session = session;
 	made->client_fd = pair[1];
 	made->hangup = handler;
@@ -159,7 +159,7 @@ static int create(struct daemon *daemon, struct session *session, struct hangup_
 	session->user->channel_descriptors = total;
 	err = session_may_keep(session, pair[1]) ? make_unwritable(pair[1], pair[0]) : -EMFILE;
 	if (!err && handler)
-		err = source_watch(daemon, &made->source, EPOLLHUP);
+		err = source_watch(session->node->daemon->epoll, &made->source, EPOLLHUP);
 	if (err)
 		channel_close(made);
 	else
@@ -167,16 +167,15 @@ static int create(struct daemon *daemon, struct session *session, struct hangup_
 	return err;
 }
 
-int channel_open(struct daemon *daemon, struct session *session, struct channel **channel)
+int channel_open(struct session *session, struct channel **channel)
 {
-	return create(daemon, session, NULL, channel);
+	return create(session, NULL, channel);
 }
 
-int channel_open_for_tokens(struct daemon *daemon, struct session *session,
-			    struct hangup_handler *handler, struct channel **channel,
-			    int *client_fd)
+int channel_open_for_tokens(struct session *session, struct hangup_handler *handler,
+			    struct channel **channel, int *client_fd)
 {
-	int err = create(daemon, session, handler, channel);
+	int err = create(session, handler, channel);
 
 	if (err)
 		return err;
@@ -194,7 +193,7 @@ void channel_close(struct channel *channel)
 {
 	list_for_each(struct message, message, &channel->backlog, link)
 		forget(channel, message);
-	source_close(channel->daemon, &channel->source);
+	source_close(channel->node->daemon->epoll, &channel->source);
 	if (channel->client_fd >= 0)
 		close(channel->client_fd);
 	channel->session->user->channel_descriptors -= descriptors_kept(channel->hangup);

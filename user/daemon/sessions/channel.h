@@ -12,9 +12,7 @@
 #ifndef XROCE_DAEMON_SESSIONS_CHANNEL_H
 #define XROCE_DAEMON_SESSIONS_CHANNEL_H
 
-#include "daemon/state/worker.h"
-
-struct session;
+#include "daemon/sessions/session.h"
 
 struct hangup_handler {
 	/* Runs inside worker 0, and must close the channel. */
@@ -25,14 +23,13 @@ struct hangup_handler {
  * Both return 0 or a negative errno: -EDQUOT if the user has their share of descriptors already. A
  * channel must not outlive its session.
  */
-int channel_open(struct daemon *daemon, struct session *session, struct channel **channel);
-int channel_open_for_tokens(struct daemon *daemon, struct session *session,
-			    struct hangup_handler *handler, struct channel **channel,
-			    int *client_fd);
+int channel_open(struct session *session, struct channel **channel);
+int channel_open_for_tokens(struct session *session, struct hangup_handler *handler,
+			    struct channel **channel, int *client_fd);
 void channel_close(struct channel *channel);
 
 /* How many of the engine's descriptors one user's channels may take. */
-uint64_t channel_descriptor_quota(const struct daemon *daemon);
+uint64_t channel_descriptor_quota(const struct node *node);
 
 /* Returns false if the message was dropped. */
 bool channel_post(struct channel *channel, const void *message, size_t size);

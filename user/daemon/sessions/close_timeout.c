@@ -7,7 +7,7 @@
 #include "daemon/state/watchdog.h"
 
 enum {
-	PATIENCE_MICROSECONDS = 1000
+	TIMEOUT_MICROSECONDS = 1000
 };
 
 static void interrupt(int signal)
@@ -15,25 +15,15 @@ static void interrupt(int signal)
 	(void)signal;
 }
 
-static void mask_alarm(int how)
+void close_timeout_set_up(void)
 {
 	sigset_t alarm;
 
-	sigemptyset(&alarm);
-	sigaddset(&alarm, SIGALRM);
-	pthread_sigmask(how, &alarm, NULL);
-}
-
-void close_timeout_set_up(void)
-{
 	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = interrupt, .sa_flags = SA_RESTART },
 		  NULL);
-	mask_alarm(SIG_UNBLOCK);
-}
-
-void close_timeout_exempt(void)
-{
-	mask_alarm(SIG_BLOCK);
+	sigemptyset(&alarm);
+	sigaddset(&alarm, SIGALRM);
+	pthread_sigmask(SIG_UNBLOCK, &alarm, NULL);
 }
 
 static void set_timer(long microseconds)
@@ -43,14 +33,14 @@ static void set_timer(long microseconds)
 	setitimer(ITIMER_REAL, &timer, NULL);
 }
 
-void close_timeout_begin(struct daemon *daemon, const struct session *session)
+void close_timeout_begin(const struct session *session)
 {
-	watchdog_enter(daemon->workers[0], session->space.pid);
-	set_timer(PATIENCE_MICROSECONDS);
+	watchdog_enter(session->node->daemon->workers[0], session->space.pid);
+	set_timer(TIMEOUT_MICROSECONDS);
 }
 
-void close_timeout_end(struct daemon *daemon)
+void close_timeout_end(const struct session *session)
 {
 	set_timer(0);
-	watchdog_leave(daemon->workers[0]);
+	watchdog_leave(session->node->daemon->workers[0]);
 }

@@ -10,10 +10,8 @@
 #include "daemon/sessions/session.h"
 
 void close_timeout_set_up(void);
-/* For each other thread, since Linux gives one of them the signal while the main one has no CPU. */
-void close_timeout_exempt(void);
 /* The watchdog also names the session's process, should a wait outlast the signals. */
-void close_timeout_begin(struct daemon *daemon, const struct session *session);
-void close_timeout_end(struct daemon *daemon);
+void close_timeout_begin(const struct session *session);
+void close_timeout_end(const struct session *session);
 
 #endif

@@ -6,7 +6,6 @@
 #include <xroce/cm_commands.h>
 
 #include "daemon/sessions/channel.h"
-#include "daemon/sessions/session.h"
 #include "engine/management.h"
 
 struct cm_channel {
@@ -73,7 +72,7 @@ static int make_room(struct cm_channels *table)
 	return 0;
 }
 
-static int create(struct daemon *daemon, struct session *session, uint32_t *handle, int *client_fd)
+static int create(struct session *session, uint32_t *handle, int *client_fd)
 {
 	struct cm_channels *table = &session->cm;
 	struct cm_channel *channel = make_room(table) ? NULL : calloc(1, sizeof(*channel));
@@ -82,11 +81,10 @@ static int create(struct daemon *daemon, struct session *session, uint32_t *hand
 	if (!channel)
 		return -ENOMEM;
 	channel->hangup.run = on_hangup;
-	err = channel_open_for_tokens(daemon, session, &channel->hangup, &channel->socket,
-				      client_fd);
+	err = channel_open_for_tokens(session, &channel->hangup, &channel->socket, client_fd);
 	if (err)
 		goto free_channel;
-	err = management_open(session->worker->engine, &session->client.owner, channel->socket,
+	err = management_open(session->shard->engine, &session->client.owner, channel->socket,
 			      &channel->client);
 	if (err)
 		goto close_socket;
@@ -104,13 +102,12 @@ free_channel:
 	return err;
 }
 
-int cm_channels_open(struct daemon *daemon, struct session *session, uint32_t *handle,
-		     int *client_fd)
+int cm_channels_open(struct session *session, uint32_t *handle, int *client_fd)
 {
-	int err = create(daemon, session, handle, client_fd);
+	int err = create(session, handle, client_fd);
 
 	if ((err == -EMFILE || err == -EDQUOT) && destroy_closed(&session->cm))
-		err = create(daemon, session, handle, client_fd);
+		err = create(session, handle, client_fd);
 	return err;
 }
 
@@ -125,7 +122,7 @@ static int run(struct session *session, uint32_t handle, const struct xr_request
 	struct cm_channel *channel = find(&session->cm, handle);
 
 	if (!channel)
-		return refuse(worker_core(session->worker), EBADF, "the event channel is closed");
+		return refuse(shard_core(session->shard), EBADF, "the event channel is closed");
 	return management_command(channel->client, request, reply);
 }
 

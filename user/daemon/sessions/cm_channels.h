@@ -8,20 +8,10 @@
 #ifndef XROCE_DAEMON_SESSIONS_CM_CHANNELS_H
 #define XROCE_DAEMON_SESSIONS_CM_CHANNELS_H
 
-#include "daemon/state/worker.h"
-
-struct session;
-
-/* Zero at first. */
-struct cm_channels {
-	struct cm_channel **by_handle;
-	uint32_t size;
-	uint32_t first_free; /* No handle below it is free. */
-};
+#include "daemon/sessions/session.h"
 
 /* The caller gives `client_fd` to the client, and closes it. */
-int cm_channels_open(struct daemon *daemon, struct session *session, uint32_t *handle,
-		     int *client_fd);
+int cm_channels_open(struct session *session, uint32_t *handle, int *client_fd);
 /* Carries out XR_OP_CM, or refuses. */
 int cm_channels_command(struct session *session, const struct xr_request *request,
 			struct xr_reply *reply);

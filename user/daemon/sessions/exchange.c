@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Takes a session's command from its socket or its mailbox, and returns the reply. */
+#include "daemon/sessions/exchange.h"
+
 #include <xroce/rights.h>
 
 #include "daemon/sessions/close_timeout.h"
+#include "daemon/sessions/lifetime.h"
+#include "daemon/sessions/requests.h"
 #include "os/send_message.h"
 
 /* Returns the request's length, 0 if the session is over, or -1 if there is no request. */
@@ -19,14 +22,14 @@ static ssize_t receive(struct exchange *exchange)
 	if (length < 0)
 		return errno == EAGAIN ? -1 : 0;
 	exchange->received_fd = xr_rights_take(&message, &rights);
-	exchange->had_no_room =
-		exchange->received_fd < 0
-			? message.msg_flags & MSG_CTRUNC
-			: !session_may_keep(exchange->session, exchange->received_fd);
+	if (exchange->received_fd < 0)
+		exchange->had_no_room = message.msg_flags & MSG_CTRUNC;
+	else
+		exchange->had_no_room = !session_may_keep(exchange->session, exchange->received_fd);
 	return length;
 }
 
-/* Peeking drops no descriptor, and spares most messages the timer. */
+/* Receiving can drop a descriptor, and so needs the timeout. A peek shows whether there is one. */
 static ssize_t receive_safely(struct exchange *exchange)
 {
 	struct msghdr peek = { 0 };
@@ -35,9 +38,9 @@ static ssize_t receive_safely(struct exchange *exchange)
 	if (recvmsg(exchange->session->socket.fd, &peek, MSG_DONTWAIT | MSG_PEEK) >= 0 &&
 	    !(peek.msg_flags & MSG_CTRUNC))
 		return receive(exchange);
-	close_timeout_begin(exchange->daemon, exchange->session);
+	close_timeout_begin(exchange->session);
 	length = receive(exchange);
-	close_timeout_end(exchange->daemon);
+	close_timeout_end(exchange->session);
 	return length;
 }
 
@@ -59,61 +62,62 @@ static bool send_reply(struct exchange *exchange)
 
 static bool open_mailbox(const struct exchange *exchange, const struct xr_reply *reply)
 {
-	struct daemon *daemon = exchange->daemon;
+	struct node *node = exchange->node;
 
-	return mailbox_open(&exchange->session->mailbox, &daemon->sessions->mailboxes, reply,
-			    main_core(daemon)->now);
+	return mailbox_open(&exchange->session->mailbox, &node->sessions->mailboxes, reply,
+			    main_core(node)->now);
 }
 
 static void finish(struct exchange *exchange, bool alive)
 {
 	if (exchange->received_fd >= 0) {
-		close_timeout_begin(exchange->daemon, exchange->session);
+		close_timeout_begin(exchange->session);
 		close(exchange->received_fd);
-		close_timeout_end(exchange->daemon);
+		close_timeout_end(exchange->session);
 	}
 	if (exchange->reply_fd >= 0 && !exchange->reply_fd_is_lent)
 		close(exchange->reply_fd);
 	if (!alive)
-		session_close(exchange->daemon, exchange->session);
+		session_close(exchange->session);
 }
 
-void exchange_on_socket(struct daemon *daemon, struct event_source *source)
+void exchange_on_socket(struct event_source *source)
 {
 	struct session *session = container_of(source, struct session, socket);
-	struct exchange exchange = { daemon, session, .received_fd = -1, .reply_fd = -1 };
+	struct exchange exchange = { session->node, session, .received_fd = -1, .reply_fd = -1 };
 	ssize_t length = receive_safely(&exchange);
 	bool alive = length != 0;
 
 	if (length >= (ssize_t)sizeof(uint32_t) && exchange.request.op == XR_OP_DOORBELL) {
-		request_doorbell(daemon, session);
+		request_doorbell(session);
 	} else if (length > 0) {
-		/* A greeting of any size is answered, so that another version hears of it. */
+		/* XR_OP_HELLO of any size is answered, so that a client of another version learns
+		 * why. */
 		if (length != sizeof(exchange.request) && exchange.request.op != XR_OP_HELLO)
 			exchange.request.op = UINT32_MAX;
 		request_answer(&exchange);
-		/* Before the reply, upon which the client may ask again. */
+		/* Before the reply, since the client may then send its next command at once. */
 		open_mailbox(&exchange, NULL);
 		alive = send_reply(&exchange) && !session->refusal;
 	}
 	finish(&exchange, alive);
 }
 
-static void exchange_in_mailbox(struct daemon *daemon, struct session *session)
+static void exchange_in_mailbox(struct session *session)
 {
-	struct exchange exchange = { daemon, session, .received_fd = -1, .reply_fd = -1 };
+	struct exchange exchange = { session->node, session, .received_fd = -1, .reply_fd = -1 };
 
-	main_core(daemon)->counters.mailbox_commands++;
+	main_core(session->node)->counters.mailbox_commands++;
 	mailbox_read(&session->mailbox, &exchange.request);
 	request_answer(&exchange);
 	finish(&exchange, !open_mailbox(&exchange, &exchange.reply) || send_reply(&exchange));
 }
 
-bool exchange_in_mailboxes(struct daemon *daemon, uint64_t now)
+bool exchange_in_mailboxes(struct node *node, uint64_t now)
 {
-	struct mailbox *mailbox = mailbox_next(&daemon->sessions->mailboxes, now);
+	struct mailbox *mailbox = mailbox_next(&node->sessions->mailboxes, now);
 
 	if (mailbox)
-		exchange_in_mailbox(daemon, container_of(mailbox, struct session, mailbox));
+		exchange_in_mailbox(container_of(mailbox, struct session, mailbox));
 	return mailbox;
 }

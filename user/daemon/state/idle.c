@@ -1,28 +1,31 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "daemon/state/idle.h"
 
+#include <sched.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
-#include "daemon/state/daemon.h"
+#include "os/clock.h"
 
 /* The first three are for a machine on which a system call takes about FAST_CALL. */
 #define SPIN_TIME (300 * MICROSECOND)
 #define LONG_YIELD (100 * MICROSECOND)
 #define LOST_SLICE (500 * MICROSECOND)
 #define MOVE_INTERVAL (2 * MILLISECOND)
-#define STRIKE_WINDOW (5 * MILLISECOND)
-#define CONTEST_TIME (20 * MILLISECOND)
+#define LOST_SLICE_WINDOW (5 * MILLISECOND)
+#define CONTENDED_TIME (20 * MILLISECOND)
 #define SHORT_SLICE (100 * MICROSECOND)
 
 enum {
 	FAST_CALL = 200, /* In nanoseconds. */
-	MAX_SLOWNESS = 16,
-	STRIKES = 2,
+	MAX_TIME_SCALE = 16,
+	MIN_LOST_SLICES = 2,
 	MAX_DOUBLINGS = 5
 };
 
 /* The kernel's struct sched_attr, whose header clashes with the C library's. */
-struct schedule {
+struct thread_sched_attr {
 	uint32_t size;
 	uint32_t policy;
 	uint64_t flags;
@@ -33,8 +36,8 @@ struct schedule {
 	uint64_t period;
 };
 
-/* Under emulation a yield to a willing neighbour takes as long as a lost slice does elsewhere. */
-static unsigned int measure_slowness(void)
+/* Under emulation, a yield to a thread that yields back takes as long as a time slice elsewhere. */
+static unsigned int measure_time_scale(void)
 {
 	uint64_t quickest = UINT64_MAX;
 
@@ -44,24 +47,23 @@ static unsigned int measure_slowness(void)
 		getppid();
 		quickest = least(quickest, clock_now(CLOCK_MONOTONIC) - start);
 	}
-	return least(most(quickest / FAST_CALL, 1), MAX_SLOWNESS);
+	return least(most(quickest / FAST_CALL, 1), MAX_TIME_SCALE);
 }
 
-void waiting_init(struct waiting *waiting, bool dedicated)
+void idle_init(struct idle *idle, bool never_sleeps)
 {
-	*waiting = (struct waiting){ .dedicated = dedicated, .slowness = measure_slowness() };
+	*idle = (struct idle){ .never_sleeps = never_sleeps, .time_scale = measure_time_scale() };
 	prctl(PR_SET_TIMERSLACK, MICROSECOND);
 }
 
-/* From Linux 6.12, a thread with a shorter slice takes the core as it wakes. It needs no privilege.
- */
-static void set_short_slice(struct waiting *waiting, bool wanted)
+/* From Linux 6.12, a thread with a shorter slice preempts others as it wakes. Any user may ask. */
+static void set_short_slice(struct idle *idle, bool wanted)
 {
-	struct schedule schedule = { 0 };
+	struct thread_sched_attr schedule = { 0 };
 
-	if (waiting->short_slice == wanted)
+	if (idle->short_slice == wanted)
 		return;
-	waiting->short_slice = wanted;
+	idle->short_slice = wanted;
 	if (syscall(SYS_sched_getattr, 0, &schedule, sizeof(schedule), 0) ||
 	    schedule.policy != SCHED_OTHER)
 		return;
@@ -69,8 +71,7 @@ static void set_short_slice(struct waiting *waiting, bool wanted)
 	syscall(SYS_sched_setattr, 0, &schedule, 0);
 }
 
-/* To the scheduler all threads that spin look alike, so it will not part two that have real work.
- */
+/* The scheduler sees every polling thread as busy, so it does not separate the two that are. */
 static void move_to_another_cpu(void)
 {
 	int cpu = sched_getcpu();
@@ -85,52 +86,54 @@ static void move_to_another_cpu(void)
 }
 
 /* Beside a thread that never yields, each yield costs a slice, while a sleeper is woken at once. */
-static void strike(struct waiting *waiting, uint64_t now)
+static void count_lost_slice(struct idle *idle, uint64_t now)
 {
-	uint64_t since = most(waiting->struck_at, waiting->contested_until);
+	uint64_t since = most(idle->lost_slice_at, idle->contended_until);
 
-	waiting->strikes = waiting->yielded_at < since + STRIKE_WINDOW ? waiting->strikes + 1 : 1;
-	waiting->struck_at = now;
-	if (waiting->strikes >= STRIKES)
-		waiting->contested_until =
-			now + (CONTEST_TIME << least(waiting->strikes - STRIKES, MAX_DOUBLINGS));
+	if (idle->yielded_at >= since + LOST_SLICE_WINDOW)
+		idle->lost_slices = 0;
+	idle->lost_slices++;
+	idle->lost_slice_at = now;
+	if (idle->lost_slices >= MIN_LOST_SLICES)
+		idle->contended_until =
+			now + (CONTENDED_TIME
+			       << least(idle->lost_slices - MIN_LOST_SLICES, MAX_DOUBLINGS));
 }
 
-/* Looks at what the last yield kept waiting. */
-static void learn(struct waiting *waiting, bool busy, uint64_t now)
+/* Detects a contended CPU: work piled up while the last sched_yield() gave it away. */
+static void judge_last_yield(struct idle *idle, bool busy, uint64_t now)
 {
-	uint64_t away = waiting->yielded_at ? now - waiting->yielded_at : 0;
+	uint64_t away = idle->yielded_at ? now - idle->yielded_at : 0;
 
-	if (waiting->backlog) {
-		waiting->contested_until = 0;
-		if (away > LONG_YIELD * waiting->slowness &&
-		    now - waiting->moved_at > MOVE_INTERVAL) {
+	if (idle->backlog) {
+		idle->contended_until = 0;
+		if (away > LONG_YIELD * idle->time_scale && now - idle->moved_at > MOVE_INTERVAL) {
 			move_to_another_cpu();
-			waiting->moved_at = now;
+			idle->moved_at = now;
 		}
-	} else if (busy && away > LOST_SLICE * waiting->slowness) {
-		strike(waiting, now);
+	} else if (busy && away > LOST_SLICE * idle->time_scale) {
+		count_lost_slice(idle, now);
 	}
-	waiting->backlog = false;
-	waiting->yielded_at = 0;
+	idle->backlog = false;
+	idle->yielded_at = 0;
 }
 
-bool waiting_round(struct waiting *waiting, bool busy, uint64_t now)
+bool idle_end_round(struct idle *idle, bool busy, uint64_t now)
 {
-	bool contested;
+	bool contended;
 
-	if (waiting->dedicated)
+	if (idle->never_sleeps)
 		return false;
-	learn(waiting, busy, now);
+	judge_last_yield(idle, busy, now);
 	if (busy) {
-		waiting->busy_at = now;
+		idle->busy_at = now;
 		return false;
 	}
-	contested = now < waiting->contested_until;
-	set_short_slice(waiting, contested);
-	if (contested || now - waiting->busy_at > SPIN_TIME * waiting->slowness)
+	contended = now < idle->contended_until;
+	set_short_slice(idle, contended);
+	if (contended || now - idle->busy_at > SPIN_TIME * idle->time_scale)
 		return true;
 	sched_yield();
-	waiting->yielded_at = now;
+	idle->yielded_at = now;
 	return false;
 }

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "daemon/state/watchdog.h"
 
-#include "daemon/sessions/close_timeout.h"
+#include <unistd.h>
 
 enum {
-	PATIENCE_SECONDS = 2
+	PERIOD_SECONDS = 2
 };
 
 static _Noreturn void *watch(void *argument)
@@ -12,20 +12,19 @@ static _Noreturn void *watch(void *argument)
 	const struct daemon *daemon = argument;
 	uint64_t seen[MAX_WORKERS] = { 0 }, reported[MAX_WORKERS] = { 0 };
 
-	close_timeout_exempt();
 	for (;;) {
-		sleep(PATIENCE_SECONDS);
+		sleep(PERIOD_SECONDS);
 		for (unsigned int i = 0; i < daemon->options.workers; i++) {
 			const struct worker *worker = daemon->workers[i];
-			uint64_t visits = atomic_load(&worker->visits);
+			uint64_t calls = atomic_load(&worker->client_calls);
 
-			if (visits % 2 && visits == seen[i] && visits != reported[i]) {
+			if (calls % 2 && calls == seen[i] && calls != reported[i]) {
 				log_line(
 					"worker %u is stuck on memory or a file of process %u, which FUSE or userfaultfd may back; kill that process",
-					i, atomic_load(&worker->visited_pid));
-				reported[i] = visits;
+					i, atomic_load(&worker->client_pid));
+				reported[i] = calls;
 			}
-			seen[i] = visits;
+			seen[i] = calls;
 		}
 	}
 }
@@ -33,10 +32,10 @@ static _Noreturn void *watch(void *argument)
 int watchdog_start(struct daemon *daemon, struct error_text *error)
 {
 	pthread_t thread;
-	int err = pthread_create(&thread, NULL, watch, daemon);
+	int err = thread_start(&thread, watch, daemon);
 
 	if (err)
-		return error_set(error, -err, "cannot start the watchdog: %m");
+		return error_set(error, err, "cannot start the watchdog: %m");
 	pthread_detach(thread);
 	return 0;
 }

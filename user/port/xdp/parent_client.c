@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* The engine's end of the channel to its parent. */
+#include "port/xdp/parent_client.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -75,8 +76,8 @@ static int ask(struct parent *parent, const struct parent_request *request, stru
 	return answer->reply.result;
 }
 
-static int ask_plainly(struct parent *parent, const struct parent_request *request,
-		       struct error_text *error)
+static int ask_for_status(struct parent *parent, const struct parent_request *request,
+			  struct error_text *error)
 {
 	struct answer answer;
 
@@ -88,12 +89,12 @@ static void close_in_parent(struct parent *parent, uint32_t ifindex)
 	const struct parent_request request = { .operation = PARENT_CLOSE, .port = ifindex };
 	struct error_text ignored;
 
-	ask_plainly(parent, &request, &ignored);
+	ask_for_status(parent, &request, &ignored);
 }
 
-static int map_port(const struct answer *answer, struct port **port, struct error_text *error)
+static int map_port(const struct answer *answer, struct xdp_queues **port, struct error_text *error)
 {
-	const struct port_info *info = &answer->reply.info;
+	const struct xdp_info *info = &answer->reply.info;
 	int err;
 
 	if (answer->fd_count != SERVICE_FD_SOCKETS + info->queues) {
@@ -104,11 +105,11 @@ static int map_port(const struct answer *answer, struct port **port, struct erro
 			"%s: the engine is out of file descriptors; raise the limit with 'ulimit -n'",
 			info->name);
 	}
-	err = port_map(port, info, answer->fds);
+	err = xdp_queues_map(port, info, answer->fds);
 	return err ? error_set(error, err, "%s: cannot map its rings: %m", info->name) : 0;
 }
 
-static int start_port(struct parent *parent, struct port *port, unsigned int options,
+static int start_port(struct parent *parent, struct xdp_queues *port, unsigned int options,
 		      struct error_text *error)
 {
 	const struct parent_request request = { .operation = PARENT_START,
@@ -118,16 +119,16 @@ static int start_port(struct parent *parent, struct port *port, unsigned int opt
 
 	if (err)
 		return err;
-	err = port_start(port, &answer.reply.info, options & PORT_BUSY_POLL);
+	err = xdp_queues_start(port, &answer.reply.info, options & XDP_PORT_BUSY_POLL);
 	return err ? error_set(error, err, "%s: cannot start its sockets: %m", port->info.name) : 0;
 }
 
 int parent_open_port(struct parent *parent, const char *interface, unsigned int options,
-		     struct port **opened, struct error_text *error)
+		     struct xdp_queues **opened, struct error_text *error)
 {
 	struct parent_request request = { .operation = PARENT_OPEN, .options = options };
 	const size_t length = strlen(interface);
-	struct port *port = NULL;
+	struct xdp_queues *port = NULL;
 	struct answer answer;
 	int err;
 
@@ -148,30 +149,31 @@ int parent_open_port(struct parent *parent, const char *interface, unsigned int 
 	return 0;
 
 unmap_port:
-	port_unmap(port);
+	xdp_queues_unmap(port);
 close_port:
 	close_in_parent(parent, answer.reply.info.ifindex);
 	return err;
 }
 
-void parent_close_port(struct parent *parent, struct port *port)
+void parent_close_port(struct parent *parent, struct xdp_queues *port)
 {
 	const uint32_t ifindex = port->info.ifindex;
 
-	port_unmap(port);
+	xdp_queues_unmap(port);
 	close_in_parent(parent, ifindex);
 }
 
-int parent_check_port(struct parent *parent, struct port *port, struct error_text *error)
+int parent_check_port(struct parent *parent, struct xdp_queues *port, struct error_text *error)
 {
 	const struct parent_request request = { .operation = PARENT_CHECK,
 						.port = port->info.ifindex };
 
-	return ask_plainly(parent, &request, error);
+	return ask_for_status(parent, &request, error);
 }
 
-int parent_set_addresses(struct parent *parent, struct port *port, const struct xr_ip *addresses,
-			 unsigned int count, struct error_text *error)
+int parent_set_addresses(struct parent *parent, struct xdp_queues *port,
+			 const struct xr_ip *addresses, unsigned int count,
+			 struct error_text *error)
 {
 	struct parent_request request = { .operation = PARENT_SET_ADDRESSES,
 					  .port = port->info.ifindex,
@@ -180,11 +182,11 @@ int parent_set_addresses(struct parent *parent, struct port *port, const struct 
 	/* The parent refuses a count that is too large. */
 	for (unsigned int i = 0; i < count && i < XR_MAX_GIDS; i++)
 		request.addresses[i] = addresses[i];
-	return ask_plainly(parent, &request, error);
+	return ask_for_status(parent, &request, error);
 }
 
 static int ask_about(struct parent *parent, enum parent_operation operation,
-		     const struct port *port, uint32_t ifindex, const struct xr_ip *ip,
+		     const struct xdp_queues *port, uint32_t ifindex, const struct xr_ip *ip,
 		     struct error_text *error)
 {
 	const struct parent_request request = { .operation = operation,
@@ -192,22 +194,22 @@ static int ask_about(struct parent *parent, enum parent_operation operation,
 						.ifindex = ifindex,
 						.addresses = { *ip } };
 
-	return ask_plainly(parent, &request, error);
+	return ask_for_status(parent, &request, error);
 }
 
-int parent_join_group(struct parent *parent, struct port *port, uint32_t ifindex,
+int parent_join_group(struct parent *parent, struct xdp_queues *port, uint32_t ifindex,
 		      const struct xr_ip *group, struct error_text *error)
 {
 	return ask_about(parent, PARENT_JOIN_GROUP, port, ifindex, group, error);
 }
 
-int parent_leave_group(struct parent *parent, struct port *port, uint32_t ifindex,
+int parent_leave_group(struct parent *parent, struct xdp_queues *port, uint32_t ifindex,
 		       const struct xr_ip *group, struct error_text *error)
 {
 	return ask_about(parent, PARENT_LEAVE_GROUP, port, ifindex, group, error);
 }
 
-int parent_prompt_neighbour(struct parent *parent, struct port *port, uint32_t ifindex,
+int parent_prompt_neighbour(struct parent *parent, struct xdp_queues *port, uint32_t ifindex,
 			    const struct xr_ip *ip, struct error_text *error)
 {
 	return ask_about(parent, PARENT_PROMPT_NEIGHBOUR, port, ifindex, ip, error);

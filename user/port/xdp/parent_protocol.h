@@ -5,8 +5,8 @@
 
 #include <sys/socket.h>
 
-#include "daemon/privsep/parent.h"
-#include "port/xdp/service.h"
+#include "os/log.h"
+#include "port/xdp/info.h"
 
 enum parent_operation {
 	PARENT_OPEN, /* The reply carries the descriptors of service_list_fds. */
@@ -31,7 +31,7 @@ struct parent_request {
 
 struct parent_reply {
 	int32_t result;
-	struct port_info info;
+	struct xdp_info info;
 	struct error_text error;
 };
 
@@ -39,18 +39,5 @@ union parent_control {
 	char space[CMSG_SPACE(SERVICE_MAX_FDS * sizeof(int))];
 	struct cmsghdr header;
 };
-
-/* The parent's state. All zero is a parent that serves nothing yet. */
-struct parent_server {
-	struct rtnl *rtnl;
-	struct service *services[XR_MAX_DEVICES];
-};
-
-/* Answers one request. Returns false once the engine has hung up or stopped making sense. */
-bool parent_serve(struct parent_server *server, int channel);
-void parent_stop_serving(struct parent_server *server);
-
-/* Makes the engine's handle, which takes the channel over. NULL means no memory. */
-struct parent *parent_connect(int channel);
 
 #endif

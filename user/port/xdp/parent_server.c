@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Carries out the engine's requests. The engine reads strangers' packets, so none is trusted. */
+#include "port/xdp/parent_server.h"
+
 #include <string.h>
 
 #include "os/send_message.h"
@@ -22,7 +23,7 @@ static int open_port(struct parent_server *server, const struct parent_request *
 	struct rtnl_link link;
 	int err;
 
-	if (!memchr(name, 0, sizeof(request->name)) || (request->options & ~PORT_ALL_OPTIONS))
+	if (!memchr(name, 0, sizeof(request->name)) || (request->options & ~XDP_PORT_ALL_OPTIONS))
 		return error_set(error, -EINVAL, "the engine's request for a port is malformed");
 	err = server->rtnl ? 0 : rtnl_open(&server->rtnl);
 	if (!err)

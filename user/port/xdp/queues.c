@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Maps into the engine the sockets and counters that the parent made. */
+#include "port/xdp/queues.h"
+
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-#include "port/xdp/service.h"
-#include "port/xdp/xsk_setup.h"
 
 static void *map_value(int fd, size_t size)
 {
@@ -21,67 +20,67 @@ static void unmap_value(const void *value, size_t size)
 		munmap((void *)value, size);
 }
 
-static int map_values(struct port *port, const int *fds)
+static int map_values(struct xdp_queues *queues, const int *fds)
 {
-	port->xdp = map_value(fds[SERVICE_FD_XDP], sizeof(*port->xdp));
-	if (port->xdp)
-		port->counters = map_value(fds[SERVICE_FD_PORT], sizeof(*port->counters));
-	if (port->counters)
-		port->driver = map_value(fds[SERVICE_FD_DRIVER], sizeof(*port->driver));
-	return port->driver ? 0 : -errno;
+	queues->xdp = map_value(fds[SERVICE_FD_XDP], sizeof(*queues->xdp));
+	if (queues->xdp)
+		queues->counters = map_value(fds[SERVICE_FD_PORT], sizeof(*queues->counters));
+	if (queues->counters)
+		queues->driver = map_value(fds[SERVICE_FD_DRIVER], sizeof(*queues->driver));
+	return queues->driver ? 0 : -errno;
 }
 
-int port_map(struct port **mapped, const struct port_info *info, const int *fds)
+int xdp_queues_map(struct xdp_queues **mapped, const struct xdp_info *info, const int *fds)
 {
-	struct port *port = calloc(1, sizeof(*port));
-	int err = port ? map_values(port, fds) : -ENOMEM;
+	struct xdp_queues *queues = calloc(1, sizeof(*queues));
+	int err = queues ? map_values(queues, fds) : -ENOMEM;
 
 	for (uint32_t queue = 0; queue < info->queues; queue++) {
 		const struct xsk_layout layout = xsk_layout(info->queues, queue);
 		const int fd = fds[SERVICE_FD_SOCKETS + queue];
 
 		if (!err)
-			err = xsk_map(fd, fds[SERVICE_FD_MEMORY], &layout, &port->sockets[queue]);
+			err = xsk_map(fd, fds[SERVICE_FD_MEMORY], &layout, &queues->sockets[queue]);
 		if (err)
 			close(fd);
 	}
 	for (int i = 0; i < SERVICE_FD_SOCKETS; i++)
 		close(fds[i]);
 	if (err) {
-		port_unmap(port);
+		xdp_queues_unmap(queues);
 		return err;
 	}
-	port->info = *info;
-	*mapped = port;
+	queues->info = *info;
+	*mapped = queues;
 	return 0;
 }
 
-int port_start(struct port *port, const struct port_info *info, bool busy_poll)
+int xdp_queues_start(struct xdp_queues *queues, const struct xdp_info *info, bool busy_poll)
 {
 	struct xr_map_owner owner = { .ifindex = info->ifindex, .layout_version = XR_MAPS_VERSION };
 
-	port->info = *info;
+	queues->info = *info;
 	for (uint32_t queue = 0; queue < info->queues; queue++) {
-		int err = xsk_start(port->sockets[queue], info->multi_buffer, busy_poll);
+		int err = xsk_start(queues->sockets[queue], info->multi_buffer, busy_poll);
 
 		if (err)
 			return err;
 	}
 	memcpy(owner.interface, info->name, sizeof(owner.interface));
-	((struct xr_xdp_value *)port->xdp)->owner = owner;
-	*port->counters = (struct xr_port_value){ .owner = owner };
-	*port->driver = (struct xr_driver_value){ .owner = owner };
+	((struct xr_xdp_value *)queues->xdp)->owner = owner;
+	*queues->counters = (struct xr_port_value){ .owner = owner };
+	*queues->driver = (struct xr_driver_value){ .owner = owner };
 	return 0;
 }
 
-void port_unmap(struct port *port)
+void xdp_queues_unmap(struct xdp_queues *queues)
 {
-	if (!port)
+	if (!queues)
 		return;
-	for (int queue = 0; queue < XR_MAX_QUEUES && port->sockets[queue]; queue++)
-		xsk_unmap(port->sockets[queue]);
-	unmap_value(port->driver, sizeof(*port->driver));
-	unmap_value(port->counters, sizeof(*port->counters));
-	unmap_value(port->xdp, sizeof(*port->xdp));
-	free(port);
+	for (int queue = 0; queue < XR_MAX_QUEUES && queues->sockets[queue]; queue++)
+		xsk_unmap(queues->sockets[queue]);
+	unmap_value(queues->driver, sizeof(*queues->driver));
+	unmap_value(queues->counters, sizeof(*queues->counters));
+	unmap_value(queues->xdp, sizeof(*queues->xdp));
+	free(queues);
 }

@@ -9,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "port/xdp/xsk_setup.h"
+#include "port/xdp/xsk.h"
 
 /* The kernel takes a dead engine's program and sockets down a little after its exit. */
 enum {
@@ -79,7 +79,7 @@ static int open_program(struct service *service, struct rtnl_link link, struct e
 	int err;
 
 	do {
-		err = program_open(&service->program, &link, service->options & PORT_GENERIC,
+		err = program_open(&service->program, &link, service->options & XDP_PORT_GENERIC,
 				   error);
 	} while (err == -EBUSY && wait_to_retry(&retries) &&
 		 !rtnl_get_link(service->rtnl, service->info.ifindex, &link));
@@ -118,7 +118,8 @@ static int make_sockets(struct service *service)
 	while (service->socket_count < service->info.queues) {
 		const struct xsk_layout layout =
 			xsk_layout(service->info.queues, service->socket_count);
-		int fd = xsk_create(service->memory, &layout, service->options & PORT_BUSY_POLL);
+		int fd =
+			xsk_create(service->memory, &layout, service->options & XDP_PORT_BUSY_POLL);
 
 		if (fd < 0)
 			return fd;
@@ -144,7 +145,6 @@ int service_open(struct service **opened, struct rtnl *rtnl, const struct rtnl_l
 	memcpy(service->info.name, link->name, sizeof(service->info.name));
 	service->info.ifindex = link->ifindex;
 	service->info.queues = link->queues;
-	service->info.rx_slots = xsk_layout(link->queues, 0).rx_slots;
 
 	err = open_program(service, *link, error);
 	if (err) {
@@ -199,7 +199,7 @@ static int bind_queue(struct service *service, uint32_t queue)
 {
 	int err;
 
-	if (service->program.native && !(service->options & PORT_COPY)) {
+	if (service->program.native && !(service->options & XDP_PORT_COPY)) {
 		err = bind_zero_copy(service, queue);
 		if (!err || err == -EBUSY)
 			return err;
@@ -247,7 +247,7 @@ static void describe_copying(const struct service *service, char *text, size_t s
 
 static void describe(struct service *service)
 {
-	struct port_info *info = &service->info;
+	struct xdp_info *info = &service->info;
 	const bool limited = !info->multi_buffer && needs_multi_buffer(service->mtu);
 	char program[88], copying[64];
 
@@ -263,7 +263,7 @@ static void describe(struct service *service)
 
 int service_start(struct service *service, struct error_text *error)
 {
-	struct port_info *info = &service->info;
+	struct xdp_info *info = &service->info;
 	int retries = BIND_RETRIES;
 	int err;
 
@@ -313,13 +313,13 @@ void service_close(struct service *service)
 
 int service_check(struct service *service, struct error_text *error)
 {
-	const struct port_info *info = &service->info;
+	const struct xdp_info *info = &service->info;
 	struct rtnl_link link;
 	int err = rtnl_get_link(service->rtnl, info->ifindex, &link);
 
 	if (err == -ENODEV) {
 		error_format(error, "%s: the interface is gone", info->name);
-		return PORT_GONE;
+		return XDP_PORT_GONE;
 	}
 	if (err)
 		return error_set(error, err, "%s: cannot look the interface up: %m", info->name);
@@ -329,17 +329,17 @@ int service_check(struct service *service, struct error_text *error)
 			"%s: the XDP program was %s; 'ip link set dev %s xdp obj xroce.bpf.o sec %s' attaches xroce's",
 			link.name, link.xdp_id ? "replaced" : "detached", link.name,
 			link.mtu > ETH_DATA_LEN ? "xdp.frags" : "xdp");
-		return PORT_DETACHED;
+		return XDP_PORT_DETACHED;
 	}
 	if (link.queues != info->queues) {
 		error_format(error, "%s: the number of receive queues went from %u to %u",
 			     link.name, info->queues, link.queues);
-		return PORT_QUEUES_CHANGED;
+		return XDP_PORT_QUEUES_CHANGED;
 	}
 	if (service->gave_up_multi_buffer && needs_multi_buffer(link.mtu)) {
 		error_format(error, "%s: MTU %u is too large for the driver's zero-copy", link.name,
 			     link.mtu);
-		return PORT_MTU_OUTGROWN;
+		return XDP_PORT_MTU_OUTGROWN;
 	}
-	return PORT_HEALTHY;
+	return XDP_PORT_HEALTHY;
 }

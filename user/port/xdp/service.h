@@ -10,21 +10,11 @@
 #include "netlink/rtnl.h"
 #include "os/log.h"
 #include "port/groups.h"
-#include "port/port.h"
+#include "port/xdp/info.h"
 #include "port/xdp/program.h"
 
-/* The descriptors that the engine needs, in order. One socket for each queue comes last. */
-enum {
-	SERVICE_FD_XDP,
-	SERVICE_FD_PORT,
-	SERVICE_FD_DRIVER,
-	SERVICE_FD_MEMORY,
-	SERVICE_FD_SOCKETS,
-	SERVICE_MAX_FDS = SERVICE_FD_SOCKETS + XR_MAX_QUEUES,
-};
-
 struct service {
-	struct port_info info;
+	struct xdp_info info;
 	struct rtnl *rtnl;
 	unsigned int options;
 	uint32_t mtu; /* When it was opened. */
@@ -51,7 +41,7 @@ unsigned int service_list_fds(const struct service *service, int fds[SERVICE_MAX
 int service_start(struct service *service, struct error_text *error);
 void service_close(struct service *service);
 
-/* The rest need a started service. daemon/parent.h describes them; they trust no argument. */
+/* The rest need a started service. parent_client.h describes them; they trust no argument. */
 int service_check(struct service *service, struct error_text *error);
 int service_set_addresses(struct service *service, const struct xr_ip *addresses,
 			  unsigned int count, struct error_text *error);
@@ -61,12 +51,5 @@ int service_leave_group(struct service *service, uint32_t ifindex, const struct 
 			struct error_text *error);
 int service_prompt_neighbour(struct service *service, uint32_t ifindex, const struct xr_ip *ip,
 			     struct error_text *error);
-
-/* The engine's side: maps what service_list_fds listed. It takes the descriptors over. */
-int port_map(struct port **port, const struct port_info *info, const int *fds);
-
-/* Takes in the info that service_start completed, and puts the interface's name in the maps. */
-int port_start(struct port *port, const struct port_info *info, bool busy_poll);
-void port_unmap(struct port *port);
 
 #endif

@@ -12,14 +12,10 @@
 #include <unistd.h>
 #include <xdp/xsk.h>
 
-#include "port/xdp/xsk_setup.h"
-
 enum {
 	CACHE_LINE = 64,
-	MAPPINGS = 5, /* The frames and four rings. */
-	PATIENT_KICKS = 16,
-	/* A QP's window of packets of two buffers, and a newcomer's first. */
-	THRIFTY_SLOTS = 640,
+	MAPPINGS = 5,		/* The frames and four rings. */
+	MAX_IDLE_KICKS = 16,	/* Kicks without progress, after which each makes a system call. */
 	SENDS_PER_SYSCALL = 32, /* In copy mode, unless the kernel lets that be raised. */
 	/*
 	 * With multi-buffer, a packet starts this far into its slot. The kernel's copy of the first
@@ -35,10 +31,6 @@ struct receiver {
 	bool lent;	   /* The caller holds some of them. */
 	uint64_t too_long;
 	uint32_t filled; /* The next place in the fill ring. */
-	uint32_t slots;
-	uint32_t spare_limit;
-	uint32_t spare_count;
-	uint16_t spare[XSK_MAX_RX_SLOTS]; /* Slots that the kernel does not have for now. */
 } __attribute__((aligned(CACHE_LINE)));
 
 /* A slot is free, reserved or in flight. Slots are numbered from the first transmit slot. */
@@ -143,15 +135,9 @@ void xsk_release(struct xsk *xsk)
 
 	if (!count)
 		return;
-	for (uint32_t i = 0; i < count; i++) {
-		const uint16_t slot =
-			xsk_ring_cons__rx_desc(&rx->ring, rx->released + i)->addr / XSK_SLOT_SIZE;
-
-		if (rx->spare_count < rx->spare_limit)
-			rx->spare[rx->spare_count++] = slot;
-		else
-			refill(rx, slot);
-	}
+	for (uint32_t i = 0; i < count; i++)
+		refill(rx,
+		       xsk_ring_cons__rx_desc(&rx->ring, rx->released + i)->addr / XSK_SLOT_SIZE);
 	/* In this order, the kernel never has a slot without room to deliver it. */
 	xsk_ring_cons__release(&rx->ring, count);
 	publish_refills(rx);
@@ -159,20 +145,6 @@ void xsk_release(struct xsk *xsk)
 	rx->lent = false;
 	if (xsk->zero_copy && xsk_ring_prod__needs_wakeup(&rx->fill))
 		run_driver(xsk);
-}
-
-/* With zero-copy the driver holds many slots itself, and no CPU writes to them. */
-void xsk_set_thrifty(struct xsk *xsk, bool thrifty)
-{
-	struct receiver *rx = &xsk->rx;
-
-	rx->spare_limit =
-		thrifty && !xsk->zero_copy ? rx->slots - MIN(rx->slots, THRIFTY_SLOTS) : 0;
-	if (rx->spare_count <= rx->spare_limit)
-		return;
-	while (rx->spare_count)
-		refill(rx, rx->spare[--rx->spare_count]);
-	publish_refills(rx);
 }
 
 static void reap(struct transmitter *tx)
@@ -285,10 +257,10 @@ static int kick_driver(struct xsk *xsk)
 
 	/* The new descriptors must be visible before the flag is read. */
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
-	/* A driver that is down asks for nothing, and only the call can tell. */
+	/* A driver that is down does not set the wake-up flag. Only sendto reports ENETDOWN. */
 	tx->idle_kicks = taken == tx->taken ? tx->idle_kicks + 1 : 0;
 	if (xsk->busy_poll || xsk_ring_prod__needs_wakeup(&tx->ring) ||
-	    tx->idle_kicks >= PATIENT_KICKS)
+	    tx->idle_kicks >= MAX_IDLE_KICKS)
 		err = send_queued(xsk);
 	tx->taken = taken;
 	tx->unsent = taken != tx->ring.cached_prod;
@@ -372,8 +344,8 @@ static bool map_rings(struct xsk *xsk, const struct xsk_layout *layout)
 /* The kernel gets only the first chunk of a receive slot: the second is for gather. */
 static void hand_out_slots(struct xsk *xsk, const struct xsk_layout *layout)
 {
-	for (; xsk->rx.slots < layout->rx_slots; xsk->rx.slots++)
-		refill(&xsk->rx, xsk->rx.slots);
+	for (uint32_t slot = 0; slot < layout->rx_slots; slot++)
+		refill(&xsk->rx, slot);
 	publish_refills(&xsk->rx);
 
 	xsk->tx.start = (uint64_t)layout->rx_slots * XSK_SLOT_SIZE;

@@ -10,6 +10,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "port/xdp/xsk_setup.h"
+
 enum {
 	/* The most that one xsk_reserve gives. */
 	XSK_MAX_RESERVE = 128,
@@ -32,16 +34,16 @@ struct xsk_stats {
 	uint64_t tx_dropped;  /* Dropped by the driver or the veth peer, or refused as invalid. */
 };
 
+/* xsk_map takes fd over if it succeeds, and xsk_start follows the bind. */
+int xsk_map(int fd, int memory, const struct xsk_layout *layout, struct xsk **xsk);
+int xsk_start(struct xsk *xsk, bool multi_buffer, bool busy_poll);
+void xsk_unmap(struct xsk *xsk);
+
 /* Gives up to max packets. All stay valid, over further calls too, until xsk_release. */
 unsigned int xsk_receive(struct xsk *xsk, struct xsk_packet *packets, unsigned int max);
 
 /* Hands every packet received so far back to the kernel. It costs nothing if there is none. */
 void xsk_release(struct xsk *xsk);
-/*
- * The kernel fills slots in turn, and fewer of them stay in the caches and the TLB. A thrifty
- * socket keeps back all but what one reliable QP can fill. Ending that returns them at once.
- */
-void xsk_set_thrifty(struct xsk *xsk, bool thrifty);
 
 /*
  * Gives up to count slots to build packets in, each with room for the port's max_packet and full

@@ -8,9 +8,9 @@
 #define XROCE_PORT_XDP_XSK_SETUP_H
 
 #include <linux/if_xdp.h>
+#include <stdbool.h>
 #include <stddef.h>
-
-#include "port/port.h"
+#include <stdint.h>
 
 /* From Linux 6.6. */
 #ifndef XDP_USE_SG
@@ -39,14 +39,9 @@ struct xsk_layout {
 
 struct xsk_layout xsk_layout(uint32_t queues, uint32_t queue);
 
-/* The parent's part. The frame memory is a sealed memfd for all the queues of a port. */
+/* The frame memory is a sealed memfd for all the queues of a port. */
 int xsk_create_memory(uint32_t queues);
 int xsk_create(int memory, const struct xsk_layout *layout, bool busy_poll);
 int xsk_bind(int fd, uint32_t ifindex, uint32_t queue, uint16_t flags);
-
-/* The engine's part. xsk_map takes fd over if it succeeds, and xsk_start follows the bind. */
-int xsk_map(int fd, int memory, const struct xsk_layout *layout, struct xsk **xsk);
-int xsk_start(struct xsk *xsk, bool multi_buffer, bool busy_poll);
-void xsk_unmap(struct xsk *xsk);
 
 #endif

@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "daemon/sessions/command.h"
+
+#include "daemon/sessions/lifetime.h"
+
+int refuse_for_resources(const struct exchange *exchange, int err)
+{
+	if (err == -EMFILE)
+		return refuse(command_core(exchange), EMFILE,
+			      "the engine is out of file descriptors; raise its 'ulimit -n'");
+	return refuse(command_core(exchange), -err, "the engine is short of resources: %s",
+		      strerror(-err));
+}
+
+struct link *find_link(struct exchange *exchange, uint32_t index)
+{
+	if (index < XR_MAX_DEVICES && exchange->node->links[index])
+		return exchange->node->links[index];
+	core_set_why(command_core(exchange), "the device has been removed");
+	return NULL;
+}
+
+int count_as_client(struct exchange *exchange)
+{
+	int err = session_count_as_client(exchange->session);
+
+	return err ? refuse_for_resources(exchange, err) : 0;
+}

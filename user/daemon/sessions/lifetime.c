@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "daemon/sessions/lifetime.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+
+#include "daemon/datapath/captures.h"
+#include "daemon/sessions/close_timeout.h"
+#include "daemon/sessions/cm_channels.h"
+
+static void read_name(pid_t pid, char name[16])
+{
+	char path[32];
+	int fd;
+
+	snprintf(path, sizeof(path), "/proc/%d/comm", pid);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return;
+	if (read(fd, name, 15) > 0)
+		name[strcspn(name, "\n")] = '\0';
+	close(fd);
+}
+
+void session_free(struct session *session)
+{
+	if (session->refusal)
+		session->node->sessions->refused_count--;
+	else
+		quota_release(&session->client.owner, QUOTA_SESSIONS, 1);
+	user_put(session->user);
+	close_timeout_begin(session);
+	source_close(session->node->daemon->epoll, &session->socket);
+	close_timeout_end(session);
+	list_remove(&session->link);
+	free(session);
+}
+
+void session_close(struct session *session)
+{
+	struct client *client = &session->client;
+
+	shard_enter(session->shard);
+	session->ending = true;
+	if (session->context) {
+		engine_close_context(session->context);
+		session->shard->contexts--;
+		session->node->daemon->objects_destroyed = true;
+	}
+	cm_channels_close(&session->cm);
+	shard_leave(session->shard);
+	if (session->capture) {
+		capture_stop(session->node, session->capture);
+		session->user->captures--;
+	}
+	while (client->arena_count)
+		shared_unmap(&client->arenas[--client->arena_count], &client->owner);
+	mailbox_unmap(&session->mailbox, &client->owner);
+	space_close(&session->space);
+	if (session->is_client) {
+		session->node->sessions->clients--;
+		session->node->sessions->last_client_at = main_core(session->node)->now;
+	}
+	source_close(session->node->daemon->epoll, &session->process);
+	if (!session_has_descriptor_unread(session)) {
+		session_free(session);
+		return;
+	}
+	source_ignore(session->node->daemon->epoll, &session->socket);
+	shutdown(session->socket.fd, SHUT_RDWR);
+	list_append(&session->node->sessions->ended, &session->link);
+}
+
+static void process_ended(struct event_source *source)
+{
+	session_close(container_of(source, struct session, process));
+}
+
+/* A child may still hold the socket of a client that has died. */
+static int watch_process(struct session *session)
+{
+	int err;
+
+	session->process.ready = process_ended;
+	session->process.fd = (int)syscall(SYS_pidfd_open, session->space.pid, 0);
+	/* A process in another PID namespace has no pidfd here, and only its socket is watched. */
+	if (session->process.fd < 0)
+		return errno == EMFILE || errno == ENFILE || errno == ENOMEM ? -errno : 0;
+	err = session_may_keep(session, session->process.fd)
+		      ? source_watch(session->node->daemon->epoll, &session->process, EPOLLIN)
+		      : -EMFILE;
+	if (err)
+		source_close(session->node->daemon->epoll, &session->process);
+	return err;
+}
+
+int session_count_as_client(struct session *session)
+{
+	int err = session->is_client ? 0 : watch_process(session);
+
+	if (session->is_client || err)
+		return err;
+	session->is_client = true;
+	session->node->sessions->clients++;
+	read_name(session->space.pid, session->client.owner.comm);
+	return 0;
+}

@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * The state of one host: its devices, its clients and its files. Nothing in it is shared with
+ * another node, so one process could hold many.
+ *
+ * A node has a shard for each worker, with that worker's engine. The main thread touches a shard
+ * only inside shard_enter(), and changes what all shards read only inside node_enter().
+ */
+#ifndef XROCE_DAEMON_STATE_NODE_H
+#define XROCE_DAEMON_STATE_NODE_H
+
+#include <xroce/rendezvous.h>
+
+#include "daemon/state/daemon.h"
+#include "engine/engine.h"
+#include "os/clock.h"
+#include "os/event_loop.h"
+#include "port/port.h"
+
+/* A device, with the port that carries its packets. */
+struct link {
+	unsigned int index;
+	struct device_state state;
+	struct port *port;
+	bool started;	 /* Workers use the port only while this is set. */
+	bool needs_sync; /* Following a change has failed, and is tried again each second. */
+	/* Each shard's counters, as it last published them. */
+	struct xr_port_counters published[MAX_WORKERS];
+	uint64_t rx_dropped; /* How many of the port's drops the device has counted. */
+};
+
+struct shard {
+	struct host host;
+	struct node *node;
+	struct worker *worker;
+	unsigned int index; /* The worker's. */
+	struct engine *engine;
+	struct handover *inbox[MAX_WORKERS]; /* From each other shard. */
+
+	/* Other workers read the fields above, so those that change are kept off their cache lines.
+	 */
+	_Alignas(XR_CACHE_LINE) unsigned int contexts;
+	bool paths_requested; /* The main thread has been asked to resolve the paths that wait. */
+	bool unpublished;     /* The counters have changed since `published_at`. */
+	uint64_t published_at;
+	uint32_t handed_to; /* A bit for each worker that may need waking. */
+};
+
+struct node {
+	struct daemon *daemon;
+	enum xr_scope scope;
+	struct xr_place place;
+	int sysfs; /* The directory that holds the devices' files of /sys and /dev. */
+
+	unsigned int shard_count;
+	struct shard *shards[MAX_WORKERS];
+	struct link *links[XR_MAX_DEVICES];
+	struct rtnl *rtnl;
+	struct event_source path_requests; /* An eventfd, for the other workers to signal. */
+	struct monitor *monitor;
+	struct sessions *sessions;
+
+	/* What any worker may write has a lock. */
+	_Alignas(XR_CACHE_LINE) pthread_mutex_t stats_lock;
+	struct xr_driver_counters published[MAX_WORKERS];
+	pthread_mutex_t capture_lock;
+	struct list captures;
+};
+
+void node_init(struct node *node, struct daemon *daemon, enum xr_scope scope);
+/* Makes a shard for each of the daemon's workers. Returns 0 or a negative errno. */
+int node_create_shards(struct node *node, const struct host *operations);
+
+static inline struct core *shard_core(struct shard *shard)
+{
+	return &shard->engine->core;
+}
+
+/* The core in which the main thread counts, and records the causes of its refusals. */
+static inline struct core *main_core(struct node *node)
+{
+	return shard_core(node->shards[0]);
+}
+
+/* For the main thread: pauses the worker of one shard, or of all. They do not nest. */
+void shard_enter(struct shard *shard);
+void shard_leave(struct shard *shard);
+void node_enter(struct node *node);
+void node_leave(struct node *node);
+
+#endif

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "port/local.h"
+
+#include <stdlib.h>
+
+#include "netlink/ip.h"
+
+enum {
+	LOOPBACK_IFINDEX = 1,
+	/* The engine's own queues are all that its packets meet. */
+	PEER_ROOM = 512,
+};
+
+static struct port_status describe(const struct port *port, const struct rtnl_link *link)
+{
+	(void)port;
+	(void)link;
+	return (struct port_status){ .flags = XR_DEVICE_ACTIVE | XR_DEVICE_LOCAL_ONLY,
+				     .max_ip_length = UINT16_MAX,
+				     .peer_room = PEER_ROOM };
+}
+
+/* 127.0.0.1 comes first, and so is GID 1, even while the loopback interface is down. */
+static int list_addresses(const struct port *port, struct rtnl *rtnl,
+			  struct rtnl_address **addresses)
+{
+	int count = rtnl_list_addresses(rtnl, 0, addresses);
+	struct rtnl_address *all;
+
+	if (count < 0)
+		return count;
+	all = reallocarray(*addresses, count + 1, sizeof(*all));
+	if (!all) {
+		free(*addresses);
+		return -ENOMEM;
+	}
+	memmove(all + 1, all, count * sizeof(*all));
+	all[0] = (struct rtnl_address){ .ifindex = port->ifindex };
+	ip_set(&all[0].ip, (const uint8_t[]){ 127, 0, 0, 1 }, sizeof(struct in_addr));
+	*addresses = all;
+	return count + 1;
+}
+
+/* NOLINTBEGIN(misc-unused-parameters): with no network behind it, most operations do nothing. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+static int set_addresses(struct port *port, const struct xr_ip *addresses, unsigned int count,
+			 struct error_text *error)
+{
+	return 0;
+}
+
+static int join(struct port *port, uint32_t ifindex, const struct xr_ip *group,
+		struct error_text *error)
+{
+	return 0;
+}
+
+static void ignore_address(struct port *port, uint32_t ifindex, const struct xr_ip *ip)
+{
+}
+
+static struct port_counters read_counters(struct port *port)
+{
+	return (struct port_counters){ 0 };
+}
+
+static void export_counters(struct port *port, const struct xr_port_counters *device,
+			    const struct xr_driver_counters *driver)
+{
+}
+
+static bool has_failed(struct port *port, struct error_text *error)
+{
+	return false;
+}
+/* NOLINTEND(misc-unused-parameters) */
+
+static void close_port(struct port *port)
+{
+	free(port);
+}
+
+static const struct port_ops local_ops = {
+	.describe = describe,
+	.list_addresses = list_addresses,
+	.set_addresses = set_addresses,
+	.join = join,
+	.leave = ignore_address,
+	.prompt_neighbour = ignore_address,
+	.read_counters = read_counters,
+	.export_counters = export_counters,
+	.has_failed = has_failed,
+	.close = close_port,
+};
+
+int local_port_open(struct port **port, struct error_text *error)
+{
+	*port = malloc(sizeof(**port));
+	if (!*port)
+		return error_set(error, -ENOMEM,
+				 "cannot make the local-only device: out of memory");
+	**port = (struct port){ .ops = &local_ops, .ifindex = LOOPBACK_IFINDEX };
+	return 0;
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * The local-only device's port. It has no queues, since no packet leaves the engine, and it has
+ * every address of the network namespace.
+ */
+#ifndef XROCE_PORT_LOCAL_H
+#define XROCE_PORT_LOCAL_H
+
+#include "port/port.h"
+
+/* Returns 0, or a negative errno and a message. */
+int local_port_open(struct port **port, struct error_text *error);
+
+#endif

@@ -1,0 +1,310 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "port/xdp/xdp_port.h"
+
+#include <stdlib.h>
+
+#include "base/list.h"
+#include "os/clock.h"
+#include "wire/packet.h"
+
+#define RETRY_INTERVAL (10 * SECOND)
+
+enum {
+	/* A quarter of a peer's receive slots: a packet can take two, and others send to it too. */
+	PEER_ROOM = XSK_MAX_RX_SLOTS / 4
+};
+
+_Static_assert((int)PORT_BURST <= (int)XSK_MAX_RESERVE, "a burst fits one reservation");
+
+struct xdp_port {
+	struct port port;
+	struct xdp_port_config config;
+	struct xdp_queues *queues; /* NULL while it is stopped. */
+	struct xdp_info info;	   /* Of the latest queues. */
+	bool detached;		   /* It was stopped because its program was taken away. */
+	/* The last restart, if it failed: its time, and the interface's program and queues then. */
+	struct {
+		uint64_t at;
+		uint32_t xdp_id;
+		uint32_t queues;
+	} failure;
+	struct port_counters earlier; /* Added to the present sockets' and program's counters. */
+	uint64_t rx_dropped;	      /* By the present sockets. */
+};
+
+static struct xdp_port *xdp_of(const struct port *port)
+{
+	return container_of(port, struct xdp_port, port);
+}
+
+static struct xsk *socket_of(const struct port *port, uint32_t queue)
+{
+	return xdp_of(port)->queues->sockets[queue];
+}
+
+static unsigned int receive(struct port *port, uint32_t queue, struct port_packet *packets,
+			    unsigned int max)
+{
+	struct xsk_packet frames[PORT_BURST];
+	unsigned int count = xsk_receive(socket_of(port, queue), frames, max);
+
+	for (unsigned int i = 0; i < count; i++)
+		packets[i] = (struct port_packet){ frames[i].data, frames[i].length };
+	return count;
+}
+
+static void release(struct port *port, uint32_t queue)
+{
+	xsk_release(socket_of(port, queue));
+}
+
+static unsigned int reserve(struct port *port, uint32_t queue, uint8_t **frames, unsigned int count)
+{
+	return xsk_reserve(socket_of(port, queue), frames, count);
+}
+
+static void commit(struct port *port, uint32_t queue, const uint32_t *lengths, unsigned int count)
+{
+	xsk_commit(socket_of(port, queue), lengths, count);
+}
+
+static bool flush(struct port *port, uint32_t queue)
+{
+	return xsk_kick(socket_of(port, queue));
+}
+
+static int poll_fd(const struct port *port, uint32_t queue)
+{
+	return xsk_fd(socket_of(port, queue));
+}
+
+static struct port_status describe(const struct port *port, const struct rtnl_link *link)
+{
+	struct port_status status = { .peer_room = PEER_ROOM };
+	const struct xdp_info *info = &xdp_of(port)->info;
+
+	if (link->carrier)
+		status.flags |= XR_DEVICE_ACTIVE;
+	if (info->native)
+		status.flags |= XR_DEVICE_NATIVE_XDP;
+	if (info->zero_copy)
+		status.flags |= XR_DEVICE_ZERO_COPY;
+	if (info->multi_buffer)
+		status.flags |= XR_DEVICE_MULTI_BUFFER;
+	if (info->adopted)
+		status.flags |= XR_DEVICE_ADOPTED;
+	status.max_ip_length = least(link->mtu, info->max_packet - ETHERNET_LENGTH - VLAN_LENGTH);
+	return status;
+}
+
+static int list_addresses(const struct port *port, struct rtnl *rtnl,
+			  struct rtnl_address **addresses)
+{
+	return rtnl_list_addresses(rtnl, port->ifindex, addresses);
+}
+
+static int set_addresses(struct port *port, const struct xr_ip *addresses, unsigned int count,
+			 struct error_text *error)
+{
+	struct xdp_port *xdp = xdp_of(port);
+
+	return parent_set_addresses(xdp->config.parent, xdp->queues, addresses, count, error);
+}
+
+static int join(struct port *port, uint32_t ifindex, const struct xr_ip *group,
+		struct error_text *error)
+{
+	struct xdp_port *xdp = xdp_of(port);
+
+	return parent_join_group(xdp->config.parent, xdp->queues, ifindex, group, error);
+}
+
+static void leave(struct port *port, uint32_t ifindex, const struct xr_ip *group)
+{
+	struct xdp_port *xdp = xdp_of(port);
+	struct error_text ignored;
+
+	parent_leave_group(xdp->config.parent, xdp->queues, ifindex, group, &ignored);
+}
+
+static void prompt_neighbour(struct port *port, uint32_t ifindex, const struct xr_ip *ip)
+{
+	struct xdp_port *xdp = xdp_of(port);
+	struct error_text ignored;
+
+	parent_prompt_neighbour(xdp->config.parent, xdp->queues, ifindex, ip, &ignored);
+}
+
+/* Keeps the old sum if a socket cannot be asked. */
+static void update_rx_dropped(struct xdp_port *xdp)
+{
+	uint64_t sum = 0;
+
+	for (uint32_t queue = 0; queue < xdp->port.queues; queue++) {
+		struct xsk_stats stats;
+
+		if (xsk_get_stats(xdp->queues->sockets[queue], &stats))
+			return;
+		sum += stats.rx_no_room + stats.rx_too_long;
+	}
+	xdp->rx_dropped = sum;
+}
+
+static struct port_counters read_counters(struct port *port)
+{
+	struct xdp_port *xdp = xdp_of(port);
+	struct port_counters total = xdp->earlier;
+
+	if (!xdp->queues)
+		return total;
+	update_rx_dropped(xdp);
+	total.rx_dropped += xdp->rx_dropped;
+#define ADD(name, help) total.xdp.name += xdp->queues->xdp->counters.name;
+	XR_XDP_COUNTERS(ADD)
+	return total;
+}
+
+/* Each counter is stored in one piece, since bpftool may be reading. */
+static void store_counters(volatile void *to, const void *from, size_t size)
+{
+	for (size_t i = 0; i < size / sizeof(__u64); i++)
+		((volatile __u64 *)to)[i] = ((const __u64 *)from)[i];
+}
+
+static void export_counters(struct port *port, const struct xr_port_counters *device,
+			    const struct xr_driver_counters *driver)
+{
+	struct xdp_queues *queues = xdp_of(port)->queues;
+
+	store_counters(&queues->counters->counters, device, sizeof(*device));
+	store_counters(&queues->driver->counters, driver, sizeof(*driver));
+}
+
+static bool has_failed(struct port *port, struct error_text *error)
+{
+	struct xdp_port *xdp = xdp_of(port);
+	int health = parent_check_port(xdp->config.parent, xdp->queues, error);
+
+	xdp->detached = health == XDP_PORT_DETACHED;
+	return health > 0;
+}
+
+static void stop(struct port *port)
+{
+	struct xdp_port *xdp = xdp_of(port);
+
+	xdp->earlier = read_counters(port);
+	xdp->rx_dropped = 0;
+	parent_close_port(xdp->config.parent, xdp->queues);
+	xdp->queues = NULL;
+}
+
+static int check_queues(const struct xdp_port *xdp, const char *interface, unsigned int queues,
+			struct error_text *error)
+{
+	if (queues >= xdp->config.workers)
+		return 0;
+	return error_set(error, -EINVAL,
+			 "%s: %u workers need as many queues, and it has %u; see 'ethtool -L %s'",
+			 interface, xdp->config.workers, queues, interface);
+}
+
+static int start(struct xdp_port *xdp, const char *interface, struct error_text *error)
+{
+	struct xdp_queues *queues;
+	int err = parent_open_port(xdp->config.parent, interface, xdp->config.options, &queues,
+				   error);
+
+	if (err)
+		return err;
+	err = check_queues(xdp, interface, queues->info.queues, error);
+	if (err) {
+		parent_close_port(xdp->config.parent, queues);
+		return err;
+	}
+	xdp->queues = queues;
+	xdp->info = queues->info;
+	xdp->port.ifindex = xdp->info.ifindex;
+	xdp->port.queues = xdp->info.queues;
+	return 0;
+}
+
+/*
+ * An attempt can reset the NIC and hold the engine up, and it causes the link event that brings the
+ * next attempt. So one that failed is repeated at once only if the interface has changed.
+ */
+static int restart(struct port *port, const struct rtnl_link *link, struct error_text *error)
+{
+	struct xdp_port *xdp = xdp_of(port);
+	const uint64_t now = clock_now(CLOCK_MONOTONIC);
+	const bool failed_before = xdp->failure.at && xdp->failure.xdp_id == link->xdp_id &&
+				   xdp->failure.queues == link->queues;
+	int err;
+
+	/* Whoever detached the program meant it, so the port waits for it to come back. */
+	if (xdp->detached && !link->xdp_id)
+		return -EAGAIN;
+	if (failed_before && now - xdp->failure.at < RETRY_INTERVAL)
+		return -EAGAIN;
+	err = check_queues(xdp, link->name, link->queues, error) ?: start(xdp, link->name, error);
+	xdp->failure.at = err ? now : 0;
+	xdp->failure.xdp_id = link->xdp_id;
+	xdp->failure.queues = link->queues;
+	if (err)
+		return failed_before ? -EAGAIN : err;
+		/* An adopted program brings what it has counted so far, some of it for us already.
+		 */
+#define SUBTRACT(name, help) xdp->earlier.xdp.name -= xdp->queues->xdp->counters.name;
+	XR_XDP_COUNTERS(SUBTRACT)
+	return 0;
+}
+
+static void close_port(struct port *port)
+{
+	struct xdp_port *xdp = xdp_of(port);
+
+	if (xdp->queues)
+		parent_close_port(xdp->config.parent, xdp->queues);
+	free(xdp);
+}
+
+static const struct port_ops xdp_ops = {
+	.receive = receive,
+	.release = release,
+	.reserve = reserve,
+	.commit = commit,
+	.flush = flush,
+	.poll_fd = poll_fd,
+	.describe = describe,
+	.list_addresses = list_addresses,
+	.set_addresses = set_addresses,
+	.join = join,
+	.leave = leave,
+	.prompt_neighbour = prompt_neighbour,
+	.read_counters = read_counters,
+	.export_counters = export_counters,
+	.has_failed = has_failed,
+	.stop = stop,
+	.restart = restart,
+	.close = close_port,
+};
+
+int xdp_port_open(const struct xdp_port_config *config, const char *interface, struct port **port,
+		  struct error_text *error)
+{
+	struct xdp_port *xdp = calloc(1, sizeof(*xdp));
+	int err;
+
+	if (!xdp)
+		return error_set(error, -ENOMEM, "%s: the engine is out of memory", interface);
+	xdp->port.ops = &xdp_ops;
+	xdp->port.summary = xdp->info.summary;
+	xdp->config = *config;
+	err = start(xdp, interface, error);
+	if (err) {
+		free(xdp);
+		return err;
+	}
+	*port = &xdp->port;
+	return 0;
+}
