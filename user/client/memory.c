@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/random.h>
 
 /* Only those who run valgrind need its header, as with rdma-core. */
@@ -58,6 +59,21 @@ void memory_hold(void)
 	if (held_fd >= 0)
 		fstat(held_fd, &held_status);
 	errno = saved;
+}
+
+/*
+ * The files in /proc of a process that is not dumpable, as after setuid, belong to root. So it is
+ * made dumpable for this one open, and keeps the descriptor: see docs/security.md.
+ */
+static void hold_if_lost(void)
+{
+	if (still_held())
+		return;
+	memory_hold();
+	if (held_fd >= 0 || prctl(PR_GET_DUMPABLE) == 1 || prctl(PR_SET_DUMPABLE, 1L))
+		return;
+	memory_hold();
+	prctl(PR_SET_DUMPABLE, 0L);
 }
 
 /*
@@ -117,18 +133,15 @@ int memory_share(struct xr_connection *connection, const char *verb, bool *fast_
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct xr_request request = { .op = XR_OP_SHARE_MEMORY };
 	struct xr_reply reply;
-	bool held = still_held();
-	int fd = held ? held_fd : open_memory();
 	int err;
 
+	hold_if_lost();
 	pthread_once(&once, place_guard);
 	request.memory.guard = (uintptr_t)guard;
 	request.memory.token = token;
 	if (connection->listener)
 		ptracer_allow(connection->listener);
-	err = -xr_call(connection, &request, fd, &reply, NULL);
-	if (!held)
-		library_close(fd);
+	err = -xr_call(connection, &request, held_fd, &reply, NULL);
 	if (err)
 		return refuse(verb, err, "%s", reply.why);
 	*fast_copy = reply.memory.fast_copy;

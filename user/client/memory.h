@@ -6,8 +6,8 @@
 #include "ipc/connection.h"
 
 /*
- * Opens /proc/self/mem, which is no longer possible once the program has changed its user. It runs
- * at load, and in the child of a fork, where it also drops the parent's descriptor.
+ * Opens /proc/self/mem, which is harder once the program has changed its user. It runs at load,
+ * and in the child of a fork, where it also drops the parent's descriptor.
  */
 void memory_hold(void);
 

@@ -243,6 +243,18 @@ static int greet(struct xr_connection *connection)
 	return 0;
 }
 
+/* A daemon that has closed its standard streams may yet print to them, or dup2 over them. */
+static int make_socket(void)
+{
+	int fd = (int)syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0), moved;
+
+	if (fd < 0 || fd > STDERR_FILENO)
+		return fd;
+	moved = (int)syscall(SYS_fcntl, fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	syscall(SYS_close, fd);
+	return moved;
+}
+
 int xr_connect_scope(struct xr_connection *connection, enum xr_scope scope)
 {
 	int err;
@@ -255,7 +267,7 @@ int xr_connect_scope(struct xr_connection *connection, enum xr_scope scope)
 	err = check_directory(connection);
 	if (err)
 		return err;
-	connection->fd = (int)syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	connection->fd = make_socket();
 	if (connection->fd < 0)
 		return fail(connection->why, errno, "cannot make a socket: %s", strerror(errno));
 	err = dial(connection);
