@@ -164,6 +164,11 @@ struct xr_faults {
 	uint32_t reorder_ppm;
 };
 
+enum xr_mr_source {
+	XR_MR_CLIENT_MEMORY,
+	XR_MR_NULL, /* It reads as zeroes, and discards what is written. Only its lkey works. */
+};
+
 struct xr_mr_request {
 	uint64_t addr;
 	uint64_t length; /* UINT64_MAX from address 0 for an implicit on-demand region. */
@@ -171,7 +176,7 @@ struct xr_mr_request {
 	uint32_t pd;
 	uint32_t access;
 	uint32_t handle; /* To change one; the other fields are then all given anew. */
-	uint32_t reserved;
+	uint32_t source; /* enum xr_mr_source */
 };
 
 struct xr_cq_request {

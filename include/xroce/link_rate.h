@@ -5,6 +5,8 @@
 
 #include <stdint.h>
 
+#define XR_UNKNOWN_SPEED_MBPS 10000
+
 struct xr_link_rate {
 	uint32_t up_to_mbps;
 	uint8_t width; /* As ibv_port_attr's active_width and active_speed. */
@@ -12,11 +14,10 @@ struct xr_link_rate {
 	const char *text; /* As the port's file `rate`. */
 };
 
-/* The slowest rate that reaches `mbps`. An unknown speed, 0, counts as 10 Gb/s. */
+/* The slowest rate that reaches `mbps`. 0 stands for an unknown speed. */
 static inline const struct xr_link_rate *xr_link_rate(uint32_t mbps)
 {
 	static const struct xr_link_rate rates[] = {
-		{ 0, 1, 4, "10 Gb/sec (1X QDR)" },
 		{ 2500, 1, 1, "2.5 Gb/sec (1X SDR)" },
 		{ 5000, 1, 2, "5 Gb/sec (1X DDR)" },
 		{ 10000, 1, 4, "10 Gb/sec (1X QDR)" },
@@ -30,7 +31,7 @@ static inline const struct xr_link_rate *xr_link_rate(uint32_t mbps)
 	};
 	const struct xr_link_rate *rate = rates;
 
-	while (rate->up_to_mbps < mbps)
+	while (rate->up_to_mbps < (mbps ?: XR_UNKNOWN_SPEED_MBPS))
 		rate++;
 	return rate;
 }

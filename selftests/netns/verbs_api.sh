@@ -42,18 +42,24 @@ test_program_built_with_address_sanitizer() {
 }
 
 test_every_verb_of_libibverbs_is_exported() {
-	local real
+	local real shared
 
 	need objdump
 	real=$(ldd "$(command -v verbs_api)" | awk '/libibverbs/ { print $3 }')
-	# Versions after 1.14 are newer than the library, and land in libibverbs.
-	expect_equal "$(versioned_symbols "$BUILD/lib/libxroce.so")" \
-		"$(versioned_symbols "$real" | grep -E '_1\.([0-9]|1[0-4]) ')" "the list of symbols"
+	# Each of the two libraries may have versions that are newer than the other knows.
+	shared=$(comm -12 <(symbol_versions "$real") <(symbol_versions "$BUILD/lib/libxroce.so"))
+	expect_match "$shared" '^IBVERBS_1\.14 $'
+	expect_equal "$(versioned_symbols "$BUILD/lib/libxroce.so" | grep -F "$shared")" \
+		"$(versioned_symbols "$real" | grep -F "$shared")" "the list of symbols"
 	expect_equal "$(objdump -p "$BUILD/lib/libxroce.so" | awk '/NEEDED/ { print $2 }')" libc.so.6
 }
 
 versioned_symbols() {
 	objdump -T "$1" | awk '/\.text/ && $(NF - 1) ~ /^IBVERBS_1/ { print $(NF - 1), $NF }' | sort
+}
+
+symbol_versions() {
+	versioned_symbols "$1" | sed 's/ .*/ /' | sort -u
 }
 
 test_dlopen_keeps_the_callers_runpath() {
@@ -106,7 +112,8 @@ test_explanations() {
 	expect_match "$(explained objects_in_use_are_busy)" 'ibv_destroy_cq: .* still used by the QP with'
 	expect_match "$(explained registration_checks_the_pages)" 'ibv_reg_mr: .* not all writable'
 	expect_match "$(explained destroying_waits_for_acknowledgements)" 'are acknowledged, and 1 are'
-	expect_match "$(explained missing_verbs_say_so)" 'ibv_alloc_dm: .*EOPNOTSUPP'
+	expect_match "$(explained missing_verbs_say_so)" 'ibv_reg_dmabuf_mr: .*EOPNOTSUPP'
+	expect_match "$(explained missing_verbs_say_so)" 'ibv_query_ece: .*EOPNOTSUPP'
 	expect_match "$(explained exit_at_an_error)" '^xroce: .*QP 0x'
 	OUTPUT=$(explained exit_without_tidying)
 	expect_match "$OUTPUT" "2 QPs were never destroyed.* $(sed -n 's/^QP //p' <<<"$OUTPUT")"

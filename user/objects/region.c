@@ -47,6 +47,9 @@ static int check_mr(struct context *context, const struct xr_mr_request *request
 	if (access & ~REGION_ACCESS)
 		return refuse(core, EINVAL, "access flags 0x%x are unknown",
 			      access & ~REGION_ACCESS);
+	if (request->source != XR_MR_CLIENT_MEMORY &&
+	    (request->source != XR_MR_NULL || request->addr || access != IBV_ACCESS_LOCAL_WRITE))
+		return refuse(core, EINVAL, "a null region has no address, and only local access");
 	if (access & XR_ACCESS_FLUSH_PERSISTENT)
 		return refuse(core, EOPNOTSUPP, "the device cannot flush to persistent memory");
 	if ((access & REMOTE_CHANGES) && !(access & IBV_ACCESS_LOCAL_WRITE))
@@ -67,7 +70,7 @@ static int check_mr(struct context *context, const struct xr_mr_request *request
 static void set_range(struct region *mr, const struct xr_mr_request *request)
 {
 	mr->access = request->access & REGION_ACCESS;
-	mr->space = mr->object.context->client->space;
+	mr->space = request->source == XR_MR_NULL ? NULL : mr->object.context->client->space;
 	mr->addr = request->addr;
 	mr->iova = request->access & IBV_ACCESS_ZERO_BASED ? 0 : request->iova;
 	mr->length = request->length;

@@ -139,6 +139,19 @@ int post(struct rig *rig, enum ibv_wr_opcode opcode, struct ibv_sge sge, size_t 
 	return err;
 }
 
+enum ibv_wc_status post_remote(struct ibv_qp *qp, enum ibv_wr_opcode opcode, struct ibv_sge sge,
+			       uint64_t remote_addr, uint32_t rkey)
+{
+	struct ibv_send_wr *bad, wr = { .sg_list = &sge,
+					.num_sge = 1,
+					.opcode = opcode,
+					.send_flags = IBV_SEND_SIGNALED,
+					.wr.rdma = { remote_addr, rkey } };
+
+	check(!ibv_post_send(qp, &wr, &bad));
+	return next_completion(qp->send_cq).status;
+}
+
 int post_receive(struct ibv_qp *qp, struct ibv_sge sge, uint64_t wr_id)
 {
 	struct ibv_recv_wr wr = { .wr_id = wr_id, .sg_list = &sge, .num_sge = 1 };

@@ -42,7 +42,7 @@ struct test_case {
 
 /* Each ends with an entry that has no name. */
 extern const struct test_case object_cases[], queue_cases[], process_cases[], library_cases[];
-extern const struct test_case conformance_cases[];
+extern const struct test_case conformance_cases[], newer_verb_cases[];
 extern const struct test_case scripted_cases[]; /* Run only by name, since a script plays a part. */
 
 __attribute__((noreturn)) void fail_at(const char *what, const char *file, int line);
@@ -78,6 +78,9 @@ struct ibv_sge part(const struct rig *rig, size_t offset, uint32_t length);
 /* A signalled request; one that needs a remote address gets `remote` in the rig's region. */
 int post(struct rig *rig, enum ibv_wr_opcode opcode, struct ibv_sge sge, size_t remote,
 	 unsigned int flags);
+/* Posts to any QP, for any remote address and key, and returns the completion's status. */
+enum ibv_wc_status post_remote(struct ibv_qp *qp, enum ibv_wr_opcode opcode, struct ibv_sge sge,
+			       uint64_t remote_addr, uint32_t rkey);
 int post_receive(struct ibv_qp *qp, struct ibv_sge sge, uint64_t wr_id);
 
 struct ibv_wc next_completion(struct ibv_cq *cq);

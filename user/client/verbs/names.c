@@ -57,6 +57,7 @@ XR_EXPORT const char *ibv_event_type_str(enum ibv_event_type event)
 		[IBV_EVENT_CLIENT_REREGISTER] = "client reregistration",
 		[IBV_EVENT_GID_CHANGE] = "GID table change",
 		[IBV_EVENT_WQ_FATAL] = "WQ fatal",
+		[IBV_EVENT_WQ_FATAL + 1] = "Device link speed change", /* In newer headers. */
 	};
 
 	return NAME_OF(names, event);

@@ -4,6 +4,7 @@
 
 #include <xroce/link_rate.h>
 
+#include "client/verbs/core/newer_abi.h"
 #include "client/verbs/core/object.h"
 
 #undef ibv_query_port
@@ -21,6 +22,9 @@ enum {
 
 int ibv_query_gid_type(struct ibv_context *context, uint8_t port, unsigned int index,
 		       enum sysfs_gid_type *type);
+
+int query_port_speed(struct ibv_context *context, uint32_t port, uint64_t *speed)
+	EXPORTED_AS("ibv_query_port_speed");
 
 static int check_port(uint32_t port, const char *verb)
 {
@@ -66,6 +70,22 @@ XR_EXPORT int ibv_query_port(struct ibv_context *context, uint8_t port,
 {
 	return query_port(context, port, (struct ibv_port_attr *)attr,
 			  offsetof(struct ibv_port_attr, port_cap_flags2));
+}
+
+/* In units of 100 Mb/s. An unknown speed counts as in ibv_query_port. */
+int query_port_speed(struct ibv_context *context, uint32_t port, uint64_t *speed)
+{
+	const char *verb = "ibv_query_port_speed";
+	struct xr_reply reply;
+	int err =
+		check_port(port, verb) ?: context_query(context, verb, XR_OP_QUERY_DEVICE, &reply);
+
+	if (err)
+		return err;
+	*speed = 0;
+	if (reply.device.flags & XR_DEVICE_ACTIVE)
+		*speed = (reply.device.speed_mbps ?: XR_UNKNOWN_SPEED_MBPS) / 100;
+	return 0;
 }
 
 static struct ibv_gid_entry public_entry(const struct xr_gid_entry *gids, uint32_t index)

@@ -2,6 +2,7 @@
 /* The verbs that xroce lacks. Those that are newer than this library are left to libibverbs. */
 #include <dlfcn.h>
 
+#include "client/verbs/core/newer_abi.h"
 #include "client/verbs/core/object.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -50,16 +51,35 @@ XR_EXPORT struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, s
 	return refuse_null(__func__, EOPNOTSUPP, "dma-buf memory cannot be registered");
 }
 
-/* librdmacm tries both for every connection, so they are refused without a word. */
-XR_EXPORT int ibv_query_ece(struct ibv_qp *qp, struct ibv_ece *ece)
+int dm_export_dmabuf_fd(struct ibv_dm *dm) EXPORTED_AS("ibv_dm_export_dmabuf_fd");
+
+int dm_export_dmabuf_fd(struct ibv_dm *dm)
 {
+	explain_refusal("ibv_dm_export_dmabuf_fd", EOPNOTSUPP,
+			"only a kernel driver can make a dma-buf");
+	return -1;
+}
+
+/* librdmacm tries ECE for every connection and does without, so only other callers are told. */
+static int refuse_ece(const char *verb, const void *caller)
+{
+	Dl_info info;
+
+	if (explaining && !(dladdr(caller, &info) && strstr(info.dli_fname, "librdmacm")))
+		return refuse(verb, EOPNOTSUPP,
+			      "the device has no options to agree on with its peer");
 	errno = EOPNOTSUPP;
 	return EOPNOTSUPP;
 }
 
+XR_EXPORT int ibv_query_ece(struct ibv_qp *qp, struct ibv_ece *ece)
+{
+	return refuse_ece(__func__, __builtin_return_address(0));
+}
+
 XR_EXPORT int ibv_set_ece(struct ibv_qp *qp, struct ibv_ece *ece)
 {
-	return ibv_query_ece(qp, ece);
+	return refuse_ece(__func__, __builtin_return_address(0));
 }
 
 XR_EXPORT int ibv_resolve_eth_l2_from_gid(struct ibv_context *context, struct ibv_ah_attr *attr,
@@ -74,9 +94,23 @@ static struct ibv_dm *alloc_dm(struct ibv_context *context, struct ibv_alloc_dm_
 	return refuse_null("ibv_alloc_dm", EOPNOTSUPP, "the device has no memory of its own");
 }
 
-static struct ibv_mr *alloc_null_mr(struct ibv_pd *pd)
+static struct ibv_flow_action *create_flow_action_esp(struct ibv_context *context,
+						      struct ibv_flow_action_esp_attr *attr)
 {
-	return refuse_null("ibv_alloc_null_mr", EOPNOTSUPP, "null regions are not supported");
+	return refuse_null("ibv_create_flow_action_esp", EOPNOTSUPP,
+			   "IPsec offload is not supported");
+}
+
+static struct ibv_rwq_ind_table *create_rwq_ind_table(struct ibv_context *context,
+						      struct ibv_rwq_ind_table_init_attr *attr)
+{
+	return refuse_null("ibv_create_rwq_ind_table", EOPNOTSUPP, "RSS is not supported");
+}
+
+static int post_srq_ops(struct ibv_srq *srq, struct ibv_ops_wr *op, struct ibv_ops_wr **bad_op)
+{
+	*bad_op = op;
+	return refuse("ibv_post_srq_ops", EOPNOTSUPP, "tag matching is not supported");
 }
 
 static struct ibv_flow *create_flow(struct ibv_qp *qp, struct ibv_flow_attr *attr)
@@ -153,7 +187,9 @@ static void borrow_private_table(struct verbs_context *verbs)
 void unsupported_install(struct verbs_context *verbs)
 {
 	verbs->alloc_dm = alloc_dm;
-	verbs->alloc_null_mr = alloc_null_mr;
+	verbs->create_flow_action_esp = create_flow_action_esp;
+	verbs->create_rwq_ind_table = create_rwq_ind_table;
+	verbs->post_srq_ops = post_srq_ops;
 	verbs->ibv_create_flow = create_flow;
 	verbs->create_wq = create_wq;
 	verbs->create_counters = create_counters;

@@ -15,6 +15,7 @@ static const char *const kind_names[] = {
 	[XR_KIND_XRCD] = "XRC domain",
 	[XR_KIND_CHANNEL] = "completion channel",
 	[KIND_THREAD_DOMAIN] = "thread domain",
+	[KIND_DMA_HANDLE] = "DMA handle",
 };
 
 /* What the program calls an object's `number`. */

@@ -13,7 +13,10 @@
 #include "client/verbs/core/session.h"
 
 /* Kinds of object that exist only in the library. */
-#define KIND_THREAD_DOMAIN XR_KINDS
+enum {
+	KIND_THREAD_DOMAIN = XR_KINDS,
+	KIND_DMA_HANDLE,
+};
 
 /* The first member of each object. */
 struct object {

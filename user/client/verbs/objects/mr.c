@@ -99,44 +99,75 @@ static void mark_writable_region(const struct xr_mr_request *region)
 		memory_mark_written(region->addr, region->length);
 }
 
-static struct ibv_mr *register_region(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
-				      unsigned int access)
+static bool is_in_own_memory(const struct mr *mr)
+{
+	return mr->region.source == XR_MR_CLIENT_MEMORY;
+}
+
+static struct ibv_mr *publish(struct mr *mr, struct ibv_pd *pd)
+{
+	struct context *context = mr->object.context;
+
+	mr->ibv =
+		(struct ibv_mr){ .context = pd->context,
+				 .pd = pd,
+				 .length = mr->region.length,
+				 .handle = mr->object.handle,
+				 .lkey = mr->object.number,
+				 .rkey = mr->region.source == XR_MR_NULL ? 0 : mr->object.number };
+	if (is_in_own_memory(mr)) {
+		mr->ibv.addr = (void *)(uintptr_t)mr->region.addr;
+		mark_writable_region(&mr->region);
+		pthread_mutex_lock(&context->lock);
+		LIST_INSERT_HEAD(bucket_of(context, mr->object.number), mr, link);
+		pthread_mutex_unlock(&context->lock);
+	}
+	object_publish(&mr->object);
+	return &mr->ibv;
+}
+
+struct ibv_mr *mr_register(struct ibv_pd *pd, struct xr_mr_request region, struct object *also_used,
+			   const char *verb)
 {
 	struct xr_request request = { .op = XR_OP_CREATE_MR };
-	const char *verb = "ibv_reg_mr";
-	struct context *context;
 	struct mr *mr;
 
 	if (fault_due(XR_VERB_reg_mr))
 		return NULL;
-	if ((iova - (uintptr_t)addr) % getpagesize())
+	if ((region.iova - region.addr) % getpagesize())
 		return refuse_null(verb, EINVAL,
 				   "iova and addr must have the same offset in their pages");
-	mr = pd_new_object(pd, XR_KIND_MR, sizeof(*mr), &request.mr.pd, verb);
+	mr = pd_new_object(pd, XR_KIND_MR, sizeof(*mr), &region.pd, verb);
 	if (!mr)
 		return NULL;
-	context = mr->object.context;
-	request.mr.addr = (uintptr_t)addr;
-	request.mr.length = length == SIZE_MAX ? UINT64_MAX : length;
-	request.mr.iova = access & IBV_ACCESS_ZERO_BASED ? 0 : iova;
-	request.mr.access = access & ~IBV_ACCESS_OPTIONAL_RANGE;
-	if (check_region(context, &request.mr, verb) ||
+	if (region.length == SIZE_MAX)
+		region.length = UINT64_MAX;
+	if (region.access & IBV_ACCESS_ZERO_BASED)
+		region.iova = 0;
+	region.access &= ~IBV_ACCESS_OPTIONAL_RANGE;
+	request.mr = mr->region = region;
+	if ((also_used && object_use(&mr->object, also_used, verb)) ||
+	    (is_in_own_memory(mr) && check_region(mr->object.context, &region, verb)) ||
 	    object_create(&mr->object, &request, -1, NULL, verb))
 		return object_free(&mr->object);
-	mark_writable_region(&request.mr);
-	mr->region = request.mr;
-	mr->ibv = (struct ibv_mr){ .context = pd->context,
-				   .pd = pd,
-				   .addr = addr,
-				   .length = length,
-				   .handle = mr->object.handle,
-				   .lkey = mr->object.number,
-				   .rkey = mr->object.number };
-	pthread_mutex_lock(&context->lock);
-	LIST_INSERT_HEAD(bucket_of(context, mr->object.number), mr, link);
-	pthread_mutex_unlock(&context->lock);
-	object_publish(&mr->object);
-	return &mr->ibv;
+	return publish(mr, pd);
+}
+
+static struct ibv_mr *register_region(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
+				      unsigned int access)
+{
+	const struct xr_mr_request region = { (uintptr_t)addr, length, iova, .access = access };
+
+	return mr_register(pd, region, NULL, "ibv_reg_mr");
+}
+
+static struct ibv_mr *alloc_null_mr(struct ibv_pd *pd)
+{
+	const struct xr_mr_request region = { .length = UINT64_MAX,
+					      .access = IBV_ACCESS_LOCAL_WRITE,
+					      .source = XR_MR_NULL };
+
+	return mr_register(pd, region, NULL, "ibv_alloc_null_mr");
 }
 
 XR_EXPORT struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *addr, size_t length, int access)
@@ -196,8 +227,11 @@ static int change_region(struct mr *mr, struct ibv_pd *pd, const struct xr_mr_re
 }
 
 /* The mistakes that libibverbs finds itself, before it asks any device. */
-static const char *find_input_error(int flags, const void *addr, size_t length, int access)
+static const char *find_input_error(const struct mr *mr, int flags, const void *addr, size_t length,
+				    int access)
 {
+	if (!is_in_own_memory(mr))
+		return "only a region of the program's own memory can be changed";
 	if (flags & ~IBV_REREG_MR_FLAGS_SUPPORTED)
 		return "flags has unknown bits";
 	if ((flags & IBV_REREG_MR_CHANGE_TRANSLATION) && (!addr || !length))
@@ -210,8 +244,8 @@ static const char *find_input_error(int flags, const void *addr, size_t length, 
 XR_EXPORT int ibv_rereg_mr(struct ibv_mr *ibv, int flags, struct ibv_pd *pd, void *addr,
 			   size_t length, int access)
 {
-	const char *mistake = find_input_error(flags, addr, length, access);
 	struct mr *mr = to_mr(ibv);
+	const char *mistake = find_input_error(mr, flags, addr, length, access);
 	struct xr_mr_request region = mr->region;
 
 	if (mistake) {
@@ -252,7 +286,7 @@ XR_EXPORT int ibv_dereg_mr(struct ibv_mr *ibv)
 
 	if (err)
 		return err;
-	if (!object_is_inherited(&mr->object)) {
+	if (!object_is_inherited(&mr->object) && is_in_own_memory(mr)) {
 		pthread_mutex_lock(&mr->object.context->lock);
 		LIST_REMOVE(mr, link);
 		release_memory(mr, &reply.data_cqs);
@@ -328,5 +362,6 @@ void mr_install(struct verbs_context *verbs)
 {
 	verbs->context.ops.alloc_mw = alloc_mw;
 	verbs->context.ops.dealloc_mw = dealloc_mw;
+	verbs->alloc_null_mr = alloc_null_mr;
 	verbs->advise_mr = advise_mr;
 }

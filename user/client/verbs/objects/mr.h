@@ -19,6 +19,13 @@ struct region_view {
 	uint32_t epoch; /* The copy is valid while this is the region_epoch. */
 };
 
+/*
+ * Registers a region as the program gave it, in `pd`. It keeps `also_used`, which may be NULL, from
+ * being destroyed. Returns NULL with an errno that has been explained.
+ */
+struct ibv_mr *mr_register(struct ibv_pd *pd, struct xr_mr_request region, struct object *also_used,
+			   const char *verb);
+
 /* Looks `key` up for a QP of the PD with handle `pd`. */
 void region_look_up(struct context *context, uint32_t key, uint32_t pd, struct region_view *view);
 
