@@ -99,7 +99,7 @@ test_warns_of_a_setuid_program() {
 
 test_program_built_with_asan() {
 	need cc
-	cc -D_GNU_SOURCE -fsanitize=address "$TOP"/selftests/programs/mistakes/*.c -libverbs -o sanitized
+	cc -D_GNU_SOURCE -fsanitize=address "$TOP"/selftests/programs/{mistakes,common}/*.c -libverbs -o sanitized
 	xroce run ./sanitized none
 	expect_counter here rdma_recvs -eq 1
 }
