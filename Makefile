@@ -23,7 +23,7 @@ objects = $(patsubst %.c,$(BUILD)/$(or $(2),obj)/%.o,$(1))
 CORE_SOURCES := $(call sources,user/base user/wire user/objects user/transport user/cm user/engine)
 PORT_SOURCES := $(call sources,user/os user/netlink user/port)
 DAEMON_SOURCES := $(call sources,user/daemon)
-XROCED_SOURCES := $(CORE_SOURCES) $(PORT_SOURCES) $(DAEMON_SOURCES)
+XROCED_SOURCES := $(CORE_SOURCES) $(PORT_SOURCES) $(DAEMON_SOURCES) user/ipc/rendezvous.c
 SESSION_SOURCES := $(call sources,user/ipc)
 CLIENT_SOURCES := $(call sources,user/client) $(SESSION_SOURCES)
 COMMAND_SOURCES := $(call sources,tools/xroce) $(SESSION_SOURCES)
@@ -55,7 +55,7 @@ $(SKELETON): $(BUILD)/bpf/xroce.bpf.o
 # -MMD leaves out system headers, which the generated skeleton counts as.
 $(call objects,$(PORT_SOURCES)): $(SKELETON)
 
-$(call objects,$(XROCED_SOURCES)): COMPILE += $(LTO)
+$(call objects,$(filter-out $(SESSION_SOURCES),$(XROCED_SOURCES))): COMPILE += $(LTO)
 
 $(BUILD)/bin/xroced: $(call objects,$(XROCED_SOURCES))
 	@mkdir -p $(@D)

@@ -2,6 +2,8 @@
 /*
  * Where clients find the engine: DIRECTORY/net-COOKIE.sock, after the network namespace's cookie.
  * Beside it are the engine's lock (.lock) and its files of /sys and /dev (.sys).
+ *
+ * user/ipc/rendezvous.c has the functions. They return 0 or a negative errno.
  */
 #ifndef XROCE_RENDEZVOUS_H
 #define XROCE_RENDEZVOUS_H
@@ -16,7 +18,11 @@
 #include <unistd.h>
 
 #define XR_SYSTEM_DIRECTORY "/run/xroce"
-#define XR_USER_DIRECTORY "/tmp/xroce-%u"
+/* Names a directory to use in place of that one, and of /tmp as the home of users' directories. */
+#define XR_ENV_RUNTIME_DIR "XROCE_RUNTIME_DIR"
+
+/* As sun_path. */
+#define XR_PATH_SIZE 108
 
 /* The system's engine serves interfaces; a user's has the local-only device. */
 enum xr_scope {
@@ -26,57 +32,29 @@ enum xr_scope {
 
 struct xr_place {
 	unsigned long long cookie;
-	char directory[32];
-	char socket[80];
-	char lock[80];
-	char sysfs[80];
+	char directory[XR_PATH_SIZE];
+	char socket[XR_PATH_SIZE];
+	char lock[XR_PATH_SIZE];
+	char sysfs[XR_PATH_SIZE];
 };
 
-/* Raw system calls keep other preloaded libraries out of it. Returns 0 or a negative errno. */
-static inline int xr_place_find(enum xr_scope scope, struct xr_place *place)
-{
-	unsigned long long cookie = 0;
-	socklen_t size = sizeof(cookie);
-	long probe = syscall(SYS_socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	int err = 0;
+/*
+ * Where the engine is, or else where a new one would be. It makes only raw system calls, which keep
+ * other preloaded libraries out of it. xr_place_error() words a failure.
+ */
+int xr_place_find(enum xr_scope scope, struct xr_place *place);
+const char *xr_place_error(int err);
 
-	if (probe < 0)
-		return -errno;
-	if (syscall(SYS_getsockopt, probe, SOL_SOCKET, SO_NETNS_COOKIE, &cookie, &size))
-		err = -errno;
-	syscall(SYS_close, probe);
+/* The effective user as the parent of this user namespace knows it. */
+uid_t xr_outer_uid(void);
 
-	place->cookie = cookie;
-	if (scope == XR_SCOPE_SYSTEM)
-		snprintf(place->directory, sizeof(place->directory), XR_SYSTEM_DIRECTORY);
-	else
-		snprintf(place->directory, sizeof(place->directory), XR_USER_DIRECTORY, geteuid());
-	snprintf(place->socket, sizeof(place->socket), "%s/net-%llu.sock", place->directory,
-		 cookie);
-	snprintf(place->lock, sizeof(place->lock), "%s/net-%llu.lock", place->directory, cookie);
-	snprintf(place->sysfs, sizeof(place->sysfs), "%s/net-%llu.sys", place->directory, cookie);
-	return err;
-}
+/* Whether this user may own the directory of, or run, an engine that gets this program's memory. */
+bool xr_owner_is_trusted(enum xr_scope scope, uid_t owner);
 
 /* Whether nobody else could have put a socket in the directory that lstat described. */
-static inline bool xr_directory_is_safe(enum xr_scope scope, const struct stat *status)
-{
-	if (!S_ISDIR(status->st_mode))
-		return false;
-	if (scope == XR_SCOPE_SYSTEM)
-		return status->st_uid == 0 && !(status->st_mode & 022);
-	return status->st_uid == geteuid() && !(status->st_mode & 077);
-}
+bool xr_directory_is_safe(enum xr_scope scope, const struct stat *status);
 
-/* Returns 0 once it exists and is safe, -EPERM if it is not safe, or another negative errno. */
-static inline int xr_directory_make(enum xr_scope scope, const char *directory)
-{
-	struct stat status;
-
-	if ((mkdir(directory, scope == XR_SCOPE_SYSTEM ? 0755 : 0700) && errno != EEXIST) ||
-	    lstat(directory, &status))
-		return -errno;
-	return xr_directory_is_safe(scope, &status) ? 0 : -EPERM;
-}
+/* Returns 0 once it exists and is safe, and -EPERM if it is not safe. */
+int xr_directory_make(enum xr_scope scope, const char *directory);
 
 #endif

@@ -63,8 +63,7 @@ test_a_bridge_is_slow_and_a_tiny_mtu_useless() {
 	expect_match "$OUTPUT" '^PROBLEM +mtu +300 is too small'
 }
 
-test_unsafe_socket_directory() {
-	mkdir -m 777 "/tmp/xroce-$EUID"
-	expect_failure '^PROBLEM +engine' xroce doctor
-	expect_match "$OUTPUT" "fix: +/tmp/xroce-$EUID .*remove it"
+test_unusable_runtime_directory() {
+	expect_failure '^PROBLEM +engine' env XROCE_RUNTIME_DIR=relative xroce doctor
+	expect_match "$OUTPUT" "fix: +XROCE_RUNTIME_DIR must be an absolute path"
 }

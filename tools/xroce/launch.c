@@ -24,7 +24,7 @@ enum {
 };
 
 struct path {
-	char chars[sizeof(((struct xr_place *)0)->socket) + 8];
+	char chars[XR_PATH_SIZE + 16];
 };
 
 static struct path lock_path;
@@ -36,8 +36,7 @@ static struct xr_place find_place(enum xr_scope scope)
 	int err = xr_place_find(scope, &place);
 
 	if (err)
-		fail("cannot identify the network namespace: %s; xroce needs Linux 5.14 or later",
-		     strerror(-err));
+		fail("%s", xr_place_error(err));
 	return place;
 }
 
@@ -60,7 +59,9 @@ static void make_directory(enum xr_scope scope, const char *directory)
 		fail("%s has the wrong owner or mode for the engine's socket; remove it",
 		     directory);
 	if (err)
-		fail("cannot make %s, for the engine's socket: %s", directory, strerror(-err));
+		fail("cannot make %s, for the engine's socket: %s; set " XR_ENV_RUNTIME_DIR
+		     " to a directory that you can write to",
+		     directory, strerror(-err));
 }
 
 /* The holder unlinks the file, so a lock counts only if its file is still linked. */

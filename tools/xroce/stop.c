@@ -10,7 +10,7 @@ static bool stop_scope(enum xr_scope scope)
 	struct xr_connection session;
 	int err = xr_connect_scope(&session, scope);
 
-	/* In a user namespace the system's directory belongs to a stranger. */
+	/* A named runtime directory may be the user's own, and then has no system engine. */
 	if (err == -ENOENT || (err == -EPERM && scope == XR_SCOPE_SYSTEM))
 		return false;
 	if (err)
@@ -27,7 +27,7 @@ static int stop_main(int argc, char **argv)
 	limit_operands(argc, argv, 0);
 	xr_keep_waiting = unresponsive_resume;
 	stopped = stop_scope(XR_SCOPE_USER);
-	if (!stopped || !geteuid())
+	if (!stopped || !xr_outer_uid())
 		stopped |= stop_scope(XR_SCOPE_SYSTEM);
 	if (!stopped)
 		notice("no engine is running in this network namespace");

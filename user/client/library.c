@@ -12,6 +12,7 @@
 
 #include "client/explain.h"
 #include "client/memory.h"
+#include "client/other_engines.h"
 
 uint32_t library_generation;
 
@@ -41,16 +42,37 @@ const char *library_path(void)
 	return dladdr(&library_generation, &info) ? info.dli_fname : "libxroce.so";
 }
 
+static atomic_bool holds_memory;
+
+/* Early, since a program that has dropped its rights can no longer open its own memory. */
+static void start_holding_memory(void)
+{
+	memory_hold();
+	holds_memory = true;
+}
+
+static void hold_memory(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, start_holding_memory);
+}
+
 static void enter_child(void)
 {
 	library_generation++;
-	memory_hold();
+	if (holds_memory)
+		memory_hold();
 }
 
+/* Loaded into every program, through /etc/ld.so.preload, it opens nothing until RDMA is used. */
 static void set_up(void)
 {
+	const char *preloaded = secure_getenv("LD_PRELOAD");
+
 	explain_set_up();
-	memory_hold();
+	if (preloaded && strstr(preloaded, "libxroce"))
+		hold_memory();
 	pthread_atfork(NULL, NULL, enter_child);
 }
 
@@ -145,6 +167,15 @@ static int start_engine(const char *verb)
 	return 0;
 }
 
+static void explain_other_engines(const struct xr_connection *connection)
+{
+	static atomic_bool done;
+	char text[2 * XR_TEXT_SIZE];
+
+	if (!atomic_exchange(&done, true) && other_engines_describe(connection, text))
+		explain("%s", text);
+}
+
 int library_connect(struct xr_connection *connection, const char *verb)
 {
 	int err;
@@ -152,6 +183,7 @@ int library_connect(struct xr_connection *connection, const char *verb)
 	if (library_is_inert())
 		return refuse(verb, ENOSYS, "xroce serves no setuid program");
 	library_start();
+	hold_memory();
 	err = -xr_connect(connection);
 	if (err == ENOENT) {
 		err = start_engine(verb);
@@ -159,10 +191,12 @@ int library_connect(struct xr_connection *connection, const char *verb)
 			return err;
 		err = -xr_connect(connection);
 	}
+	if (!err && explaining)
+		explain_other_engines(connection);
 	if (!err)
 		return 0;
 	/* No errno could lead the user to these causes, so they are told even without --explain. */
-	if (!explaining && (err == EPROTO || err == EPERM))
+	if (!explaining && (err == EPROTO || err == EPERM || err == EINVAL || err == ENAMETOOLONG))
 		explain("%s", connection->why);
 	return refuse(verb, err == ENOENT ? ENODEV : err, "%s", connection->why);
 }

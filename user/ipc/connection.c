@@ -170,9 +170,10 @@ static int check_directory(struct xr_connection *connection)
 		return fail(connection->why, errno, "%s: %s", directory, strerror(errno));
 	}
 	if (!xr_directory_is_safe(connection->scope, &status))
-		return fail(connection->why, EPERM,
-			    "%s is not a directory that only %s can write to; remove it", directory,
-			    connection->scope == XR_SCOPE_SYSTEM ? "root" : "you");
+		return fail(
+			connection->why, EPERM,
+			"%s is not a directory that only %s can write to; remove it, or set " XR_ENV_RUNTIME_DIR,
+			directory, connection->scope == XR_SCOPE_SYSTEM ? "root" : "you");
 	return 0;
 }
 
@@ -201,7 +202,7 @@ static int dial(struct xr_connection *connection)
 	if (result ||
 	    syscall(SYS_getsockopt, connection->fd, SOL_SOCKET, SO_PEERCRED, &peer, &size))
 		return fail(connection->why, errno, "%s: %s", path, strerror(errno));
-	if (peer.uid != 0 && peer.uid != geteuid())
+	if (!xr_owner_is_trusted(connection->scope, peer.uid))
 		return fail(connection->why, EPERM,
 			    "%s is served by user %u, who is neither root nor you", path, peer.uid);
 	connection->listener = peer.pid;
@@ -262,8 +263,7 @@ int xr_connect_scope(struct xr_connection *connection, enum xr_scope scope)
 	*connection = (struct xr_connection){ .fd = -1, .scope = scope };
 	err = xr_place_find(scope, &connection->place);
 	if (err)
-		return fail(connection->why, -err, "cannot identify the network namespace: %s",
-			    strerror(-err));
+		return fail(connection->why, -err, "%s", xr_place_error(err));
 	err = check_directory(connection);
 	if (err)
 		return err;
@@ -322,7 +322,7 @@ int xr_connect(struct xr_connection *connection)
 			"the engine that served this program's devices has stopped; start it again");
 	}
 	user_err = xr_connect_scope(&user, XR_SCOPE_USER);
-	/* In a user namespace the system's directory has a stranger for owner: it is not ours. */
+	/* A named directory that is the user's own is no place for the system's engine. */
 	if (user_err == -ENOENT && system_err != -ENOENT && system_err != -EPERM)
 		return system_err;
 	*connection = user;

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 
 #include "client/explain.h"
+#include "client/other_engines.h"
 
 #define NO_RESPONSE(name)  \
 	{                  \
@@ -138,9 +139,32 @@ static const char *name_of(enum rdma_cm_event_type event)
 	return event < ARRAY_SIZE(names) && names[event] ? names[event] : "?";
 }
 
+static bool found_no_listener(const struct ucma_abi_event_resp *event)
+{
+	enum {
+		REJECTED_FOR_SERVICE = 8,
+		SIDR_UNSUPPORTED = 1
+	};
+
+	return (event->event == RDMA_CM_EVENT_REJECTED && event->status == REJECTED_FOR_SERVICE) ||
+	       (event->event == RDMA_CM_EVENT_UNREACHABLE && event->status == SIDR_UNSUPPORTED);
+}
+
+/* An engine knows only its own listeners, and the server may be using another on this machine. */
+static void explain_event(const struct call *call)
+{
+	const struct xr_connection *engine = &call->channel->session->connection;
+	const struct ucma_abi_event_resp *event = &call->reply.event;
+	char text[2 * XR_TEXT_SIZE];
+
+	if (!(engine->flags & XR_ENGINE_LOCAL_ONLY) || !found_no_listener(event) ||
+	    !other_engines_describe(engine, text))
+		snprintf(text, sizeof(text), "%.*s", XR_TEXT_SIZE, call->reply.note);
+	explain("RDMA_CM_EVENT_%s, status %d: %s", name_of(event->event), (int)event->status, text);
+}
+
 static int get_event(struct call *call)
 {
-	const struct ucma_abi_event_resp *event = &call->reply.event;
 	const ino_t inode = call->channel->inode;
 	int err;
 
@@ -155,8 +179,7 @@ static int get_event(struct call *call)
 		err = exchange(call);
 	} while (err == EAGAIN);
 	if (!err && explaining && call->reply.note[0])
-		explain("RDMA_CM_EVENT_%s, status %d: %.*s", name_of(event->event),
-			(int)event->status, XR_TEXT_SIZE, call->reply.note);
+		explain_event(call);
 	return err;
 }
 

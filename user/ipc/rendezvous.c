@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Chooses the runtime directory, and decides whom to trust in it. */
+#include <xroce/rendezvous.h>
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+	/* A gap in the names xroce-UID, xroce-UID.1, ... ends the search only after this many. */
+	NAMES_ALWAYS_TRIED = 3,
+};
+
+/* Gives "" for a file that cannot be read. */
+static void read_text(const char *path, char *text, size_t size)
+{
+	const long fd = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+	const long length = fd < 0 ? 0 : syscall(SYS_read, fd, text, size - 1);
+
+	text[length > 0 ? length : 0] = '\0';
+	if (fd >= 0)
+		syscall(SYS_close, fd);
+}
+
+struct user_namespace {
+	uid_t outer_uid;
+	bool hides_root; /* The parent namespace's root has no id here. */
+};
+
+/* Without /proc it is taken for the first namespace. */
+static struct user_namespace user_namespace(void)
+{
+	const uid_t self = geteuid();
+	struct user_namespace found = { self, false };
+	bool has_root = false;
+	char map[512], *at = map;
+
+	read_text("/proc/self/uid_map", map, sizeof(map));
+	for (;;) {
+		const unsigned long inner = strtoul(at, &at, 10);
+		const unsigned long outer = strtoul(at, &at, 10);
+		const unsigned long count = strtoul(at, &at, 10);
+
+		if (!count)
+			break;
+		if (self >= inner && self - inner < count)
+			found.outer_uid = outer + (self - inner);
+		if (!outer)
+			has_root = true;
+	}
+	found.hides_root = map[0] && !has_root;
+	return found;
+}
+
+uid_t xr_outer_uid(void)
+{
+	return user_namespace().outer_uid;
+}
+
+/* Where root has no id, the kernel shows it as the overflow user, as it does every stranger. */
+static bool may_be_root(uid_t uid)
+{
+	char overflow[16];
+
+	if (!user_namespace().hides_root)
+		return false;
+	read_text("/proc/sys/kernel/overflowuid", overflow, sizeof(overflow));
+	return overflow[0] && uid == strtoul(overflow, NULL, 10);
+}
+
+/* The system's directory is one that only root can make, or one that the user has named. */
+bool xr_owner_is_trusted(enum xr_scope scope, uid_t owner)
+{
+	return owner == 0 || owner == geteuid() || (scope == XR_SCOPE_SYSTEM && may_be_root(owner));
+}
+
+bool xr_directory_is_safe(enum xr_scope scope, const struct stat *status)
+{
+	if (!S_ISDIR(status->st_mode))
+		return false;
+	if (scope == XR_SCOPE_USER)
+		return status->st_uid == geteuid() && !(status->st_mode & 077);
+	return !(status->st_mode & 022) && (status->st_uid == 0 || may_be_root(status->st_uid));
+}
+
+static int status_of(const char *path, struct stat *status)
+{
+	return syscall(SYS_newfstatat, AT_FDCWD, path, status, AT_SYMLINK_NOFOLLOW) ? -errno : 0;
+}
+
+static bool is_writable(const char *directory)
+{
+	return !syscall(SYS_faccessat, AT_FDCWD, directory, W_OK | X_OK) || errno == ENOMEM;
+}
+
+static bool name_file(char path[XR_PATH_SIZE], const struct xr_place *place, const char *suffix)
+{
+	return (size_t)snprintf(path, XR_PATH_SIZE, "%s/net-%llu.%s", place->directory,
+				place->cookie, suffix) < XR_PATH_SIZE;
+}
+
+/* Returns whether the paths in place->directory fit. */
+static bool name_files(struct xr_place *place)
+{
+	return name_file(place->socket, place, "sock") && name_file(place->lock, place, "lock") &&
+	       name_file(place->sysfs, place, "sys");
+}
+
+static bool name_user_directory(struct xr_place *place, const char *base, uid_t uid,
+				unsigned int attempt)
+{
+	/* A precision of 0 prints nothing for the value 0. */
+	return (size_t)snprintf(place->directory, sizeof(place->directory), "%s/xroce-%u%s%.0u",
+				base, uid, attempt ? "." : "",
+				attempt) < sizeof(place->directory) &&
+	       name_files(place);
+}
+
+enum candidate {
+	HAS_ENGINE,
+	USABLE,
+	ABSENT,
+	UNUSABLE,
+};
+
+static enum candidate examine(const struct xr_place *place)
+{
+	struct stat status;
+	int err = status_of(place->directory, &status);
+
+	/* Only a directory that is there and is not ours makes the search go on. */
+	if (err)
+		return ABSENT;
+	if (!xr_directory_is_safe(XR_SCOPE_USER, &status))
+		return UNUSABLE;
+	/* To a user without an id here, a stranger's directory looks like its own, but is shut. */
+	err = status_of(place->socket, &status);
+	if (!err)
+		return HAS_ENGINE;
+	return err != -EACCES && is_writable(place->directory) ? USABLE : UNUSABLE;
+}
+
+/*
+ * Any user can take a name in /tmp first, and /tmp may be read-only. So this takes the first of
+ * several directories that has an engine's socket, or else the first that is ours or can be made.
+ */
+static int find_user_directory(struct xr_place *place, const char *const bases[], size_t count)
+{
+	const uid_t uid = xr_outer_uid();
+	unsigned int best_attempt = 0;
+	const char *best = NULL;
+
+	for (const char *const *base = bases; base < bases + count; base++) {
+		for (unsigned int attempt = 0;
+		     *base && **base == '/' && name_user_directory(place, *base, uid, attempt);
+		     attempt++) {
+			const enum candidate candidate = examine(place);
+
+			if (candidate == HAS_ENGINE)
+				return 0;
+			if (!best &&
+			    (candidate == USABLE || (candidate == ABSENT && is_writable(*base)))) {
+				best = *base;
+				best_attempt = attempt;
+			}
+			if (candidate == ABSENT && attempt + 1 >= NAMES_ALWAYS_TRIED)
+				break;
+		}
+	}
+	/* If none will do, making the first one gives the error. */
+	return name_user_directory(place, best ?: bases[0], uid, best_attempt) ? 0 : -ENAMETOOLONG;
+}
+
+static int find_cookie(unsigned long long *cookie)
+{
+	const long probe = syscall(SYS_socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	socklen_t size = sizeof(*cookie);
+	int err = 0;
+
+	if (probe < 0)
+		return -errno;
+	if (syscall(SYS_getsockopt, probe, SOL_SOCKET, SO_NETNS_COOKIE, cookie, &size))
+		err = -errno;
+	syscall(SYS_close, probe);
+	return err;
+}
+
+static const char *named_directory(void)
+{
+	const char *named = secure_getenv(XR_ENV_RUNTIME_DIR);
+
+	return named && *named ? named : NULL;
+}
+
+int xr_place_find(enum xr_scope scope, struct xr_place *place)
+{
+	const char *const bases[] = { "/tmp", "/dev/shm", secure_getenv("XDG_RUNTIME_DIR"),
+				      secure_getenv("TMPDIR") };
+	const char *named = named_directory();
+	int err;
+
+	*place = (struct xr_place){ 0 };
+	err = find_cookie(&place->cookie);
+	if (err)
+		return err;
+	if (named && *named != '/')
+		return -EINVAL;
+	if (scope == XR_SCOPE_USER && named)
+		return find_user_directory(place, &named, 1);
+	if (scope == XR_SCOPE_USER)
+		return find_user_directory(place, bases, sizeof(bases) / sizeof(*bases));
+	snprintf(place->directory, sizeof(place->directory), "%s", named ?: XR_SYSTEM_DIRECTORY);
+	return name_files(place) ? 0 : -ENAMETOOLONG;
+}
+
+const char *xr_place_error(int err)
+{
+	switch (-err) {
+	case EINVAL:
+		return XR_ENV_RUNTIME_DIR " must be an absolute path";
+	case ENAMETOOLONG:
+		return XR_ENV_RUNTIME_DIR " is too long for a socket's path; use at most 60 bytes";
+	case ENOPROTOOPT:
+		return "cannot identify the network namespace; xroce needs Linux 5.14 or later";
+	default:
+		return strerror(-err);
+	}
+}
+
+int xr_directory_make(enum xr_scope scope, const char *directory)
+{
+	const char *named = named_directory();
+	struct stat status;
+
+	if (named && mkdir(named, 0755) && errno != EEXIST)
+		return -errno;
+	if ((mkdir(directory, scope == XR_SCOPE_SYSTEM ? 0755 : 0700) && errno != EEXIST) ||
+	    lstat(directory, &status))
+		return -errno;
+	return xr_directory_is_safe(scope, &status) ? 0 : -EPERM;
+}
