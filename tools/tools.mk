@@ -44,7 +44,12 @@ install: all
 	sed 's|@PREFIX@|$(PREFIX)|g' tools/package/xroced.service.in | \
 		install -D -m 644 /dev/stdin '$(DESTDIR)$(UNITDIR)/xroced.service'
 
+# Every program would complain of a library that is gone but still in /etc/ld.so.preload.
 uninstall:
+	if [ -z '$(DESTDIR)' ] && [ -e '$(PREFIX)/lib/xroce/libxroce.so' ] && \
+		grep -qsF "$$(realpath '$(PREFIX)/lib/xroce/libxroce.so')" /etc/ld.so.preload; then \
+		'$(PREFIX)/bin/xroce' disable; \
+	fi
 	rm -f $(foreach file,$(INSTALLED_PROGRAMS) $(INSTALLED_DATA),$(call installed_path,$(file))) \
 		'$(DESTDIR)$(UNITDIR)/xroced.service'
 	for own in lib/xroce share/doc/xroce/docs share/doc/xroce; do \

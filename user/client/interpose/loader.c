@@ -18,7 +18,9 @@ static const char *library_to_load(const char *file)
 	static const char wanted[] = "libibverbs.so";
 	const char *name = file ? basename(file) : "";
 
-	return strncmp(name, wanted, strlen(wanted)) != 0 ? file : library_path();
+	if (strncmp(name, wanted, strlen(wanted)) != 0 || library_is_inert())
+		return file;
+	return library_path();
 }
 
 XR_EXPORT void *wrap_dlopen(const char *file, int flags) __asm__("dlopen");
