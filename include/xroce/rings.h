@@ -75,7 +75,7 @@ enum {
 	XR_FLUSH_WHOLE_REGION = 1,
 };
 
-/* Beside enum ibv_send_flags: one SGE follows, and then a copy of the bytes it names. */
+/* A flag beyond enum ibv_send_flags: one SGE follows, and then a copy of the bytes it names. */
 #define XR_SEND_STAGED (1 << 7)
 #define XR_STAGED_BYTES 112
 

@@ -57,7 +57,7 @@ static struct xr_request request_for(unsigned int which, const struct parts *par
 	return requests[which];
 }
 
-/* All that a refusal must leave as it was. world_end() finds the leaks. */
+/* The state that a refused command must leave unchanged. world_end() finds the leaks. */
 struct footprint {
 	struct quota quota;
 	uint64_t objects;

@@ -8,7 +8,7 @@ static uint32_t window_new(struct peer *peer, enum ibv_mw_type type)
 	return peer->app->reply.created.number;
 }
 
-/* To 100 bytes, 1,000 into the region. Returns the new key. */
+/* Binds the window to 100 bytes at offset 1,000 of the region. Returns the new key. */
 static uint32_t bind_window(struct peer *peer, uint32_t key, uint32_t access,
 			    enum ibv_wc_status status)
 {

@@ -13,7 +13,7 @@ static struct {
 	struct program *programs[4];
 	struct id ids[RECENT];
 	unsigned int id_count;
-	struct message heard[RECENT]; /* By the peer. */
+	struct message heard[RECENT]; /* CM messages that the peer has received. */
 	unsigned int heard_count;
 } fixture;
 
