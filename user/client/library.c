@@ -11,7 +11,6 @@
 #include <sys/wait.h>
 
 #include "client/explain.h"
-#include "client/memory.h"
 #include "client/other_engines.h"
 
 uint32_t library_generation;
@@ -42,37 +41,14 @@ const char *library_path(void)
 	return dladdr(&library_generation, &info) ? info.dli_fname : "libxroce.so";
 }
 
-static atomic_bool holds_memory;
-
-/* Early, since a program that has dropped its rights can no longer open its own memory. */
-static void start_holding_memory(void)
-{
-	memory_hold();
-	holds_memory = true;
-}
-
-static void hold_memory(void)
-{
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-	pthread_once(&once, start_holding_memory);
-}
-
 static void enter_child(void)
 {
 	library_generation++;
-	if (holds_memory)
-		memory_hold();
 }
 
-/* Loaded into every program, through /etc/ld.so.preload, it opens nothing until RDMA is used. */
 static void set_up(void)
 {
-	const char *preloaded = secure_getenv("LD_PRELOAD");
-
 	explain_set_up();
-	if (preloaded && strstr(preloaded, "libxroce"))
-		hold_memory();
 	pthread_atfork(NULL, NULL, enter_child);
 }
 
@@ -183,7 +159,6 @@ int library_connect(struct xr_connection *connection, const char *verb)
 	if (library_is_inert())
 		return refuse(verb, ENOSYS, "xroce serves no setuid program");
 	library_start();
-	hold_memory();
 	err = -xr_connect(connection);
 	if (err == ENOENT) {
 		err = start_engine(verb);

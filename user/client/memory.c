@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
@@ -43,7 +44,7 @@ static bool still_held(void)
 	       status.st_ino == held_status.st_ino;
 }
 
-void memory_hold(void)
+static void memory_hold(void)
 {
 	int saved = errno;
 	int fd;
@@ -59,6 +60,34 @@ void memory_hold(void)
 	if (held_fd >= 0)
 		fstat(held_fd, &held_status);
 	errno = saved;
+}
+
+/* The inherited descriptor leads to the parent's memory. */
+static void hold_in_child(void)
+{
+	if (held_fd >= 0)
+		memory_hold();
+}
+
+/*
+ * Under `xroce run` the memory is opened at once, before the program can drop its rights. Loaded
+ * into every program, through /etc/ld.so.preload, the library opens nothing until RDMA is used.
+ */
+static void set_up(void)
+{
+	const char *preloaded = secure_getenv("LD_PRELOAD");
+
+	if (preloaded && strstr(preloaded, "libxroce"))
+		memory_hold();
+	library_on_fork(NULL, NULL, hold_in_child);
+}
+
+/* Another library's constructor may open a device before this one has run. */
+__attribute__((constructor)) static void memory_start(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, set_up);
 }
 
 /*
@@ -135,6 +164,7 @@ int memory_share(struct xr_connection *connection, const char *verb, bool *fast_
 	struct xr_reply reply;
 	int err;
 
+	memory_start();
 	hold_if_lost();
 	pthread_once(&once, place_guard);
 	request.memory.guard = (uintptr_t)guard;

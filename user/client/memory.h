@@ -5,12 +5,6 @@
 
 #include "ipc/connection.h"
 
-/*
- * Opens /proc/self/mem, which is harder once the program has changed its user. It runs at load,
- * and in the child of a fork, where it also drops the parent's descriptor.
- */
-void memory_hold(void);
-
 /* Gives the engine access. Returns 0, or a positive errno that has been explained. */
 int memory_share(struct xr_connection *connection, const char *verb, bool *fast_copy);
 
