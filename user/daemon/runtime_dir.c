@@ -60,8 +60,7 @@ int runtime_dir_lock(struct node *node, struct error_text *error)
 	int err = xr_place_find(scope, place);
 
 	if (err)
-		return error_set(error, err, "cannot identify the network namespace: %m%s",
-				 err == -ENOPROTOOPT ? "; xroce needs Linux 5.14 or later" : "");
+		return error_set(error, err, "%s", xr_place_error(err));
 	if (scope == XR_SCOPE_SYSTEM && geteuid())
 		return error_set(
 			error, -EPERM,
