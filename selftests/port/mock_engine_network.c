@@ -45,8 +45,8 @@ int do_link(struct mock_engine *self)
 		return err;
 	fputs(link.name, self->out);
 	print_mac(self->out, link.mac);
-	fprintf(self->out, " mtu %u up %d carrier %d queues %u speed %u vlan %u", link.mtu, link.up,
-		link.carrier, link.queues, link.speed, link.vlan_id);
+	fprintf(self->out, " mtu %u carrier %d queues %u speed %u vlan %u", link.mtu, link.carrier,
+		link.queues, link.speed, link.vlan_id);
 	return 0;
 }
 
@@ -57,10 +57,12 @@ int do_list(struct mock_engine *self)
 	int count = rtnl_list_addresses(self->rtnl, next_ifindex(self), &addresses);
 
 	for (int i = 0; i < count; i++) {
+		const struct gid gid = gid_from(addresses[i].ip.bytes);
+
 		print_ip(self->out, "", &addresses[i].ip);
 		if (addresses[i].vlan)
 			fprintf(self->out, " vlan %u", addresses[i].vlan_id);
-		fputs(addresses[i].link_local ? " link;" : ";", self->out);
+		fputs(gid_is_link_local(&gid) ? " link;" : ";", self->out);
 	}
 	free(addresses);
 	return count < 0 ? count : 0;
@@ -82,7 +84,8 @@ int do_route(struct mock_engine *self)
 		return err;
 	fputs(route.local ? "local" : link.name, self->out);
 	print_ip(self->out, " from ", &route.source);
-	print_ip(self->out, route.has_gateway ? " via " : " to ", &route.next_hop);
+	print_ip(self->out, ip_equal(&route.next_hop, &destination) ? " to " : " via ",
+		 &route.next_hop);
 	return 0;
 }
 

@@ -36,7 +36,8 @@ void doctor_find(enum verdict verdict, const char *topic, const char *format, ..
 	};
 	va_list arguments;
 
-	problems += verdict == PROBLEM;
+	if (verdict == PROBLEM)
+		problems++;
 	va_start(arguments, format);
 	print_line(words[verdict], topic, format, arguments);
 	va_end(arguments);

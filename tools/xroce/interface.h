@@ -7,8 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The kernel's enum netdev_xdp_act, which is newer than the oldest headers that xroce builds with.
- */
+/* The kernel's enum netdev_xdp_act, which older headers lack. */
 enum xdp_feature {
 	XDP_FEATURE_REDIRECT = 1 << 1,
 	XDP_FEATURE_ZERO_COPY = 1 << 3,

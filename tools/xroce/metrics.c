@@ -67,7 +67,8 @@ static void print_objects(const struct snapshot *snapshot)
 		size_t count = 0;
 
 		for (size_t i = 0; i < snapshot->record_count; i++)
-			count += snapshot->records[i].kind == kind;
+			if (snapshot->records[i].kind == kind)
+				count++;
 		printf("xroce_objects{kind=\"%s\"} %zu\n", kind_name(kind), count);
 	}
 }
@@ -80,7 +81,8 @@ static void print_processes(const struct snapshot *snapshot)
 	for (size_t i = 0; i < snapshot->record_count; i++) {
 		const struct xr_record *record = &snapshot->records[i];
 
-		qps += record->kind == XR_KIND_QP;
+		if (record->kind == XR_KIND_QP)
+			qps++;
 		if (i + 1 < snapshot->record_count && record[1].pid == record->pid)
 			continue;
 		printf("xroce_process_qps{pid=\"%u\"", record->pid);

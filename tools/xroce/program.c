@@ -72,7 +72,7 @@ static const char *privilege_obstacle(const char *path)
 	return NULL;
 }
 
-/* The loader has no interpreter either, and may be run by hand. Unlike a program, it has a name. */
+/* ld.so has no interpreter either, and may be run by hand. Unlike a program, it has a soname. */
 static bool has_soname(int fd, const ElfW(Phdr) * segment)
 {
 	ElfW(Dyn) entry;

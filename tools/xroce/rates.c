@@ -8,7 +8,7 @@
 #include "command.h"
 #include "names.h"
 
-/* A total that shrank was begun again. */
+/* A counter that went down has been reset, as when a QP number is reused. */
 static uint64_t growth(uint64_t before, uint64_t now)
 {
 	return now >= before ? now - before : now;

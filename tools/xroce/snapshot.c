@@ -34,7 +34,7 @@ void snapshot_take(struct snapshot *snapshot, struct xr_connection *session)
 	memset(snapshot, 0, sizeof(*snapshot));
 	session_call(session, &request, -1, &reply, NULL);
 	snapshot->driver = reply.counters.driver;
-	/* Devices come and go during a long session, so the greeting's list would not do. */
+	/* Devices come and go during a long session, so XR_OP_HELLO's list would not do. */
 	for (uint32_t index = 0; index < XR_MAX_DEVICES; index++)
 		if (query_device(session, index, &snapshot->devices[snapshot->device_count]))
 			snapshot->device_count++;

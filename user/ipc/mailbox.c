@@ -10,11 +10,12 @@
 
 enum {
 	/* In nanoseconds. */
-	PATIENCE = 100000,
+	MAX_YIELD_TIME = 100000,
 	LOST_SLICE = 1000000,
-	MAX_SLICE = 10000000, /* A longer absence is a debugger's, or the like. */
+	MAX_SLICE = 10000000, /* A longer wait is no time slice, but a stop in a debugger or the
+				 like. */
 	/* Lost slices then cost a twentieth of the time at most. */
-	SHUN_FACTOR = 20,
+	BACKOFF_FACTOR = 20,
 };
 
 int mailbox_create(struct mailbox *mailbox)
@@ -55,13 +56,13 @@ static void yield_for_reply(struct mailbox *mailbox, uint64_t start)
 {
 	uint64_t waited = 0;
 
-	while (mailbox->shared->state == XR_MAILBOX_ASKED && waited < PATIENCE) {
+	while (mailbox->shared->state == XR_MAILBOX_ASKED && waited < MAX_YIELD_TIME) {
 		syscall(SYS_sched_yield);
 		waited = now() - start;
 	}
 	if (waited > LOST_SLICE)
-		mailbox->shunned_until =
-			start + SHUN_FACTOR * (waited < MAX_SLICE ? waited : MAX_SLICE);
+		mailbox->backoff_until =
+			start + BACKOFF_FACTOR * (waited < MAX_SLICE ? waited : MAX_SLICE);
 }
 
 enum mailbox_outcome mailbox_ask(struct mailbox *mailbox, const struct xr_request *request,
@@ -73,7 +74,7 @@ enum mailbox_outcome mailbox_ask(struct mailbox *mailbox, const struct xr_reques
 	if (!shared || shared->state != XR_MAILBOX_OPEN)
 		return MAILBOX_NOT_POSTED;
 	start = now();
-	if (start < mailbox->shunned_until)
+	if (start < mailbox->backoff_until)
 		return MAILBOX_NOT_POSTED;
 	shared->request = *request;
 	if (!xr_mailbox_move(shared, XR_MAILBOX_OPEN, XR_MAILBOX_ASKED))

@@ -5,10 +5,10 @@
 
 #include <xroce/mailbox.h>
 
-/* A zeroed one takes no request. */
+/* All zero while there is no mailbox. */
 struct mailbox {
 	struct xr_mailbox *shared;
-	uint64_t shunned_until;
+	uint64_t backoff_until; /* A yield lost a time slice, so until then the socket is used. */
 };
 
 enum mailbox_outcome {

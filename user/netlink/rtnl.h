@@ -33,7 +33,6 @@ struct rtnl_link {
 	uint8_t mac[RTNL_MAC_SIZE];
 	bool ethernet;
 	bool loopback;
-	bool up;      /* Set up by the administrator. */
 	bool carrier; /* Up, and able to carry packets. */
 	bool xdp_native;
 };
@@ -44,7 +43,6 @@ struct rtnl_address {
 	uint32_t ifindex;
 	uint16_t vlan_id;
 	bool vlan; /* That interface is a VLAN on top of the one asked for. */
-	bool link_local;
 };
 
 struct rtnl_route {
@@ -54,7 +52,6 @@ struct rtnl_route {
 	uint32_t mtu;	       /* 0 unless the route has its own. */
 	uint8_t hop_limit;     /* Likewise. */
 	bool local;
-	bool has_gateway;
 };
 
 struct rtnl_neighbour {

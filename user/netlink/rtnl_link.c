@@ -69,7 +69,6 @@ static int parse_link(const struct nlmsghdr *message, void *data)
 	link->mtu = netlink_u32(link_attribute(message, IFLA_MTU));
 	link->ethernet = header->ifi_type == ARPHRD_ETHER;
 	link->loopback = header->ifi_flags & IFF_LOOPBACK;
-	link->up = header->ifi_flags & IFF_UP;
 	/* Not IFF_RUNNING, which can trail the carrier by a second. */
 	link->carrier = (header->ifi_flags & (IFF_LOWER_UP | IFF_DORMANT)) == IFF_LOWER_UP;
 	if (name)
@@ -102,8 +101,7 @@ static int add_driver_facts(struct rtnl *rtnl, struct rtnl_link *link)
 		channels.rx_count = rings.data;
 	}
 	link->queues = channels.rx_count + channels.combined_count;
-	/* A driver that will not say has one queue; a kernel that could not ask may say more later.
-	 */
+	/* Without an answer from the driver there is one queue. Other errors may pass. */
 	if (err == -ENOMEM)
 		return err;
 	if (!link->queues)
@@ -202,7 +200,6 @@ static int collect_address(const struct nlmsghdr *message, void *data)
 	memcpy(address.name, link->name, sizeof(address.name));
 	address.vlan = search->ifindex && link->vlan_parent == search->ifindex;
 	address.vlan_id = address.vlan ? link->vlan_id : 0;
-	address.link_local = header->ifa_family == AF_INET6 && header->ifa_scope == RT_SCOPE_LINK;
 	return netlink_append(&search->found, &address);
 }
 

@@ -41,7 +41,7 @@ int rtnl_monitor_open(struct rtnl_monitor **monitor)
 			return err;
 		}
 	}
-	/* A smaller buffer only overflows sooner. */
+	/* If this fails, the buffer only overflows sooner. */
 	setsockopt(mnl_socket_get_fd(rtnl->socket), SOL_SOCKET, SO_RCVBUF, &size, sizeof(size));
 	*monitor = (struct rtnl_monitor *)rtnl;
 	return 0;
@@ -69,7 +69,7 @@ static bool parse_event(const struct nlmsghdr *message, struct rtnl_event *event
 	case RTM_DELLINK:
 		event->change = RTNL_LINK;
 		event->ifindex = link->ifi_index;
-		/* A bridge says "deleted", in its own family, of a port that merely left it. */
+		/* A bridge sends RTM_DELLINK, as AF_BRIDGE, for a port that only left it. */
 		return link->ifi_family == AF_UNSPEC;
 	case RTM_NEWADDR:
 	case RTM_DELADDR:
@@ -102,7 +102,7 @@ static int report(const struct nlmsghdr *message, void *data)
 	return MNL_CB_OK;
 }
 
-/* Events from before the gap would undo what the listener is about to look up. */
+/* After an overflow the listener looks everything up, so older events must not follow. */
 static void report_overflow(struct rtnl_monitor *monitor, const struct listener *listener)
 {
 	const struct rtnl_event event = { .change = RTNL_EVERYTHING };

@@ -32,8 +32,7 @@ static int parse_route(const struct nlmsghdr *message, void *data)
 	route->hop_limit = netlink_u32(netlink_find_nested(metrics, RTAX_HOPLIMIT));
 	route->local = header->rtm_type == RTN_LOCAL;
 	route->ifindex = netlink_u32(netlink_find(message, sizeof(*header), RTA_OIF));
-	route->has_gateway =
-		netlink_ip(netlink_find(message, sizeof(*header), RTA_GATEWAY), &route->next_hop) ||
+	if (!netlink_ip(netlink_find(message, sizeof(*header), RTA_GATEWAY), &route->next_hop))
 		parse_via(netlink_find(message, sizeof(*header), RTA_VIA), &route->next_hop);
 	netlink_ip(netlink_find(message, sizeof(*header), RTA_PREFSRC), &route->source);
 	return MNL_CB_OK;

@@ -38,8 +38,7 @@ static bool is_proc_file(int fd, const char *name)
 	       system.f_type == PROC_SUPER_MAGIC;
 }
 
-/* A process id can come to mean a program of another user; only our own user's is safe to follow.
- */
+/* A pid can be reused, or exec a setuid program, so only our own user is trusted with one. */
 static bool can_copy_fast(const struct space *space, uint64_t token)
 {
 	uint64_t found = 0;
@@ -129,7 +128,7 @@ static int cut(struct cursor *cursor, size_t length, struct iovec *parts)
 	return count;
 }
 
-static size_t copy_slowly(struct space *space, const struct transfer *transfer)
+static size_t copy_through_proc(struct space *space, const struct transfer *transfer)
 {
 	struct cursor cursor = { transfer->local, 0 };
 	struct iovec parts[MAX_PIECES];
@@ -143,7 +142,8 @@ static size_t copy_slowly(struct space *space, const struct transfer *transfer)
 		ssize_t done = (transfer->to_client ? pwritev : preadv)(
 			space->memory, parts, count, (off_t)(uintptr_t)range->iov_base);
 
-		total += done > 0 ? done : 0;
+		if (done > 0)
+			total += done;
 		if (done != (ssize_t)range->iov_len)
 			break;
 	}
@@ -159,11 +159,11 @@ size_t space_copy(struct space *space, const struct transfer *transfer,
 		counters->fast_copies++;
 		if (done >= 0 || (errno != EPERM && errno != ESRCH))
 			return done > 0 ? done : 0;
-		/* It has changed its user, or its first thread has ended. */
+		/* The client has changed its user, or its first thread has ended. */
 		space->client->fast_copy = false;
 	}
 	counters->slow_copies++;
-	return copy_slowly(space, transfer);
+	return copy_through_proc(space, transfer);
 }
 
 /* /proc/PID/mem is at its end once the address space is; an unmapped address is an error. */
@@ -177,7 +177,7 @@ bool space_is_gone(const struct space *space)
 	return process_vm_readv(space->pid, &local, 1, &remote, 1, 0) < 0 && errno != EPERM;
 }
 
-/* Touching any other kind of file could raise SIGBUS. */
+/* Only a memfd that cannot shrink is sure not to raise SIGBUS in the engine. */
 static bool is_safe_to_map(int fd, uint64_t size)
 {
 	int seals = fcntl(fd, F_GET_SEALS);

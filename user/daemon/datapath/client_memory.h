@@ -14,8 +14,7 @@ struct space {
 	uint64_t guard;
 };
 
-/* Finds out which ways work, and sets client->fast_copy. On success it keeps `*fd`, or closes it.
- */
+/* Finds out which copies work, and sets client->fast_copy. It may keep `*fd`. */
 int space_open(struct space *space, struct core *core, const struct xr_request *request, int *fd);
 /* Takes the client's /proc/self/maps, without which no slow copy is made. It may keep `*fd`. */
 int space_add_mappings(struct space *space, struct core *core, int *fd);

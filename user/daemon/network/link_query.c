@@ -73,8 +73,7 @@ static struct xr_gid_entry first_entry(const struct rtnl_link *link, const struc
 	return entry;
 }
 
-/* Addresses that the old table had keep their indexes, and new ones take the lowest that are free.
- */
+/* Old addresses keep their indexes, and new ones take the lowest that are free. */
 static void arrange(struct xr_gid_entry *table, const struct xr_gid_entry *old,
 		    const struct xr_gid_entry *found, int count)
 {
@@ -131,7 +130,7 @@ int link_query(struct rtnl *rtnl, const struct port *port, bool started, struct 
 		return err;
 	memset(info->netdev, 0, sizeof(info->netdev));
 	snprintf(info->netdev, sizeof(info->netdev), "%s", link.name);
-	/* Programs tell devices apart by it, so it stays when the MAC address changes. */
+	/* Programs tell devices apart by the GUID, so it outlasts a change of MAC. */
 	if (!info->guid[3])
 		make_eui64(link.mac, info->guid);
 	info->ifindex = link.ifindex;

@@ -154,8 +154,12 @@ int link_add(struct node *node, const char *name, const char *interface, struct 
 	err = link_query(node->rtnl, link->port, true, &link->state);
 	if (err)
 		error_format(error, "%s: cannot read its addresses: %s", name, strerror(-err));
-	err = err ?: set_port_addresses(link, error) ?: sysfs_add_device(node->sysfs, index, &link->state, error);
-	err = err ?: publish(node, link, error);
+	if (!err)
+		err = set_port_addresses(link, error);
+	if (!err)
+		err = sysfs_add_device(node->sysfs, index, &link->state, error);
+	if (!err)
+		err = publish(node, link, error);
 	if (err)
 		goto close_port;
 	if (link->port->summary)

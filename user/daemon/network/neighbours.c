@@ -7,7 +7,7 @@
 #include "netlink/ip.h"
 #include "objects/path.h"
 
-/* Each costs two requests to the kernel, and other work is waiting. */
+/* Resolving a path costs two requests to the kernel, while packets wait. */
 enum {
 	PATHS_PER_ROUND = 16
 };
@@ -37,7 +37,7 @@ int neighbours_egress(struct node *node, uint32_t ifindex, uint8_t tos, struct e
 	return 0;
 }
 
-/* A peer without IPv6 makes its link-local GID up from its MAC address, and answers no probe. */
+/* A peer without IPv6 answers no probe, but its link-local GID holds its MAC address. */
 static void give_up(struct path *path, enum path_state why)
 {
 	const struct gid *gid = &path->key.destination;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Splits xroced in two, and is the parent's whole life: serve, forward signals, and clean up. */
+/* Forks the engine. The parent then serves its requests, forwards signals and cleans up. */
 #include "daemon/privsep/parent.h"
 
 #include <poll.h>
@@ -69,14 +69,14 @@ static int serve_until_exit(struct watch *watch, struct parent_server *server)
 		if (channel->revents && !parent_serve(server, channel->fd)) {
 			close(channel->fd);
 			channel->fd = -1;
-			/* If it is not ending already, it could no longer follow the network. */
+			/* Without the channel, the engine could not follow the network. */
 			stop_engine(watch, SIGTERM);
 		}
 	}
 	return status;
 }
 
-/* It holds a socket for each queue of each port. */
+/* The parent holds a socket for each queue of each port. */
 static void raise_descriptor_limit(void)
 {
 	struct rlimit limit;
@@ -131,7 +131,7 @@ static int catch_signals(sigset_t *old_mask)
 	sigaddset(&caught, SIGINT);
 	sigaddset(&caught, SIGCHLD);
 	sigaddset(&caught, SIGALRM);
-	/* Were it inherited as ignored, the engine's status would be lost. */
+	/* If SIGCHLD were inherited as ignored, the engine's exit status would be lost. */
 	signal(SIGCHLD, SIG_DFL);
 	sigprocmask(SIG_BLOCK, &caught, old_mask);
 	return signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK);

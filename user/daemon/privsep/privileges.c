@@ -83,7 +83,7 @@ static int limit_capabilities(bool keep_ptrace)
 
 	if (!capabilities)
 		return -errno;
-	/* Root in a container often lacks it. */
+	/* Root in a container often lacks CAP_SYS_PTRACE. */
 	if (keep_ptrace)
 		cap_get_flag(capabilities, ptrace, CAP_PERMITTED, &held);
 	cap_clear(capabilities);
@@ -120,7 +120,7 @@ int privileges_drop(const struct identity *user, struct error_text *error)
 	if (err)
 		return error_set(error, err, "cannot drop the engine's capabilities: %m");
 
-	/* A change of user resets the first two. */
+	/* A change of user resets the dumpable flag and the parent-death signal. */
 	if (prctl(PR_SET_DUMPABLE, 0L) || prctl(PR_SET_PDEATHSIG, (long)death_signal) ||
 	    prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L))
 		return error_set(error, -errno, "cannot restrict the engine: prctl: %m");

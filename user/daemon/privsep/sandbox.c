@@ -120,7 +120,7 @@ static int build(scmp_filter_ctx filter)
 {
 	int err = seccomp_attr_set(filter, SCMP_FLTATR_CTL_TSYNC, 1);
 
-	/* These only make it faster, and its errors more exact. */
+	/* These two may fail: they only make the filter faster, and libseccomp's errors exact. */
 	seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, AS_BINARY_TREE);
 	seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, 1);
 	if (!err)

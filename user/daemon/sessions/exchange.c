@@ -91,8 +91,7 @@ void exchange_on_socket(struct event_source *source)
 	if (length >= (ssize_t)sizeof(uint32_t) && exchange.request.op == XR_OP_DOORBELL) {
 		request_doorbell(session);
 	} else if (length > 0) {
-		/* XR_OP_HELLO of any size is answered, so that a client of another version learns
-		 * why. */
+		/* Answering XR_OP_HELLO of any size tells another version why not. */
 		if (length != sizeof(exchange.request) && exchange.request.op != XR_OP_HELLO)
 			exchange.request.op = UINT32_MAX;
 		request_answer(&exchange);

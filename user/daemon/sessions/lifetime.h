@@ -5,8 +5,10 @@
 
 #include "daemon/sessions/session.h"
 
-/* From now on the session ends with its process, and keeps an on-demand engine running. Returns 0
- * or a negative errno. */
+/*
+ * From now on the session ends with its process, and keeps an on-demand engine running. Returns 0
+ * or a negative errno.
+ */
 int session_count_as_client(struct session *session);
 
 /* Destroys its objects, and frees it as soon as no descriptor is on its way to the client. */

@@ -69,8 +69,7 @@ free_session:
 	return false;
 }
 
-/* To a client, a closed connection would mean that no engine is running. So after a failure it is
- * kept waiting. */
+/* A connection that cannot be served yet is kept: closing it would say that no engine runs. */
 static void accept_client(struct event_source *listener)
 {
 	struct sessions *sessions = container_of(listener, struct sessions, listener);

@@ -7,7 +7,7 @@
 
 #include "objects/context.h"
 
-/* A zeroed one is a session's lack of a mailbox. */
+/* All zero while the session has no mailbox. */
 struct mailbox {
 	struct arena memory;
 	struct list link; /* While it is open. */
@@ -23,7 +23,7 @@ void mailbox_unmap(struct mailbox *mailbox, const struct owner *owner);
  */
 bool mailbox_open(struct mailbox *mailbox, struct list *watched, const struct xr_reply *reply,
 		  uint64_t now);
-/* The first with a request, or NULL. Those before it whose time is up are closed. */
+/* Returns the first mailbox that holds a request, or NULL. It closes expired ones on the way. */
 struct mailbox *mailbox_next(struct list *watched, uint64_t now);
 void mailbox_read(const struct mailbox *mailbox, struct xr_request *request);
 

@@ -227,7 +227,7 @@ int request_command_context(struct exchange *exchange)
 	if (err)
 		return err;
 	shard_enter(session->shard);
-	/* What was posted before the command starts before it. */
+	/* Work requests posted before the command are started before it. */
 	context_watch(session->context);
 	shard_step(session->shard);
 	err = engine_command(session->context, &exchange->request, &enclosure, &exchange->reply);

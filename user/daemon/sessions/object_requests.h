@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* The commands of a verbs context and of rdma_cm: finds their shard, and passes them to its engine.
- */
+/* Passes the commands of a verbs context, or of rdma_cm, to the engine of their shard. */
 #ifndef XROCE_DAEMON_SESSIONS_OBJECT_REQUESTS_H
 #define XROCE_DAEMON_SESSIONS_OBJECT_REQUESTS_H
 

@@ -11,7 +11,7 @@
 #include "daemon/sessions/object_requests.h"
 #include "transport/faults.h"
 
-/* With fewer CPUs than this for each worker, clients that spin would starve it. */
+/* With fewer CPUs than this for each worker, clients are told to yield when a poll is empty. */
 enum {
 	SPARE_CPUS = 8
 };

@@ -43,8 +43,8 @@ bool session_may_keep(const struct session *session, int fd)
 }
 
 /*
- * The kernel counts a descriptor against its sender until it is read, and then refuses to send any
- * more to anybody. So a session has one on its way at most, and stays in the quota while it has.
+ * Unread descriptors count against their sender's limit, past which Linux lets the engine send none
+ * to anybody. So a session may have one unread, and counts in the quota until it is read.
  */
 bool session_has_descriptor_unread(const struct session *session)
 {

@@ -61,7 +61,7 @@ struct session {
 	bool was_sent_descriptor;
 	bool ending;
 
-	/* It becomes one of these at most. */
+	/* A session is at most one of these three. */
 	struct context *context;
 	struct cm_channels cm;
 	struct capture *capture;

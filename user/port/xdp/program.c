@@ -38,7 +38,7 @@ static int load(struct bpf_object *object)
 	struct bpf_map *rodata = bpf_object__find_map_by_name(object, CONSTANTS_SUFFIX);
 	int err = bpf_map__set_initial_value(rodata, &constants, sizeof(constants));
 
-	/* The program for frags serves every MTU, so the MTU can change under it. */
+	/* The xdp.frags program serves every MTU, so the MTU can change later. */
 	bpf_program__set_autoload(bpf_object__find_program_by_name(object, PLAIN_NAME), false);
 	if (!err)
 		err = bpf_object__load(object);
@@ -57,7 +57,7 @@ static int keep_maps(struct program *program, const struct bpf_object *object)
 	return 0;
 }
 
-/* A link never replaces another program, and goes with the last descriptor of it. */
+/* A BPF link never replaces another program, and is detached when its last descriptor closes. */
 static int link_program(struct program *program, int fd, uint32_t ifindex, bool generic)
 {
 	LIBBPF_OPTS(bpf_link_create_opts, options, .flags = XDP_FLAGS_DRV_MODE);
@@ -213,7 +213,7 @@ static int adopt(struct program *program, const struct rtnl_link *link, struct e
 			error, err,
 			"%s: another XDP program (%s, id %u) is attached; remove it with 'ip link set dev %s %s off'",
 			link->name, name[0] ? name : "unnamed", program->id, link->name, mode);
-	/* A program that has just gone is as good as one that is about to. */
+	/* The program has just been detached, or will be when its xroced has ended. */
 	if (err == -ENOENT || constants.loaded_by_xroced)
 		return error_set(error, -EBUSY,
 				 "%s: another xroced serves it; stop that one with 'xroce stop'",

@@ -75,7 +75,7 @@ int xsk_create_memory(uint32_t queues)
 
 static int set_option(int fd, int level, int option, uint32_t value)
 {
-	return setsockopt(fd, level, option, &value, sizeof(value)) ? -errno : 0;
+	return setsockopt(fd, level, option, &value, sizeof(value));
 }
 
 /* The kernel pins the pages, so the mapping is needed only for the call. */
@@ -103,17 +103,21 @@ static int register_memory(int fd, int memory, const struct xsk_layout *layout)
 
 static int make_rings(int fd, const struct xsk_layout *layout)
 {
-	return set_option(fd, SOL_XDP, XDP_UMEM_FILL_RING, layout->fill_ring) ?:
-	       set_option(fd, SOL_XDP, XDP_UMEM_COMPLETION_RING, layout->tx_ring) ?:
-	       set_option(fd, SOL_XDP, XDP_RX_RING, layout->rx_ring) ?:
-	       set_option(fd, SOL_XDP, XDP_TX_RING, layout->tx_ring);
+	if (set_option(fd, SOL_XDP, XDP_UMEM_FILL_RING, layout->fill_ring) ||
+	    set_option(fd, SOL_XDP, XDP_UMEM_COMPLETION_RING, layout->tx_ring) ||
+	    set_option(fd, SOL_XDP, XDP_RX_RING, layout->rx_ring) ||
+	    set_option(fd, SOL_XDP, XDP_TX_RING, layout->tx_ring))
+		return -errno;
+	return 0;
 }
 
 static int prefer_busy_polling(int fd)
 {
-	return set_option(fd, SOL_SOCKET, SO_PREFER_BUSY_POLL, 1) ?:
-	       set_option(fd, SOL_SOCKET, SO_BUSY_POLL, BUSY_POLL_MICROSECONDS) ?:
-	       set_option(fd, SOL_SOCKET, SO_BUSY_POLL_BUDGET, BUSY_POLL_BUDGET);
+	if (set_option(fd, SOL_SOCKET, SO_PREFER_BUSY_POLL, 1) ||
+	    set_option(fd, SOL_SOCKET, SO_BUSY_POLL, BUSY_POLL_MICROSECONDS) ||
+	    set_option(fd, SOL_SOCKET, SO_BUSY_POLL_BUDGET, BUSY_POLL_BUDGET))
+		return -errno;
+	return 0;
 }
 
 int xsk_create(int memory, const struct xsk_layout *layout, bool busy_poll)
