@@ -101,7 +101,7 @@ static int add_driver_facts(struct rtnl *rtnl, struct rtnl_link *link)
 		channels.rx_count = rings.data;
 	}
 	link->queues = channels.rx_count + channels.combined_count;
-	/* Without an answer from the driver there is one queue. Other errors may pass. */
+	/* A driver that does not say has one queue. ENOMEM is no answer, and is reported. */
 	if (err == -ENOMEM)
 		return err;
 	if (!link->queues)

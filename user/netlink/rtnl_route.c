@@ -12,14 +12,14 @@ enum {
 };
 
 /* An IPv4 route can have an IPv6 gateway. */
-static bool parse_via(const struct nlattr *attribute, struct xr_ip *gateway)
+static void parse_via(const struct nlattr *attribute, struct xr_ip *gateway)
 {
 	const struct rtvia *via;
 
 	if (!attribute)
-		return false;
+		return;
 	via = mnl_attr_get_payload(attribute);
-	return ip_set(gateway, via->rtvia_addr, mnl_attr_get_payload_len(attribute) - sizeof(*via));
+	ip_set(gateway, via->rtvia_addr, mnl_attr_get_payload_len(attribute) - sizeof(*via));
 }
 
 static int parse_route(const struct nlmsghdr *message, void *data)
