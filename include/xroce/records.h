@@ -16,7 +16,8 @@
 	X(READS, "reads")           \
 	X(FENCE, "fence")           \
 	X(WINDOW, "send window")    \
-	X(PACING, "rate limit")
+	X(PACING, "rate limit")     \
+	X(RESPONDER, "own acknowledgement")
 
 #define XR_WAIT_ENUM(name, text) XR_WAIT_##name,
 enum xr_wait {

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Shares of a bottleneck and of a lossy link, in virtual time, so that they are the same on each
- * run. */
+/* Shares of a bottleneck and of a lossy link. Time is virtual, so every run gives the same. */
 #include "sim/load.h"
 #include "support/suite.h"
 
@@ -108,6 +107,11 @@ WorldTest(congestion, uc_obeys_marks)
 WorldTest(congestion, a_short_queue_that_drops_stays_useful)
 {
 	dropping(.queue = 64 * KIB, .jitter = true);
+}
+
+WorldTest(congestion, a_short_queue_that_drops_is_shared_fairly_at_10_gigabits)
+{
+	dropping(.rate = 10 * GIGABIT, .queue = 128 * KIB, .goodput = 0.75, .fairness = 0.9);
 }
 
 WorldTest(congestion, a_long_queue_that_drops_stays_useful)

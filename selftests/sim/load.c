@@ -2,6 +2,7 @@
 #include "sim/load.h"
 
 #define POLL_INTERVAL (20 * MICROSECOND)
+#define POLL_COST (MICROSECOND / 2) /* For each stream, which keeps a test of thousands quick. */
 
 enum {
 	PERIOD = 4096,
@@ -37,7 +38,13 @@ static void top_up(struct stream *stream)
 	}
 }
 
-static uint64_t bytes_placed(const struct stream *stream)
+void streams_fill(struct stream *streams, unsigned int count)
+{
+	for (unsigned int i = 0; i < count; i++)
+		top_up(&streams[i]);
+}
+
+uint64_t stream_bytes(const struct stream *stream)
 {
 	return stream->local->buffer->written + stream->remote->buffer->written;
 }
@@ -47,14 +54,13 @@ double streams_run(struct stream *streams, unsigned int count, uint64_t duration
 	uint64_t start = world.now, total = 0;
 
 	for (unsigned int i = 0; i < count; i++)
-		streams[i].placed = bytes_placed(&streams[i]);
+		streams[i].placed = stream_bytes(&streams[i]);
 	while (world.now - start < duration) {
-		for (unsigned int i = 0; i < count; i++)
-			top_up(&streams[i]);
-		world_run(POLL_INTERVAL);
+		streams_fill(streams, count);
+		world_run(most(POLL_INTERVAL, count * POLL_COST));
 	}
 	for (unsigned int i = 0; i < count; i++)
-		total += streams[i].placed = bytes_placed(&streams[i]) - streams[i].placed;
+		total += streams[i].placed = stream_bytes(&streams[i]) - streams[i].placed;
 	return (double)total * SECOND / (double)(world.now - start);
 }
 

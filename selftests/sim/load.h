@@ -39,8 +39,12 @@ void stream_open(struct stream *stream, struct app *from, struct app *to,
 					     .signal_every = 1,           \
 					     __VA_ARGS__ })
 
+/* Polls each stream, and fills its send queue. */
+void streams_fill(struct stream *streams, unsigned int count);
 /* Every request must succeed. Returns the payload that arrived, in bytes a second. */
 double streams_run(struct stream *streams, unsigned int count, uint64_t duration);
+/* All the payload that has arrived. */
+uint64_t stream_bytes(const struct stream *stream);
 /* Jain's index over the latest run: 1 for equal shares. */
 double streams_fairness(const struct stream *streams, unsigned int count);
 

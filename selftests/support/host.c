@@ -75,7 +75,7 @@ static size_t copy_some(struct space *space, uint64_t addr, void *local, size_t 
 
 	while (buffer && addr - buffer->addr >= buffer->length)
 		buffer = buffer->next;
-	if (!buffer)
+	if (!buffer || space->gone)
 		return 0;
 	offset = addr - buffer->addr;
 	if (offset < buffer->hole_end)
@@ -125,8 +125,7 @@ static void host_unlock_word(struct host *host, uint64_t addr)
 static bool host_space_is_gone(struct host *host, struct space *space)
 {
 	(void)host;
-	(void)space;
-	return false;
+	return space->gone;
 }
 
 static size_t host_copy(struct host *host, struct space *space, const struct transfer *transfer)

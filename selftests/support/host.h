@@ -20,6 +20,7 @@ struct buffer {
 
 struct space {
 	struct buffer *buffers;
+	bool gone; /* The program has been killed, and the engine has not been told yet. */
 	uint64_t copies;
 	uint64_t last_store; /* The address of the latest piece that the engine stored. */
 };

@@ -39,7 +39,10 @@ uint64_t port_next(const struct port *port)
 
 struct frame *port_take(struct port *port)
 {
-	return port_next(port) > world.now ? NULL : list_pop(&port->incoming, struct frame, link);
+	if (port_next(port) > world.now)
+		return NULL;
+	port->arriving--;
+	return list_pop(&port->incoming, struct frame, link);
 }
 
 static void arrive(struct port *port, struct frame *frame)
@@ -50,6 +53,7 @@ static void arrive(struct port *port, struct frame *frame)
 	       container_of(after, struct frame, link)->due > frame->due)
 		after = after->prev;
 	list_prepend(after, &frame->link);
+	port->arriving++;
 }
 
 void link_inject(struct node *to, const uint8_t *bytes, uint32_t length)
@@ -91,7 +95,8 @@ static void forward(struct port *port, const struct frame *sent, const struct pa
 
 	if (port->cut || chance(world.link.drop))
 		return;
-	if (port->queue_limit && queue + length > port->queue_limit) {
+	if ((port->queue_limit && queue + length > port->queue_limit) ||
+	    (port->receive_ring && port->arriving >= port->receive_ring)) {
 		port->overflows++;
 		return;
 	}

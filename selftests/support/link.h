@@ -33,11 +33,12 @@ struct link {
 
 struct port {
 	/* Settings. */
-	bool cut;	      /* Nothing passes, either way. */
-	uint64_t frame_time;  /* How long the machine takes to send a frame. */
-	unsigned int ring;    /* The transmit ring's size, in frames. */
-	uint64_t rate;	      /* Bytes a second from the switch to the machine. */
-	uint64_t queue_limit; /* The size of the switch's queue to it, in bytes. */
+	bool cut;		   /* Nothing passes, either way. */
+	uint64_t frame_time;	   /* How long the machine takes to send a frame. */
+	unsigned int ring;	   /* The transmit ring's size, in frames. */
+	uint64_t rate;		   /* Bytes a second from the switch to the machine. */
+	uint64_t queue_limit;	   /* The size of the switch's queue to it, in bytes. */
+	unsigned int receive_ring; /* Frames that can be on their way in, or waiting. */
 	/* The chance of a congestion mark grows from 0 to 1 between these two queue lengths. */
 	uint64_t mark_from;
 	uint64_t mark_all;
@@ -46,6 +47,7 @@ struct port {
 	unsigned int queued;
 	uint64_t sent_until;
 	struct list incoming; /* By time of arrival. */
+	unsigned int arriving;
 	uint64_t busy_until;
 	uint64_t overflows;
 };

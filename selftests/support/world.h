@@ -16,7 +16,7 @@
 #define WORLD_EPOCH SECOND
 
 enum {
-	MAX_NODES = 20,
+	MAX_NODES = 65,
 	MAX_WORKERS = 4,
 	MAX_USERS = 8,
 	LENT_FRAMES = 64,

@@ -126,9 +126,10 @@ WorldTest(recovery, a_lost_response_is_asked_for_again_each_time_it_is_lost)
 	peer_drain(peer);
 	inject(peer, RC(READ_RESPONSE_FIRST), .psn = PSN(0), .length = 1024);
 	for (unsigned int round = 0; round < 2; round++) {
-		inject(peer, RC(READ_RESPONSE_MIDDLE), .psn = PSN(2), .length = 1024);
+		inject(peer, RC(READ_RESPONSE_MIDDLE), .psn = PSN(2), .length = 1024,
+		       .offset = 2048);
 		expect(peer, RC(READ_REQUEST), .psn = PSN(1), .va = 0x10400, .dma_length = 3072);
-		inject(peer, RC(READ_RESPONSE_LAST), .psn = PSN(3), .length = 1024);
+		inject(peer, RC(READ_RESPONSE_LAST), .psn = PSN(3), .length = 1024, .offset = 3072);
 		expect_silence(peer);
 	}
 	/* Soft-RoCE answers a resumed read with MIDDLE, not FIRST. */

@@ -24,16 +24,15 @@ void explain_set_up(void)
 /* One write keeps the lines of several threads apart, and takes none of stdio's locks. */
 void explain(const char *format, ...)
 {
-	char line[2 * XR_TEXT_SIZE] = "xroce: ";
-	size_t length = strlen(line);
-	int saved = errno;
+	char text[2 * XR_TEXT_SIZE], line[3 * XR_TEXT_SIZE];
+	int saved = errno, length;
 	va_list arguments;
 
 	va_start(arguments, format);
-	vsnprintf(line + length, sizeof(line) - length, format, arguments);
+	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-	length = strlen(line);
-	line[length++] = '\n';
+	length = snprintf(line, sizeof(line), "xroce: %s [%.64s, pid %d]\n", text,
+			  program_invocation_short_name, getpid());
 	while (syscall(SYS_write, STDERR_FILENO, line, length) < 0 && errno == EINTR)
 		;
 	errno = saved;

@@ -7,8 +7,8 @@
 #include "transport/explain.h"
 #include "transport/faults.h"
 #include "transport/receive.h"
-#include "transport/requester.h"
-#include "transport/responder.h"
+#include "transport/resequence.h"
+#include "transport/responder_tx.h"
 #include "wire/icrc.h"
 
 enum {
@@ -24,27 +24,53 @@ static bool is_for_service(const struct qp *qp, const struct packet *packet)
 	return (packet->headers.opcode & SERVICE_MASK) == qp->service;
 }
 
-static bool is_from_peer(const struct qp *qp, const struct packet *packet)
+/* Only a packet that never left the engine can be from a peer that is in it. */
+static bool is_from_peer(const struct qp *qp, const struct packet *packet,
+			 const struct arrival *arrival)
 {
-	return qp->path && gid_equal(&packet->envelope.source, &qp->path->key.destination) &&
-	       gid_equal(&packet->envelope.destination, &qp->path->key.source);
+	const struct path *path = qp->path;
+
+	return path && gid_equal(&packet->envelope.source, &path->key.destination) &&
+	       gid_equal(&packet->envelope.destination, &path->key.source) &&
+	       (arrival->looped || !path->local);
 }
 
-static void drop_for_state(struct qp *qp, const struct packet *packet)
+/* Whether a packet from the wire claims an address that only this engine's own packets have. */
+static bool has_local_source(const struct core *core, const struct packet *packet,
+			     const struct arrival *arrival)
+{
+	if (arrival->looped)
+		return false;
+	for (unsigned int i = 0; i < XR_MAX_DEVICES; i++)
+		if (core->devices[i] &&
+		    device_answers_for(core->devices[i], &packet->envelope.source))
+			return true;
+	return gid_is_loopback(&packet->envelope.source);
+}
+
+static void drop_for_state(struct qp *qp, const struct packet *packet,
+			   const struct arrival *arrival)
 {
 	qp->device->counters.drop_qp_state++;
-	if (qp->state != IBV_QPS_ERR)
+	/* A QP that has been connected and reset gets the old peer's last packets in due course. */
+	if (qp->state == IBV_QPS_INIT || (qp->state == IBV_QPS_RESET && !qp->reused))
 		explain_once(qp, TOPIC_STATE,
 			     "a packet from %s was dropped: the QP is in %s, not RTR",
 			     gid_text(&packet->envelope.source).text, qp_state_name(qp->state));
-	else if ((packet->traits & IS_REQUEST) && is_from_peer(qp, packet))
+	else if (qp->state == IBV_QPS_ERR && (packet->traits & IS_REQUEST) &&
+		 is_from_peer(qp, packet, arrival))
 		responder_repeat_nak(qp);
 }
 
-static void deliver_connected(struct qp *qp, const struct packet *packet)
+static void deliver_connected(struct qp *qp, const struct packet *packet,
+			      const struct arrival *arrival)
 {
-	if (!is_from_peer(qp, packet)) {
+	if (!is_from_peer(qp, packet, arrival)) {
 		qp->device->counters.drop_wrong_address++;
+		/* The GIDs are right once the peer has been heard, and an old peer may still send.
+		 */
+		if (peer_was_heard(qp) || qp->reused || has_local_source(qp->core, packet, arrival))
+			return;
 		explain_once(
 			qp, TOPIC_STRANGER,
 			"a packet from %s to %s was dropped: the QP is connected from %s to %s; check the GID indexes",
@@ -62,19 +88,20 @@ static void deliver_connected(struct qp *qp, const struct packet *packet)
 	if ((packet->envelope.traffic_class & ECN_MASK) == ECN_CONGESTED) {
 		qp->device->counters.np_ecn_marked_roce_packets++;
 		if (congestion_marked(qp))
-			answerer_wake(qp);
+			responder_wake(qp);
 	}
+	evidence_passed(&qp->evidence, packet->length);
 	if (packet->traits & IS_RESPONSE)
-		completer_receive(qp, packet);
+		resequence_response(qp, packet);
 	else
-		responder_receive(qp, packet);
+		resequence_request(qp, packet);
 }
 
 static void deliver(struct qp *qp, const struct packet *packet, const struct arrival *arrival)
 {
 	placement_make_way(qp->core, qp, packet);
 	if (!qp_can_receive(qp) || qp->overran) {
-		drop_for_state(qp, packet);
+		drop_for_state(qp, packet, arrival);
 		return;
 	}
 	qp->totals.rcvd_pkts++;
@@ -83,7 +110,7 @@ static void deliver(struct qp *qp, const struct packet *packet, const struct arr
 		datagram_receive(qp, packet,
 				 arrival->looped ? qp_find(qp->device, arrival->sender.qpn) : NULL);
 	else
-		deliver_connected(qp, packet);
+		deliver_connected(qp, packet, arrival);
 }
 
 static void tap(struct core *core, const struct arrival *arrival, struct party receiver)
@@ -101,7 +128,9 @@ static void receive_multicast(struct core *core, const struct packet *packet,
 		if (worker != core->worker)
 			core->host->hand_over(core->host, worker, arrival);
 	if (!group) {
-		arrival->device->counters.drop_no_qp += !arrival->looped && core->workers == 1;
+		/* With several workers, another may have members. */
+		if (!arrival->looped && core->workers == 1)
+			arrival->device->counters.drop_no_qp++;
 		return;
 	}
 	/* One that also went on the wire has been captured there. */
@@ -143,8 +172,10 @@ static __u64 *find_fault(struct packet *packet, const struct arrival *arrival)
 	struct xr_port_counters *counters = &arrival->device->counters;
 	bool fresh = !arrival->handed_over && !arrival->held;
 
-	counters->rcvd_pkts += fresh;
-	counters->rcvd_bytes += fresh ? arrival->length : 0;
+	if (fresh) {
+		counters->rcvd_pkts++;
+		counters->rcvd_bytes += arrival->length;
+	}
 	if (arrival->length > MAX_FRAME || !packet_parse(packet, arrival->frame, arrival->length))
 		return &counters->drop_malformed;
 	if (fresh && !arrival->looped && !icrc_valid(packet->ip, packet->ip_length))
@@ -154,6 +185,9 @@ static __u64 *find_fault(struct packet *packet, const struct arrival *arrival)
 	if (gid_is_multicast(&packet->envelope.source) ||
 	    (gid_is_multicast(&packet->envelope.destination) &&
 	     (packet->headers.dest_qpn != QPN_MULTICAST || !(packet->traits & HAS_DETH))))
+		return &counters->drop_wrong_address;
+	/* A connected QP has a quicker way to the same verdict: see is_from_peer(). */
+	if ((packet->traits & HAS_DETH) && has_local_source(arrival->device->core, packet, arrival))
 		return &counters->drop_wrong_address;
 	return NULL;
 }

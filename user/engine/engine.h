@@ -20,8 +20,11 @@ struct engine {
 	struct core core;
 	struct cm *cm; /* Worker 0 has the connection manager. */
 	uint32_t last_qpn;
-	uint64_t monologue;   /* Packets in a row for that QP, if it is reliable. */
-	bool answerers_first; /* The senders had the latest room in a ring that was full. */
+	uint64_t monologue; /* Packets in a row for that QP, if it is reliable. */
+	unsigned int
+		acks_in_a_row; /* Rounds in which ACKs went, and other packets found no room. */
+	bool responses_first;  /* Requests took the last room in a full ring, so it is not their
+				  turn. */
 };
 
 /* Returns NULL without memory. */

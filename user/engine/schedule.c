@@ -1,14 +1,19 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Who goes next. Work follows the QPs that have some, never all of them. */
+/* Which QP sends next. Only QPs that have work are looked at, so idle ones cost nothing. */
 #include "engine/engine.h"
 #include "engine/management.h"
 #include "transport/burst.h"
 #include "transport/loop.h"
 #include "transport/requester.h"
-#include "transport/responder.h"
+#include "transport/responder_tx.h"
 
 /* A context that has posted nothing for this long has to ring, so that idle ones cost nothing. */
 #define WATCH_TIME (10 * MILLISECOND)
+
+enum {
+	MAX_BLOCKED = 4,
+	MAX_ACK_ROUNDS = 4,
+};
 
 static void wake_qps(struct context *context, unsigned int word)
 {
@@ -39,7 +44,7 @@ static bool read_ready_list(struct context *context)
 	return found;
 }
 
-/* Returns false if the client had posted before it could see that, which cancels it. */
+/* Has the client use its doorbell. Returns false if it had posted before it could see that. */
 static bool ask_to_ring(struct context *context)
 {
 	context->must_ring = true;
@@ -55,61 +60,102 @@ static void poll_contexts(struct core *core)
 			list_remove(&context->watch);
 }
 
+static struct qp *qp_of_turn(struct list *turn, enum qp_side side)
+{
+	return container_of(turn - side, struct qp, turns[0]);
+}
+
 /*
  * Gives turns until a burst's worth has gone, and returns how much did. A QP that finds its ring
- * full keeps its place, or the room would go to the same others each time.
+ * full keeps its place, or the room would go to the same others each time. A few behind it are
+ * tried meanwhile, since they may send through another port.
  */
-static unsigned int give_turns(struct list *queue, size_t offset,
-			       unsigned int (*send)(struct qp *qp, unsigned int quota))
+static unsigned int give_turns(struct core *core, enum qp_side side)
 {
-	unsigned int sent = 0;
+	struct fair_queue *queue = &core->turns[side];
+	unsigned int sent = 0, idle = 0, blocked_count = 0;
+	struct qp *blocked[MAX_BLOCKED];
+	struct list *turn;
 
-	for (unsigned int idle = 0; sent + idle < BURST && !list_empty(queue);) {
-		struct list *turn = list_shift(queue);
-		unsigned int count = send((struct qp *)((char *)turn - offset), BURST);
+	while (sent + idle < BURST && blocked_count < MAX_BLOCKED &&
+	       (turn = fair_queue_pop(queue))) {
+		struct qp *qp = qp_of_turn(turn, side);
+		unsigned int count = side == QP_REQUESTER ? requester_send(qp, BURST)
+							  : responder_send(qp, BURST);
 
+		sent += count;
 		if (!count && list_linked(turn)) {
 			list_remove(turn);
-			list_prepend(queue, turn);
-			break;
+			blocked[blocked_count++] = qp;
+		} else if (!count) {
+			idle++;
 		}
-		sent += count;
-		idle += !count;
+	}
+	while (blocked_count) {
+		struct qp *qp = blocked[--blocked_count];
+
+		fair_queue_prepend(queue, qp_party(qp).uid, &qp->context->turns[side],
+				   &qp->turns[side]);
 	}
 	return sent;
 }
 
-static unsigned int run_answerers(struct core *core)
+/*
+ * Sends the ACKs and CNPs that have no responses ahead of them, before any request: a program's
+ * reply must not overtake the ACK of what it replies to. Returns how many went.
+ */
+static unsigned int send_acks(struct core *core)
 {
-	return give_turns(&core->answerers, offsetof(struct qp, responder.turn), answerer_send);
+	unsigned int sent = 0;
+	struct list due;
+
+	/* A QP whose ring is full queues again. */
+	list_init(&due);
+	while (!list_empty(&core->acks))
+		list_append(&due, list_shift(&core->acks));
+	while (!list_empty(&due))
+		sent += responder_send(list_pop(&due, struct qp, turns[QP_RESPONDER]), 0);
+	return sent;
 }
 
-static void rotate(struct list *queue)
+static bool wants_turns(struct core *core, enum qp_side side)
 {
-	if (!list_empty(queue))
-		list_append(queue, list_shift(queue));
+	return fair_queue_first(&core->turns[side]);
 }
 
-/* Returns whether any QP wanted a turn. Requests go first, but cannot shut responses out. */
-static bool run_qps(struct engine *engine)
+/* Requests go before responses, but cannot shut them out. Returns how many packets went. */
+static unsigned int send_data(struct engine *engine)
 {
 	struct core *core = &engine->core;
 	unsigned int requests, responses = 0;
 
-	if (list_empty(&core->senders) && list_empty(&core->answerers))
-		return false;
-	if (engine->answerers_first)
-		responses = run_answerers(core);
-	requests = give_turns(&core->senders, offsetof(struct qp, requester.turn), requester_send);
-	if (!engine->answerers_first)
-		responses = run_answerers(core);
-	if (requests || responses) {
-		engine->answerers_first = !responses && !list_empty(&core->answerers);
-		return true;
+	if (engine->responses_first)
+		responses = give_turns(core, QP_RESPONDER);
+	requests = give_turns(core, QP_REQUESTER);
+	if (!engine->responses_first)
+		responses = give_turns(core, QP_RESPONDER);
+	if (requests || responses)
+		engine->responses_first = !responses && wants_turns(core, QP_RESPONDER);
+	return requests + responses;
+}
+
+/* Returns whether any QP wanted a turn. */
+static bool run_qps(struct engine *engine)
+{
+	struct core *core = &engine->core;
+	bool acks = !list_empty(&core->acks);
+
+	/* A stream of ACKs that fills a ring by itself has to leave room now and then. */
+	if (acks && engine->acks_in_a_row < MAX_ACK_ROUNDS && send_acks(core))
+		engine->acks_in_a_row++;
+	if (!wants_turns(core, QP_REQUESTER) && !wants_turns(core, QP_RESPONDER)) {
+		engine->acks_in_a_row = 0;
+		return acks;
 	}
-	/* One device's ring may stay full, while the QPs behind are another's. */
-	rotate(&core->senders);
-	rotate(&core->answerers);
+	if (send_data(engine))
+		engine->acks_in_a_row = 0;
+	else if (engine->acks_in_a_row == MAX_ACK_ROUNDS)
+		send_acks(core);
 	return true;
 }
 
@@ -138,16 +184,21 @@ bool engine_run(struct engine *engine)
 	timers_run(&core->timers, core->now);
 	worked = run_qps(engine);
 	worked |= !core->worker && management_transmit(engine);
-	worked |= empty_loop(engine);
-	return worked;
+	if (!empty_loop(engine))
+		return worked;
+	/* A program that has its message may destroy the QP before the next run. */
+	if (send_acks(core))
+		empty_loop(engine);
+	return true;
 }
 
-static bool has_work(const struct engine *engine)
+static bool has_work(struct engine *engine)
 {
-	const struct core *core = &engine->core;
+	struct core *core = &engine->core;
 
-	return !list_empty(&core->senders) || !list_empty(&core->answerers) || core->loop->count ||
-	       !list_empty(&core->questions) || (!core->worker && management_has_work(engine));
+	return wants_turns(core, QP_REQUESTER) || wants_turns(core, QP_RESPONDER) ||
+	       !list_empty(&core->acks) || core->loop->count || !list_empty(&core->questions) ||
+	       (!core->worker && management_has_work(engine));
 }
 
 /* Contexts stay watched, so that their work starts before the host has read the doorbell. */

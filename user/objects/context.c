@@ -40,6 +40,8 @@ int context_new(struct device *device, const struct client *client, const struct
 	made->ready = list;
 	made->must_ring = true;
 	atomic_store(&list->sleeping, 1);
+	for (unsigned int side = 0; side < QP_SIDES; side++)
+		fair_group_init(&made->turns[side]);
 	list_append(&core->contexts, &made->link);
 	core->counters.clients_opened++;
 	*context = made;
@@ -53,6 +55,8 @@ void context_free(struct context *context)
 	assert(!context->keys.count && !context->async && !context->notes && !context->faults);
 	list_remove(&context->link);
 	list_remove(&context->watch);
+	for (unsigned int side = 0; side < QP_SIDES; side++)
+		list_remove(&context->turns[side].link);
 	for (unsigned int kind = 0; kind < ARRAY_SIZE(context->handles); kind++)
 		core_free(core, context->handles[kind].slots);
 	device_put(context->device);

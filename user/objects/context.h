@@ -52,6 +52,7 @@ struct context {
 	struct xr_ready_list *ready;
 	bool must_ring; /* What the engine last stored in ready->sleeping. */
 	uint64_t busy_at;
+	struct fair_group turns[QP_SIDES]; /* Its QPs in the core's queues. */
 	struct list watch;
 	struct list link;
 };

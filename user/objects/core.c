@@ -11,8 +11,10 @@ void core_init(struct core *core, struct host *host, unsigned int worker, unsign
 	core->hash_seed |= core_random(core);
 	list_init(&core->contexts);
 	list_init(&core->watched);
-	list_init(&core->senders);
-	list_init(&core->answerers);
+	list_init(&core->acks);
+	list_init(&core->kept.packets);
+	for (unsigned int side = 0; side < QP_SIDES; side++)
+		fair_queue_init(&core->turns[side]);
 	list_init(&core->questions);
 }
 

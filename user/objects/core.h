@@ -5,6 +5,7 @@
 
 #include <xroce/commands.h>
 
+#include "base/fair_queue.h"
 #include "base/list.h"
 #include "base/numbers.h"
 #include "base/table.h"
@@ -13,6 +14,13 @@
 
 struct loop;
 struct placement;
+
+/* The two halves of a QP, each of which takes turns to send. */
+enum qp_side {
+	QP_REQUESTER,
+	QP_RESPONDER,
+	QP_SIDES,
+};
 
 struct core {
 	struct host *host;
@@ -26,15 +34,21 @@ struct core {
 
 	struct device *devices[XR_MAX_DEVICES];
 	struct list contexts;
-	struct list watched;   /* Contexts whose ready lists are polled. */
-	struct list senders;   /* QPs with requests to send, in turn. */
-	struct list answerers; /* QPs with responses to send, in turn. */
-	struct list questions; /* Paths for the host to resolve. */
+	struct list watched;		   /* Contexts whose ready lists are polled. */
+	struct list acks;		   /* QPs that owe an ACK or a CNP, and no response. */
+	struct list questions;		   /* Paths for the host to resolve. */
+	struct fair_queue turns[QP_SIDES]; /* QPs with requests, and with responses, to send. */
 	uint32_t contexts_opened;
 
 	/* The transport's own. */
 	struct loop *loop;
 	struct placement *placement;
+	size_t held_bytes; /* Of frames that `xroce run --fault` is delaying. */
+	struct {
+		struct list packets; /* Oldest first: see objects/reorder.h. */
+		uint32_t count;
+		struct timer expiry;
+	} kept;
 
 	struct xr_driver_counters counters;
 	char why[XR_TEXT_SIZE]; /* The cause of the latest refusal. */

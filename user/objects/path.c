@@ -138,7 +138,7 @@ static struct path *path_new(struct device *device, const struct path_key *key, 
 	path->key = *key;
 	path->references = 1;
 	path->multicast = gid_is_multicast(&key->destination);
-	list_init(&path->blocked);
+	list_init(&path->shares);
 	list_init(&path->watchers);
 	list_append(&device->all_paths, &path->link);
 	table_insert(&device->paths, core_heap(device->core), &path->node, hash);
@@ -186,7 +186,7 @@ void path_put(struct path *path)
 
 	if (--path->references)
 		return;
-	assert(list_empty(&path->watchers) && list_empty(&path->blocked) && !path->in_flight);
+	assert(list_empty(&path->watchers) && list_empty(&path->shares));
 	timer_cancel(&core->timers, &path->patience);
 	table_remove(&device->paths, core_heap(core), &path->node);
 	list_remove(&path->question);

@@ -45,10 +45,10 @@ struct path {
 	uint64_t asked_at;
 	struct timer patience;
 
-	/* Reliable QPs share a budget, so that together they cannot overrun the peer's rings. */
-	uint32_t in_flight;
-	struct list blocked;
-	uint64_t round_trip; /* As one of them last saw it, for those that have not yet. */
+	/* See objects/path_share.h. The counts are of those with packets in flight. */
+	struct list shares;
+	uint16_t sending_contexts[USER_SLOTS];
+	uint16_t sending_users;
 
 	struct list watchers;
 	struct list question;

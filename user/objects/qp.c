@@ -153,6 +153,18 @@ static void destroy(struct qp *qp)
 	core_free(qp->core, qp);
 }
 
+/* The old context may go, so the QP must not wait for a turn in its queues. */
+static void pass_to_oldest_handle(struct qp *qp)
+{
+	qp->context = list_first(&qp->handles, struct qp_handle, link)->object.context;
+	for (unsigned int side = 0; side < QP_SIDES; side++) {
+		if (list_linked(&qp->turns[side])) {
+			list_remove(&qp->turns[side]);
+			qp_queue_turn(qp, side);
+		}
+	}
+}
+
 void qp_close(struct qp_handle *handle)
 {
 	struct qp *qp = handle->qp;
@@ -161,7 +173,7 @@ void qp_close(struct qp_handle *handle)
 	if (list_empty(&qp->handles))
 		destroy(qp);
 	else
-		qp->context = list_first(&qp->handles, struct qp_handle, link)->object.context;
+		pass_to_oldest_handle(qp);
 	if (handle->raised)
 		context_retract(handle->object.context, XR_KIND_QP, handle->cookie);
 	if (handle->xrcd)

@@ -27,6 +27,7 @@ struct qp {
 	enum ibv_qp_state state;
 	bool signal_all;
 	bool overran;	    /* One of its CQs did: it fails at its next turn. */
+	bool reused;	    /* It has been reset after being ready to receive. */
 	uint32_t explained; /* Notes given already, of those that packets could repeat. */
 
 	struct pd *pd;
@@ -41,10 +42,13 @@ struct qp {
 	uint32_t mtu;		   /* In bytes. */
 	struct xr_address address; /* These two are the latest datagram's, in a UD QP. */
 	struct path *path;
+	struct path_share *share; /* Of a reliable QP that has a path and a send queue. */
 	uint32_t memberships;
 
 	struct xr_qp_totals totals;
 	struct table_node node;
+	struct list turns[QP_SIDES];
+	struct evidence evidence;
 	struct congestion congestion;
 	struct requester requester;
 	struct responder responder;
@@ -88,25 +92,34 @@ static inline struct party qp_party(const struct qp *qp)
 	return (struct party){ qp->context->client->owner.uid, qp->qpn };
 }
 
+/* Whether its program has ended, which a failed copy can show before the host has noticed. */
+static inline bool qp_owner_is_gone(const struct qp *qp)
+{
+	return qp->core->host->space_is_gone(qp->core->host, qp->context->client->space);
+}
+
+static inline void qp_queue_turn(struct qp *qp, enum qp_side side)
+{
+	fair_queue_add(&qp->core->turns[side], qp_party(qp).uid, &qp->context->turns[side],
+		       &qp->turns[side]);
+}
+
 /* Gives the requester a turn. */
 static inline void qp_wake(struct qp *qp)
 {
-	list_enqueue(&qp->core->senders, &qp->requester.turn);
+	if (!list_linked(&qp->turns[QP_REQUESTER]))
+		qp_queue_turn(qp, QP_REQUESTER);
 }
 
 /* The one function that changes a QP's state. It flushes whatever the new state flushes. */
 void qp_set_state(struct qp *qp, enum ibv_qp_state state);
 /* Flushes what has been posted since the QP failed. */
 void qp_flush(struct qp *qp);
-/* Takes over the reference, which may be NULL, and drops the old path's. */
-void qp_set_path(struct qp *qp, struct path *path);
+/* Takes over the two references, which may be NULL, and drops the old ones. */
+void qp_set_path(struct qp *qp, struct path *path, struct path_share *share);
 const char *qp_state_name(enum ibv_qp_state state);
 
-enum {
-	PATH_BUDGET = 512
-};
-
-/* Sets the QP's part of its path's packets in flight, and lets a QP that waited for room go. */
+/* Sets the QP's part of its share's packets in flight, and wakes a QP that waited for room. */
 void qp_charge(struct qp *qp, uint32_t packets);
 
 void qp_raise(struct qp *qp, enum ibv_event_type type);

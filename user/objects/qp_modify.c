@@ -213,17 +213,22 @@ static int check_path(const struct qp *qp, const struct path *path, uint32_t pat
 static int change_path(struct qp *qp, const struct ib_uverbs_qp_attr *attr, uint32_t mask)
 {
 	struct xr_address address;
+	struct path_share *share = NULL;
 	struct path *path;
 	int err = address_resolve(qp->device, &attr->ah_attr, &address, &path);
 
 	if (err)
 		return err;
 	err = check_path(qp, path, mask & IBV_QP_PATH_MTU ? attr->path_mtu : qp->attr.path_mtu);
+	if (!err && qp_is_reliable(qp) && qp->type != IBV_QPT_XRC_RECV) {
+		share = share_get(path, qp->context);
+		err = share ? 0 : refuse_memory(qp->core);
+	}
 	if (err) {
 		path_put(path);
 		return err;
 	}
-	qp_set_path(qp, path);
+	qp_set_path(qp, path, share);
 	qp->address = address;
 	qp->attr.ah_attr = address_attr(&address);
 	return 0;

@@ -147,34 +147,33 @@ void qp_flush(struct qp *qp)
 
 void qp_charge(struct qp *qp, uint32_t packets)
 {
-	struct path *path = qp->path;
-	struct qp *next;
+	struct path_share *share = qp->share;
 
-	if (!path)
+	if (!share)
 		return;
-	path->in_flight += packets - qp->requester.charged;
+	share_set_in_flight(share, share->in_flight - qp->requester.charged + packets);
 	qp->requester.charged = packets;
-	if (path->in_flight >= PATH_BUDGET || list_empty(&path->blocked))
-		return;
-	/* It goes first, or QPs that never waited would take the room. Its turn frees the next. */
-	next = list_pop(&path->blocked, struct qp, requester.blocked);
-	list_remove(&next->requester.turn);
-	list_prepend(&qp->core->senders, &next->requester.turn);
+	/* That QP's turn ends with this call too, which wakes the next. */
+	if (!list_empty(&share->waiting) && share_has_room(share))
+		qp_wake(list_first(&share->waiting, struct qp, requester.waiting));
 }
 
 static void leave_path(struct qp *qp)
 {
-	list_remove(&qp->requester.blocked);
+	list_remove(&qp->requester.waiting);
 	list_remove(&qp->requester.watcher.link);
 	qp_charge(qp, 0);
 }
 
-void qp_set_path(struct qp *qp, struct path *path)
+void qp_set_path(struct qp *qp, struct path *path, struct path_share *share)
 {
 	leave_path(qp);
+	if (qp->share)
+		share_put(qp->share);
 	if (qp->path)
 		path_put(qp->path);
 	qp->path = path;
+	qp->share = share;
 }
 
 static void stop_requester(struct qp *qp)
@@ -184,7 +183,8 @@ static void stop_requester(struct qp *qp)
 	leave_path(qp);
 	timer_cancel(&qp->core->timers, &requester->timer);
 	timer_cancel(&qp->core->timers, &requester->pacer.timer);
-	list_remove(&requester->turn);
+	list_remove(&qp->turns[QP_REQUESTER]);
+	reorder_clear(qp->core, &requester->reorder);
 	requester->unacked = requester->next = requester->assigned = requester->sent;
 	requester->draining = false;
 	requester->waiting_for = XR_WAIT_NOTHING;
@@ -204,12 +204,14 @@ static void forget(struct qp *qp)
 {
 	if (qp->responder.holding)
 		release_receive(qp);
-	qp_set_path(qp, NULL);
-	core_free(qp->core, qp->responder.answers);
+	qp->reused |= qp->path != NULL;
+	qp_set_path(qp, NULL, NULL);
+	core_free(qp->core, qp->responder.responses);
 	qp->sq.done = qp->sq.fetched = discard(&qp->sq.ring);
 	qp->rq.next = discard(&qp->rq.ring);
 	qp->requester = (struct requester){ .index = qp->sq.done };
 	qp->responder = (struct responder){ 0 };
+	qp->evidence = (struct evidence){ 0 };
 	qp->congestion = (struct congestion){ 0 };
 	qp->attr = (struct ib_uverbs_qp_attr){ 0 };
 	qp->overran = false;
@@ -234,7 +236,8 @@ void qp_set_state(struct qp *qp, enum ibv_qp_state state)
 	if (state == IBV_QPS_RESET || state == IBV_QPS_ERR || state == IBV_QPS_SQE)
 		stop_requester(qp);
 	if (state == IBV_QPS_RESET || state == IBV_QPS_ERR) {
-		list_remove(&qp->responder.turn);
+		list_remove(&qp->turns[QP_RESPONDER]);
+		reorder_clear(qp->core, &qp->responder.reorder);
 		timer_cancel(&qp->core->timers, &qp->responder.pacer.timer);
 	}
 	if (state == IBV_QPS_RESET)

@@ -2,8 +2,7 @@
 #include "transport/burst.h"
 
 #include "transport/faults.h"
-#include "transport/loop.h"
-#include "wire/icrc.h"
+#include "transport/transmit.h"
 
 enum {
 	DEFAULT_HOP_LIMIT = 64,
@@ -43,28 +42,6 @@ static void make_stencil(struct burst *burst, const struct xr_address *address, 
 	stencil_make(&burst->stencil, &envelope);
 }
 
-static bool is_wired(const struct path *path)
-{
-	return path->state == PATH_READY && !path->local;
-}
-
-static unsigned int reserve(struct path *path, uint8_t **frames, unsigned int wanted)
-{
-	struct core *core = path->device->core;
-	struct loop *loop = core->loop;
-
-	/* Local members get a copy of a multicast. */
-	if (!is_wired(path) || path->multicast)
-		wanted = least(wanted, loop_room(loop));
-	if (is_wired(path))
-		wanted = core->host->reserve(core->host, path->device, frames, wanted);
-	else
-		for (unsigned int i = 0; i < wanted; i++)
-			frames[i] = loop_frame(loop, loop->count + i);
-	core->counters.tx_ring_full += !wanted;
-	return wanted;
-}
-
 unsigned int burst_open(struct burst *burst, struct path *path, const struct xr_address *address,
 			uint32_t qpn, uint32_t dest_qpn, unsigned int wanted)
 {
@@ -72,7 +49,7 @@ unsigned int burst_open(struct burst *burst, struct path *path, const struct xr_
 	burst->path = path;
 	burst->count = 0;
 	make_stencil(burst, address, source_port(address->flow_label, qpn, dest_qpn));
-	return reserve(path, burst->frames, least(wanted, BURST));
+	return transmit_reserve(path, burst->frames, least(wanted, BURST));
 }
 
 uint8_t *burst_add(struct burst *burst, const struct headers *headers, uint32_t length)
@@ -84,36 +61,6 @@ uint8_t *burst_add(struct burst *burst, const struct headers *headers, uint32_t 
 		packet_build(burst->frames[i], &burst->stencil, headers, length, &payload);
 	burst->payloads[i] = (struct iovec){ payload, length };
 	return payload;
-}
-
-/* Counts the frame, and loops it where it should be. Returns whether it is for the wire. */
-static bool dispatch(struct path *path, struct arrival *frame)
-{
-	struct device *device = path->device;
-	struct core *core = device->core;
-	uint32_t ip_length = frame->length - ETHERNET_LENGTH - (path->vlan ? VLAN_LENGTH : 0);
-
-	if (path->state != PATH_READY ||
-	    (!path->local && ip_length > device->state.max_ip_length)) {
-		device->counters.drop_no_neighbour++;
-		return false;
-	}
-	device->counters.sent_pkts++;
-	device->counters.sent_bytes += frame->length;
-	/* Memory corrupts nothing, so a looped packet needs its ICRC only to be looked at. */
-	if (!path->local || core->capturing)
-		icrc_seal(frame->frame + frame->length - ip_length, ip_length);
-	frame->device = path->local ?: device;
-	frame->looped = true;
-	if (path->local || (path->multicast && (device->groups.count || core->workers > 1)))
-		loop_push(core->loop, frame);
-	if (path->local) {
-		device->counters.looped_pkts++;
-		return false;
-	}
-	if (core->capturing)
-		core->host->tap(core->host, frame, NOBODY);
-	return true;
 }
 
 void burst_send(struct burst *burst, struct qp *qp)
@@ -134,7 +81,8 @@ void burst_send(struct burst *burst, struct qp *qp)
 			qp->totals.sent_pkts++;
 			qp->totals.sent_bytes += frame.length;
 		}
-		if ((faults && faults_intercept(faults, &frame, path)) || !dispatch(path, &frame))
+		if ((faults && faults_intercept(faults, &frame, path)) ||
+		    !transmit_route(path, &frame))
 			continue;
 		/* The port sends its frames in order, so those after a dropped one move up. */
 		if (wired != i)
@@ -143,17 +91,4 @@ void burst_send(struct burst *burst, struct qp *qp)
 	}
 	if (wired)
 		host->commit(host, path->device, burst->lengths, wired);
-}
-
-bool frame_send(struct path *path, const struct arrival *frame)
-{
-	struct host *host = path->device->core->host;
-	struct arrival copy = *frame;
-
-	if (!reserve(path, &copy.frame, 1))
-		return false;
-	memcpy(copy.frame, frame->frame, frame->length);
-	if (dispatch(path, &copy))
-		host->commit(host, path->device, &copy.length, 1);
-	return true;
 }

@@ -33,9 +33,6 @@ uint8_t *burst_add(struct burst *burst, const struct headers *headers, uint32_t 
 /* `qp` is NULL for the management QP. */
 void burst_send(struct burst *burst, struct qp *qp);
 
-/* Sends a finished frame that was held back. Returns false while there is no room. */
-bool frame_send(struct path *path, const struct arrival *frame);
-
 static inline unsigned int burst_open_for(struct burst *burst, struct qp *qp, unsigned int wanted)
 {
 	return burst_open(burst, qp->path, &qp->address, qp->qpn, qp->attr.dest_qp_num, wanted);

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Reads a reliable QP's acknowledgements and responses. */
+#include "transport/completer.h"
+
 #include "transport/explain.h"
-#include "transport/requester.h"
+#include "transport/recovery.h"
+#include "transport/retire.h"
 #include "transport/work.h"
 #include "wire/psn.h"
 
@@ -30,6 +32,7 @@ static bool acknowledge_before(struct qp *qp, uint64_t seq)
 		if (work->traits & NEEDS_RESPONSE)
 			break;
 		reached = least(seq, work_end(work));
+		evidence_passed(&qp->evidence, least(work->length, qp->mtu));
 	}
 	if (reached != requester->unacked)
 		advance(qp, reached);
@@ -37,10 +40,9 @@ static bool acknowledge_before(struct qp *qp, uint64_t seq)
 		return false;
 	if (reached == seq)
 		return true;
-	/* After going back, strays are news only if they start over: the same one was lost again.
-	 */
-	again = seq < requester->last_stray;
-	requester->last_stray = seq;
+	/* Once it has gone back, a lower number than the last shows that the gap was lost again. */
+	again = seq < requester->last_out_of_sequence;
+	requester->last_out_of_sequence = seq;
 	if (!requester->recovering || again)
 		recovery_gap(qp);
 	return false;
@@ -61,9 +63,10 @@ static void take_nak(struct qp *qp, uint8_t syndrome)
 		requester_fail(qp, IBV_WC_REM_INV_REQ_ERR);
 	else if (syndrome == NAK_REMOTE_ACCESS)
 		requester_fail(qp, IBV_WC_REM_ACCESS_ERR);
+	else if (syndrome == NAK_REMOTE_OPERATION)
+		requester_fail(qp, IBV_WC_REM_OP_ERR);
 	else
-		requester_fail(qp, syndrome == NAK_REMOTE_OPERATION ? IBV_WC_REM_OP_ERR
-								    : IBV_WC_BAD_RESP_ERR);
+		requester_fail(qp, IBV_WC_BAD_RESP_ERR);
 }
 
 static void fail_oldest(struct qp *qp, enum ibv_wc_status status)
@@ -126,18 +129,21 @@ void completer_receive(struct qp *qp, const struct packet *packet)
 	uint64_t seq = seq_near(headers->psn, requester->unacked);
 	bool ack = (headers->opcode & OP_MASK) == OP_ACK;
 	bool nak = ack && (headers->syndrome & SYNDROME_KIND) != SYNDROME_ACK;
+	/* The request that the peer expects next, if this is an ACK or a NAK. */
+	uint64_t expected = ack && !nak ? seq + 1 : seq;
 
+	qp->evidence.heard_at = qp->core->now;
 	if (!qp_can_send(qp) || seq < requester->unacked || seq >= requester->sent) {
 		/* Acknowledging the same packet twice is in order. */
-		qp->device->counters.drop_out_of_sequence += !ack || seq + 1 != requester->unacked;
-		if (qp_can_send(qp) && !qp->congestion.round_trip && requester->timeout_at)
-			explain_once(
-				qp, TOPIC_FIRST_PSN,
-				"the peer expects PSN 0x%x, not 0x%x: its rq_psn must be this sq_psn",
-				psn_of(seq + !nak), psn_of(requester->unacked));
+		if (!ack || seq + 1 != requester->unacked)
+			qp->device->counters.drop_out_of_sequence++;
+		if (ack && requester->timeout_at && expected != requester->unacked) {
+			qp->evidence.other_psn = psn_of(expected);
+			qp->evidence.other_psn_at = qp->core->now;
+		}
 		return;
 	}
-	if (!acknowledge_before(qp, seq + (ack && !nak)))
+	if (!acknowledge_before(qp, expected))
 		return;
 	if (nak)
 		take_nak(qp, headers->syndrome);

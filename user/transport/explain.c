@@ -6,6 +6,12 @@
 
 #include "wire/psn.h"
 
+/* A peer that repeats itself this often, for this long, is stuck and not merely unlucky. */
+#define MIN_REPEAT_TIME SECOND
+enum {
+	MIN_REPEATS = 3
+};
+
 void explain_now(struct qp *qp, enum topic topic, const char *format, ...)
 {
 	char text[XR_TEXT_SIZE];
@@ -37,11 +43,26 @@ void explain_refusal(struct qp *qp, enum topic topic, struct qp *sender)
 	const char *why = qp->core->why;
 
 	explain_once(qp, topic, "incoming %s", why);
-	if (sender && sender->context != qp->context && same_user(qp, sender))
+	if (sender && sender->context != qp->context && same_user(qp, sender) &&
+	    sender->context->notes && !qp_owner_is_gone(qp))
 		explain_once(sender, topic, "at its peer, QP 0x%x, the %s", qp->qpn, why);
 }
 
-static void diagnose_peer(const struct qp *qp, const struct qp *peer)
+bool peer_was_heard(const struct qp *qp)
+{
+	return qp->requester.answered || qp->responder.established;
+}
+
+static bool expects_other_psn(const struct qp *peer, const struct requester *requester)
+{
+	uint64_t expected = seq_near(psn_of(peer->responder.expected), requester->unacked);
+
+	return !requester->answered &&
+	       (expected < requester->unacked || expected > requester->sent);
+}
+
+/* Returns whether the peer, which is in this worker, shows a cause. */
+static bool diagnose_peer(const struct qp *qp, const struct qp *peer)
 {
 	struct core *core = qp->core;
 
@@ -57,52 +78,107 @@ static void diagnose_peer(const struct qp *qp, const struct qp *peer)
 		core_set_why(core, "QP 0x%x is connected from %s to %s: check the GID indexes",
 			     peer->qpn, gid_text(&peer->path->key.source).text,
 			     gid_text(&peer->path->key.destination).text);
-	else if (seq_near(psn_of(peer->responder.expected), qp->requester.unacked) -
-			 qp->requester.unacked >
-		 qp->requester.sent - qp->requester.unacked)
+	else if (expects_other_psn(peer, &qp->requester))
 		core_set_why(
 			core, "QP 0x%x expects PSN 0x%x, not 0x%x: its rq_psn must be this sq_psn",
 			peer->qpn, psn_of(peer->responder.expected), psn_of(qp->requester.unacked));
 	else
-		core_set_why(core, "its packets are being lost");
+		return false;
+	return true;
 }
 
-static void diagnose(const struct qp *qp)
+uint32_t unproven_length(const struct qp *qp)
+{
+	const struct send_work *work = send_queue_oldest(&qp->sq);
+	uint64_t done = (qp->requester.unacked - work->first_seq) * qp->mtu;
+	uint32_t length = least(qp->mtu, work->length - least(work->length, done));
+
+	if (qp->path->local || !(work->traits & (HAS_PAYLOAD | IS_READ)) ||
+	    length <= most(mtu_bytes(IBV_MTU_256), qp->evidence.longest_passed))
+		return 0;
+	return length;
+}
+
+/* Returns whether the peer's latest answers show a cause. */
+static bool diagnose_answers(const struct qp *qp, uint64_t since)
+{
+	const struct evidence *evidence = &qp->evidence;
+	struct core *core = qp->core;
+
+	/* After a reset, an early answer may have been meant for the connection before. */
+	if (!qp->requester.answered && evidence->other_psn_at > (qp->reused ? since : 0))
+		core_set_why(core,
+			     "the peer expects PSN 0x%x, not 0x%x: its rq_psn must be this sq_psn",
+			     evidence->other_psn, psn_of(qp->requester.unacked));
+	else if (evidence->heard_at <= since)
+		return false;
+	else if (unproven_length(qp))
+		core_set_why(
+			core,
+			"small packets pass, but none of %u bytes ever has: the peer or a link may have a smaller MTU; lower path_mtu, or for rdma_cm the route's mtu",
+			unproven_length(qp));
+	else
+		core_set_why(core, "the peer is there, but packets are being lost");
+	return true;
+}
+
+static void diagnose(const struct qp *qp, uint64_t since)
 {
 	const struct qp *peer = local_peer(qp);
 	const struct path *path = qp->path;
+	uint32_t qpn = qp->attr.dest_qp_num;
 	struct core *core = qp->core;
 
 	if (path_trouble(path))
 		core_set_why(core, "%s", path_trouble(path));
+	else if (peer && diagnose_peer(qp, peer))
+		return;
 	else if (peer)
-		diagnose_peer(qp, peer);
-	else if (path->local && core->workers == 1)
-		core_set_why(core,
-			     "you have no QP 0x%x there: check dest_qp_num, and that it lives",
-			     qp->attr.dest_qp_num);
+		core_set_why(core, "its packets are being lost");
 	else if (!path->local && qp->attr.path_mtu > qp->device->state.info.active_mtu)
 		core_set_why(core, "the link's MTU has shrunk below path_mtu");
-	else if (qp->explained & TOPIC_FIRST_PSN)
-		core_set_why(core, "the peer expects another PSN: its rq_psn must be this sq_psn");
-	else if (qp->totals.rcvd_pkts)
+	else if (diagnose_answers(qp, since))
+		return;
+	else if (peer_was_heard(qp))
 		core_set_why(core,
 			     "QP 0x%x answered before: it has failed or gone, or so has the link",
-			     qp->attr.dest_qp_num);
+			     qpn);
+	else if (path->local && core->workers == 1)
+		core_set_why(
+			core,
+			"you have no QP 0x%x there: it may have gone, or dest_qp_num may be wrong",
+			qpn);
 	else
 		core_set_why(
 			core,
-			"QP 0x%x never answered: check dest_qp_num, both GIDs, and that it is in RTR",
-			qp->attr.dest_qp_num);
+			"QP 0x%x never answered: it may have gone or not be in RTR, the link may lose everything, or dest_qp_num or a GID may be wrong",
+			qpn);
 }
 
-void explain_silence(struct qp *qp)
+void explain_silence(struct qp *qp, uint64_t lately)
 {
 	if (!qp->context->notes)
 		return;
-	diagnose(qp);
+	diagnose(qp, qp->core->now - least(qp->core->now, lately));
 	explain(qp, "no answer from %s after %u retries; %s",
 		gid_text(&qp->path->key.destination).text, qp->attr.retry_cnt, qp->core->why);
+}
+
+static void explain_access(struct qp *qp, const struct send_work *work)
+{
+	const char *what = traits_name(work->traits);
+	uint32_t rkey = work->wqe.rdma.rkey;
+
+	if (work->traits & IS_SEND)
+		explain(qp, "the peer refused to invalidate key 0x%x", work->wqe.immediate);
+	else if (qp->evidence.has_good_rkey && qp->evidence.good_rkey == rkey)
+		explain(qp,
+			"the peer refused the %s of %u bytes at 0x%llx; rkey 0x%x worked before: its region may have gone, or may lack this range or access",
+			what, work->length, (unsigned long long)work->wqe.rdma.remote_addr, rkey);
+	else
+		explain(qp,
+			"the peer refused the %s of %u bytes at 0x%llx: rkey 0x%x may be wrong, or its region may have gone or lack this range or access",
+			what, work->length, (unsigned long long)work->wqe.rdma.remote_addr, rkey);
 }
 
 void explain_nak(struct qp *qp, uint8_t syndrome)
@@ -111,19 +187,58 @@ void explain_nak(struct qp *qp, uint8_t syndrome)
 	const char *what = traits_name(work->traits);
 
 	if (syndrome == NAK_REMOTE_ACCESS)
-		explain(qp,
-			"the peer refused the %s of %u bytes at 0x%llx: check rkey 0x%x, and its region's range and access flags",
-			what, work->length, (unsigned long long)work->wqe.rdma.remote_addr,
-			work->wqe.rdma.rkey);
+		explain_access(qp, work);
 	else if (syndrome == NAK_INVALID_REQUEST && (work->traits & IS_SEND))
 		explain(qp,
 			"the peer found a send of %u bytes invalid: its receive is too small, or path_mtu differs",
 			work->length);
 	else if (syndrome == NAK_INVALID_REQUEST)
 		explain(qp,
-			"the peer found the %s of %u bytes invalid: check its qp_access_flags, max_dest_rd_atomic and path_mtu, and the alignment",
+			"the peer found the %s of %u bytes invalid: the cause may be its qp_access_flags, max_dest_rd_atomic or path_mtu, or the alignment",
 			what, work->length);
-	else
+	else if (syndrome == NAK_REMOTE_OPERATION)
 		explain(qp, "the peer could not carry out the %s: its own buffer or key is bad",
 			what);
+	else
+		explain(qp, "the peer answered the %s with NAK code %u, which RoCE does not have",
+			what, syndrome & SYNDROME_VALUE);
+}
+
+void explain_early_duplicate(struct qp *qp, const struct packet *packet, uint64_t seq)
+{
+	uint64_t expected = qp->responder.expected;
+
+	/* That is how a requester asks whether small packets pass. */
+	if (seq + 1 == expected && (packet->traits & IS_WRITE) && !packet->length)
+		return;
+	explain_once(qp, TOPIC_FIRST_PSN,
+		     "the first request has PSN 0x%x, but rq_psn is 0x%x: it %s", psn_of(seq),
+		     psn_of(expected),
+		     qp->reused ? "may be from before the reset, or the peer's sq_psn may differ"
+				: "must be the peer's sq_psn");
+}
+
+void explain_repeats(struct qp *qp, const struct packet *packet, uint64_t seq)
+{
+	struct evidence *evidence = &qp->evidence;
+	uint64_t expected = qp->responder.expected;
+	bool read = seq < expected && (packet->traits & IS_READ);
+	uint32_t length = read ? least(qp->mtu, packet->headers.dma_length) : qp->mtu;
+
+	if (evidence->repeats_expected != expected) {
+		evidence->repeats_expected = expected;
+		evidence->repeats_since = qp->core->now;
+		evidence->repeats = 0;
+	}
+	if ((!read && (seq <= expected || qp->responder.not_ready)) || qp->path->local ||
+	    length <= most(mtu_bytes(IBV_MTU_256), evidence->longest_passed))
+		return;
+	if (++evidence->repeats < MIN_REPEATS ||
+	    qp->core->now - evidence->repeats_since < MIN_REPEAT_TIME)
+		return;
+	explain_once(
+		qp, TOPIC_REPEATS,
+		"%s; small packets pass, but none of %u bytes ever has: the peer or a link may have a smaller MTU; lower path_mtu, or for rdma_cm the route's mtu",
+		read ? "the peer keeps repeating a read" : "the peer's next packet never comes",
+		length);
 }

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* The transport's lines for `xroce run --explain`. They cost one test while nobody listens. */
+/*
+ * The transport's lines for `xroce run --explain`. They cost one test while nobody listens. A line
+ * names a setting as the cause only when that is known, and otherwise says "may".
+ */
 #ifndef XROCE_TRANSPORT_EXPLAIN_H
 #define XROCE_TRANSPORT_EXPLAIN_H
 
@@ -16,6 +19,7 @@ enum topic {
 	TOPIC_REFUSED = 1 << 5,
 	TOPIC_FIRST_PSN = 1 << 6,
 	TOPIC_UNREACHABLE = 1 << 7,
+	TOPIC_REPEATS = 1 << 8,
 };
 
 void explain_now(struct qp *qp, enum topic topic, const char *format, ...)
@@ -33,7 +37,17 @@ void explain_refusal(struct qp *qp, enum topic topic, struct qp *sender);
 /* The connected peer, where it is the same user's QP in this worker. */
 struct qp *local_peer(const struct qp *qp);
 
-void explain_silence(struct qp *qp);
+/* Whether the connected peer has been heard, which proves both ends' addresses and QP numbers. */
+bool peer_was_heard(const struct qp *qp);
+/* The size of the oldest outstanding packet or response, if none as long has ever passed; or 0. */
+uint32_t unproven_length(const struct qp *qp);
+/* The QP has run out of retries. Answers of the last `lately` nanoseconds count as current. */
+void explain_silence(struct qp *qp, uint64_t lately);
 void explain_nak(struct qp *qp, uint8_t syndrome);
+/* A request looks like a duplicate, although none has been carried out yet. */
+void explain_early_duplicate(struct qp *qp, const struct packet *packet, uint64_t seq);
+/* Sees a reliable QP's requests, to notice a peer that is stuck on a packet too long for the path.
+ */
+void explain_repeats(struct qp *qp, const struct packet *packet, uint64_t seq);
 
 #endif

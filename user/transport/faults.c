@@ -3,17 +3,19 @@
 
 #include <errno.h>
 
-#include "transport/burst.h"
 #include "transport/explain.h"
 #include "transport/loop.h"
+#include "transport/transmit.h"
 
 #define REORDER_DELAY (300 * MICROSECOND)
 #define ROOM_WAIT (20 * MICROSECOND)
-#define LONGEST (SECOND * 86400)
+#define MAX_FAULT_TIME (SECOND * 86400)
 
 enum {
 	MILLION = 1000000,
-	MAX_HELD = 2048
+	/* Bytes of delayed frames: enough for a full window, and a few of those for each worker. */
+	CONTEXT_HELD_BYTES = 40 << 20,
+	WORKER_HELD_BYTES = 256 << 20,
 };
 
 struct held {
@@ -25,7 +27,7 @@ struct held {
 };
 
 /* Frames that all wait equally long, and so stay in order. */
-struct lane {
+struct delay_queue {
 	struct faults *faults;
 	struct list frames;
 	struct timer timer;
@@ -34,11 +36,11 @@ struct lane {
 struct faults {
 	struct context *context;
 	struct xr_faults spec;
-	uint64_t dice;
-	unsigned int held;
+	uint64_t random_state;
+	size_t held_bytes;
 	bool port_down;
-	struct lane prompt;
-	struct lane late;
+	struct delay_queue prompt;
+	struct delay_queue late;
 	struct timer qp_error;
 	struct timer port_error;
 };
@@ -48,14 +50,15 @@ static void release(struct faults *faults, struct held *held)
 	list_remove(&held->link);
 	if (held->path)
 		path_put(held->path);
+	faults->held_bytes -= sizeof(*held) + held->arrival.length;
+	faults->context->core->held_bytes -= sizeof(*held) + held->arrival.length;
 	core_free(faults->context->core, held);
-	faults->held--;
 }
 
 static bool forward(struct core *core, struct held *held)
 {
 	if (held->path)
-		return frame_send(held->path, &held->arrival);
+		return transmit_copy(held->path, &held->arrival);
 	if (!loop_room(core->loop))
 		return false;
 	held->arrival.held = true;
@@ -63,29 +66,32 @@ static bool forward(struct core *core, struct held *held)
 	return true;
 }
 
-static void run_lane(struct timer *timer)
+static void run_queue(struct timer *timer)
 {
-	struct lane *lane = container_of(timer, struct lane, timer);
-	struct core *core = lane->faults->context->core;
+	struct delay_queue *queue = container_of(timer, struct delay_queue, timer);
+	struct core *core = queue->faults->context->core;
 
-	list_for_each(struct held, held, &lane->frames, link) {
+	list_for_each(struct held, held, &queue->frames, link) {
 		if (held->due > core->now || !forward(core, held)) {
 			timer_arm(&core->timers, timer, most(held->due, core->now + ROOM_WAIT),
-				  run_lane);
+				  run_queue);
 			return;
 		}
-		release(lane->faults, held);
+		release(queue->faults, held);
 	}
 }
 
-static bool hold(struct lane *lane, const struct arrival *frame, struct path *path, uint64_t delay)
+static bool hold(struct delay_queue *queue, const struct arrival *frame, struct path *path,
+		 uint64_t delay)
 {
-	struct core *core = lane->faults->context->core;
+	struct core *core = queue->faults->context->core;
+	size_t size = sizeof(struct held) + frame->length;
 	struct held *held;
 
-	if (lane->faults->held == MAX_HELD)
+	if (queue->faults->held_bytes + size > CONTEXT_HELD_BYTES ||
+	    core->held_bytes + size > WORKER_HELD_BYTES)
 		return false;
-	held = core_alloc(core, sizeof(*held) + frame->length);
+	held = core_alloc(core, size);
 	if (!held)
 		return false;
 	memcpy(held->frame, frame->frame, frame->length);
@@ -95,23 +101,25 @@ static bool hold(struct lane *lane, const struct arrival *frame, struct path *pa
 	held->path = path;
 	if (path)
 		path->references++;
-	if (list_empty(&lane->frames))
-		timer_arm(&core->timers, &lane->timer, held->due, run_lane);
-	list_append(&lane->frames, &held->link);
-	lane->faults->held++;
+	if (list_empty(&queue->frames))
+		timer_arm(&core->timers, &queue->timer, held->due, run_queue);
+	list_append(&queue->frames, &held->link);
+	queue->faults->held_bytes += size;
+	core->held_bytes += size;
 	return true;
 }
 
 static bool chance(struct faults *faults, uint32_t ppm)
 {
-	return ppm && mix_next(&faults->dice) % MILLION < ppm;
+	return ppm && mix_next(&faults->random_state) % MILLION < ppm;
 }
 
 bool faults_drop(struct faults *faults)
 {
 	bool drop = faults->port_down || chance(faults, faults->spec.drop_ppm);
 
-	faults->context->device->counters.drop_injected += drop;
+	if (drop)
+		faults->context->device->counters.drop_injected++;
 	return drop;
 }
 
@@ -164,7 +172,8 @@ int faults_start(struct context *context, const struct xr_faults *spec)
 	struct core *core = context->core;
 	struct faults *faults;
 
-	if (most(spec->delay_ns, most(spec->qp_error_after_ns, spec->port_down_after_ns)) > LONGEST)
+	if (most(spec->delay_ns, most(spec->qp_error_after_ns, spec->port_down_after_ns)) >
+	    MAX_FAULT_TIME)
 		return refuse(core, EINVAL, "a fault's time may be a day at most");
 	faults = core_alloc(core, sizeof(*faults));
 	if (!faults)
@@ -172,7 +181,7 @@ int faults_start(struct context *context, const struct xr_faults *spec)
 	faults_stop(context);
 	faults->context = context;
 	faults->spec = *spec;
-	faults->dice = spec->seed;
+	faults->random_state = spec->seed;
 	faults->prompt.faults = faults->late.faults = faults;
 	list_init(&faults->prompt.frames);
 	list_init(&faults->late.frames);
@@ -186,11 +195,15 @@ int faults_start(struct context *context, const struct xr_faults *spec)
 	return 0;
 }
 
-static void empty_lane(struct lane *lane)
+/* What the program has sent is on its way, its last ACK above all, and so goes at once. */
+static void empty_queue(struct delay_queue *queue)
 {
-	timer_cancel(&lane->faults->context->core->timers, &lane->timer);
-	list_for_each(struct held, held, &lane->frames, link)
-		release(lane->faults, held);
+	timer_cancel(&queue->faults->context->core->timers, &queue->timer);
+	list_for_each(struct held, held, &queue->frames, link) {
+		if (held->path)
+			transmit_copy(held->path, &held->arrival);
+		release(queue->faults, held);
+	}
 }
 
 void faults_stop(struct context *context)
@@ -199,8 +212,8 @@ void faults_stop(struct context *context)
 
 	if (!faults)
 		return;
-	empty_lane(&faults->prompt);
-	empty_lane(&faults->late);
+	empty_queue(&faults->prompt);
+	empty_queue(&faults->late);
 	timer_cancel(&context->core->timers, &faults->qp_error);
 	timer_cancel(&context->core->timers, &faults->port_error);
 	core_free(context->core, faults);

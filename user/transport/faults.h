@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* The engine's half of `xroce run --fault`: mishaps for the QPs of one context. */
+/* The engine's half of `xroce run --fault`: injected faults for the QPs of one context. */
 #ifndef XROCE_TRANSPORT_FAULTS_H
 #define XROCE_TRANSPORT_FAULTS_H
 

@@ -1,59 +1,24 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Turns send requests into packets, as far as the windows allow. */
 #include "transport/requester.h"
 
 #include "objects/region.h"
 #include "transport/congestion.h"
 #include "transport/explain.h"
+#include "transport/recovery.h"
+#include "transport/request_packets.h"
+#include "transport/responder_tx.h"
+#include "transport/retire.h"
 #include "transport/work.h"
-#include "wire/psn.h"
 
-/* A long message asks for acknowledgements as it goes, so that the window keeps moving. */
 enum {
-	ACK_EVERY = 32
+	QP_WINDOW = 256, /* What one QP may have in flight, beside what is on the wire itself. */
+	FEW_PACKETS = 4, /* As cheap to ask for again as to ask about. */
 };
 
-void requester_fail(struct qp *qp, enum ibv_wc_status status)
-{
-	if (!placement_flush(qp->core) && !qp_can_send(qp))
-		return;
-	qp_complete_send(qp, status);
-	qp_set_state(qp, qp_is_reliable(qp) ? IBV_QPS_ERR : IBV_QPS_SQE);
-}
-
-void requester_retire(struct qp *qp)
-{
-	struct requester *requester = &qp->requester;
-	const struct send_work *work;
-
-	while ((work = send_queue_oldest(&qp->sq))) {
-		if (work->status) {
-			requester_fail(qp, work->status);
-			return;
-		}
-		if (work->packets ? work_end(work) > requester->unacked : !work->executed)
-			return;
-		/* Responses can overtake a QP that has gone back. */
-		requester->index += requester->index == qp->sq.done;
-		qp_complete_send(qp, IBV_WC_SUCCESS);
-	}
-	if (requester->draining && qp->attr.en_sqd_async_notify)
-		qp_raise(qp, IBV_EVENT_SQ_DRAINED);
-	requester->draining = false;
-}
-
-/* The request at `index`, which may be the next to be fetched; or NULL. */
-static struct send_work *find_work(struct qp *qp, uint32_t index)
-{
-	struct send_work *work;
-
-	if (index != qp->sq.fetched)
-		return send_queue_at(&qp->sq, index);
-	work = qp->state == IBV_QPS_RTS ? send_queue_fetch(&qp->sq) : NULL;
-	if (work)
-		work_start(qp, work);
-	return work;
-}
+struct turn {
+	unsigned int used; /* Packets, where a read counts as its responses. */
+	bool wants_room;
+};
 
 static uint64_t reads_before(const struct send_work *work, uint64_t seq)
 {
@@ -100,44 +65,87 @@ static bool must_go_alone(const struct qp *qp, const struct send_work *work)
 	return (work->traits & (IS_READ | IS_WRITE)) && !work->length;
 }
 
-static enum xr_wait find_fence(const struct qp *qp, const struct send_work *work)
+static bool is_fenced(const struct qp *qp, const struct send_work *work)
 {
 	if (qp->requester.next != work->first_seq ||
 	    !((work->wqe.flags & IBV_SEND_FENCE) || must_go_alone(qp, work)))
-		return XR_WAIT_TURN;
+		return false;
 	/* A fenced local operation waits for everything before it, and others only for reads. */
-	return (work->packets ? reads_outstanding(qp, work) : in_flight(qp)) ? XR_WAIT_FENCE
-									     : XR_WAIT_TURN;
+	return work->packets ? reads_outstanding(qp, work) : in_flight(qp);
 }
 
-static enum xr_wait find_limit(struct qp *qp, const struct send_work *work)
+/*
+ * A new request may be the program's reply to a message whose ACK has not gone yet, and must then
+ * follow that ACK. All that are posted by now wait for the ACKs that are owed by now, and not for
+ * later ones, so that a steady stream of messages cannot hold them back for ever.
+ */
+static bool must_follow_ack(struct qp *qp, const struct send_work *work)
 {
 	struct requester *requester = &qp->requester;
+	const struct responder *responder = &qp->responder;
+
+	if (responder->acked >= responder->ack_owed || work->first_seq != requester->sent ||
+	    !(responder->ack_due || responder_has_responses(qp)))
+		return false;
+	if (requester->held_end - requester->index - 1 >= qp->sq.ring.shape.slots) {
+		requester->held_end = qp->sq.fetched + ring_posted(&qp->sq.ring, qp->sq.fetched);
+		requester->held_for = responder->ack_owed;
+	}
+	return responder->acked < requester->held_for;
+}
+
+static uint32_t qp_window(const struct qp *qp)
+{
+	/* While the peer is silent, one packet is enough to learn whether this QP gets through. */
+	if (qp->share->silent_since)
+		return 1;
+	return least(qp->requester.restart_window ?: MAX_WINDOW, QP_WINDOW + qp->share->pipe);
+}
+
+static uint32_t room_in_share(const struct qp *qp)
+{
+	uint32_t limit = share_limit(qp->share);
+
+	return limit - least(limit, qp->share->in_flight - qp->requester.charged + in_flight(qp));
+}
+
+static bool is_next_in_share(const struct qp *qp)
+{
+	const struct list *waiting = &qp->share->waiting;
+
+	return (list_empty(waiting) || waiting->next == &qp->requester.waiting) &&
+	       share_has_room(qp->share);
+}
+
+/* Sets turn->wants_room if the limit is the window that the QP shares with others. */
+static enum xr_wait find_limit(struct qp *qp, const struct send_work *work, struct turn *turn)
+{
+	const struct requester *requester = &qp->requester;
 
 	if (requester->paused_until)
 		return XR_WAIT_RECEIVER;
+	if (requester->backoff)
+		return XR_WAIT_ACK;
 	if ((work->traits & NEEDS_RESPONSE) &&
 	    reads_outstanding(qp, work) >= most(1, qp->attr.max_rd_atomic))
 		return XR_WAIT_READS;
-	if (in_flight(qp) >= congestion_window(qp))
+	if (must_follow_ack(qp, work))
+		return XR_WAIT_RESPONDER;
+	if (in_flight(qp) >= qp_window(qp))
 		return XR_WAIT_WINDOW;
-	/* A probe does not queue: it is small, and its QP's clock is running. */
-	if (qp->path->in_flight >= PATH_BUDGET && !requester->probes) {
-		list_enqueue(&qp->path->blocked, &requester->blocked);
-		return XR_WAIT_WINDOW;
-	}
-	return XR_WAIT_TURN;
+	turn->wants_room = turn->used ? !room_in_share(qp) : !is_next_in_share(qp);
+	return turn->wants_room ? XR_WAIT_WINDOW : XR_WAIT_TURN;
 }
 
 /* What keeps the request from going on. Whatever ends that wakes the QP. */
-static enum xr_wait find_obstacle(struct qp *qp, const struct send_work *work)
+static enum xr_wait find_obstacle(struct qp *qp, const struct send_work *work, struct turn *turn)
 {
 	struct path_watcher *watcher = &qp->requester.watcher;
 	enum xr_wait limit;
 
 	if (!work || work->status)
 		return send_queue_oldest(&qp->sq) ? XR_WAIT_ACK : XR_WAIT_NOTHING;
-	if (find_fence(qp, work) != XR_WAIT_TURN)
+	if (is_fenced(qp, work))
 		return XR_WAIT_FENCE;
 	if (!work->packets)
 		return XR_WAIT_TURN;
@@ -146,7 +154,7 @@ static enum xr_wait find_obstacle(struct qp *qp, const struct send_work *work)
 		list_enqueue(&qp->path->watchers, &watcher->link);
 		return XR_WAIT_NEIGHBOUR;
 	}
-	limit = qp_is_reliable(qp) ? find_limit(qp, work) : XR_WAIT_TURN;
+	limit = qp_is_reliable(qp) ? find_limit(qp, work, turn) : XR_WAIT_TURN;
 	return limit == XR_WAIT_TURN && !allowance(qp) ? XR_WAIT_PACING : limit;
 }
 
@@ -166,99 +174,10 @@ static void execute_locally(struct qp *qp, struct send_work *work)
 	qp->requester.index++;
 }
 
-/* Whether the next request will draw an acknowledgement that covers the current one too. */
-static bool is_followed(struct qp *qp)
+static void count_resent(struct qp *qp, uint32_t packets)
 {
-	const struct send_work *next = find_work(qp, qp->requester.index + 1);
-
-	return next && next->packets && !next->status;
-}
-
-/* Whether anything will wait for the acknowledgement of this packet. */
-static bool wants_ack(struct qp *qp, const struct send_work *work, uint64_t seq)
-{
-	uint32_t every = least(ACK_EVERY, xr_power_of_two(congestion_window(qp) / 4));
-
-	if (!((seq + 1) & (every - 1)))
-		return true;
-	if (seq + 1 != work_end(work))
-		return false;
-	return qp->signal_all || (work->wqe.flags & IBV_SEND_SIGNALED) ||
-	       seq < qp->requester.sent || (work->traits & NEEDS_RESPONSE) || !is_followed(qp);
-}
-
-static bool fill_payloads(struct qp *qp, const struct send_work *work, struct burst *burst,
-			  uint64_t offset, uint64_t length)
-{
-	const uint8_t *bytes = send_work_bytes(work);
-	const struct sgl sgl = work_sgl(qp, work);
-	struct ranges from;
-
-	if (bytes) {
-		for (unsigned int i = 0; i < burst->count; i++)
-			memcpy(burst->payloads[i].iov_base, bytes + offset + (size_t)i * qp->mtu,
-			       burst->payloads[i].iov_len);
-		return true;
-	}
-	ranges_clear(&from);
-	return ranges_add_sgl(&from, &sgl, offset, length) &&
-	       memory_fill_burst(qp->core, burst, &from);
-}
-
-/* Each of these two returns how many sequence numbers its packets take; 0 for a failure. */
-static uint32_t add_data(struct qp *qp, struct send_work *work, struct burst *burst,
-			 unsigned int room)
-{
-	uint32_t first = qp->requester.next - work->first_seq;
-	uint32_t count = least(room, work->packets - first);
-	/* A QP that has to pause asks first, or what it has sent would hold its path's budget. */
-	uint32_t pause = count == room || qp->congestion.rate ? first + count : 0;
-	uint64_t start = (uint64_t)first * qp->mtu, offset = start;
-	struct headers headers = work_headers(qp, work);
-
-	for (uint32_t i = first; i < first + count; i++) {
-		uint32_t length = least(qp->mtu, work->length - offset);
-
-		headers.opcode = work_opcode(qp, work, i);
-		headers.psn = psn_of(work->first_seq + i);
-		headers.ack_request = qp_is_reliable(qp) &&
-				      (i + 1 == pause || wants_ack(qp, work, work->first_seq + i));
-		headers.solicited = i + 1 == work->packets &&
-				    (work->wqe.flags & IBV_SEND_SOLICITED) &&
-				    (work->traits & (IS_SEND | HAS_IMMEDIATE));
-		burst_add(burst, &headers, length);
-		offset += length;
-	}
-	if (!fill_payloads(qp, work, burst, start, offset - start)) {
-		work_spoil(qp, work, IBV_WC_LOC_PROT_ERR);
-		return 0;
-	}
-	congestion_sent(qp, &qp->requester.pacer, count, offset - start);
-	return count;
-}
-
-static uint32_t add_request(struct qp *qp, const struct send_work *work, struct burst *burst)
-{
-	uint32_t first = qp->requester.next - work->first_seq;
-	/* A request that is sent again ends where it did the first time. */
-	uint32_t count = least(work->packets - first, work->chunk - first % work->chunk);
-	uint64_t offset = (uint64_t)first * qp->mtu;
-	struct headers headers = work_headers(qp, work);
-
-	headers.opcode = work_opcode(qp, work, first);
-	headers.psn = psn_of(qp->requester.next);
-	headers.ack_request = true;
-	if (work->traits & IS_READ) {
-		headers.va += offset;
-		headers.dma_length = least((uint64_t)count * qp->mtu, work->length - offset);
-		/* No bytes need no key. Soft-RoCE remembers 0, and answers no retry with another.
-		 */
-		if (!work->length)
-			headers.rkey = 0;
-	}
-	burst_add(burst, &headers, 0);
-	congestion_sent(qp, &qp->requester.pacer, 1, 0);
-	return count;
+	qp->device->counters.retransmitted_pkts += packets;
+	qp->totals.retransmitted_pkts += packets;
 }
 
 static void advance(struct qp *qp, const struct send_work *work, uint32_t seqs, uint32_t packets)
@@ -266,17 +185,18 @@ static void advance(struct qp *qp, const struct send_work *work, uint32_t seqs, 
 	struct requester *requester = &qp->requester;
 	uint32_t again = least(packets, requester->sent - requester->next);
 
-	qp->device->counters.retransmitted_pkts += again;
-	qp->totals.retransmitted_pkts += again;
-	if (!again && !requester->timed_seq) {
+	count_resent(qp, again);
+	if (qp->share && !again && !requester->timed_seq) {
 		requester->timed_seq = requester->next + 1;
 		requester->timed_at = qp->core->now;
+		requester->timed_delivered = qp->share->delivered;
 	}
 	requester->next += seqs;
 	requester->sent = most(requester->sent, requester->next);
-	requester->index += requester->next == work_end(work);
+	if (requester->next == work_end(work))
+		requester->index++;
 	if (qp_is_reliable(qp)) {
-		recovery_watch(qp);
+		recovery_sent(qp);
 		return;
 	}
 	requester->unacked = requester->next;
@@ -293,7 +213,9 @@ static unsigned int frames_wanted(struct qp *qp, const struct send_work *work, u
 
 	if (!(work->traits & HAS_PAYLOAD))
 		return 1;
-	return qp_is_reliable(qp) ? least(wanted, congestion_window(qp) - in_flight(qp)) : wanted;
+	if (!qp_is_reliable(qp))
+		return wanted;
+	return least(wanted, least(qp_window(qp) - in_flight(qp), room_in_share(qp)));
 }
 
 /* Returns how much of the quota it used: 0 while the ring is full. */
@@ -310,15 +232,108 @@ static unsigned int step(struct qp *qp, struct send_work *work, unsigned int quo
 	room = burst_open_for(&burst, qp, frames_wanted(qp, work, quota));
 	if (!room)
 		return 0;
-	seqs = work->traits & HAS_PAYLOAD ? add_data(qp, work, &burst, room)
-					  : add_request(qp, work, &burst);
+	seqs = request_packets_add(qp, work, qp->requester.next, &burst, room);
 	if (seqs) {
 		burst_send(&burst, qp);
 		advance(qp, work, seqs, burst.count);
 	}
-	/* A read counts as its responses, so that a turn cannot outrun the path's budget by much.
-	 */
 	return least(quota, most(seqs, 1));
+}
+
+/* The request that has the newest packet in flight. Local operations may follow it. */
+static struct send_work *newest_in_flight(const struct qp *qp)
+{
+	uint32_t index = qp->requester.index;
+
+	while (index == qp->sq.fetched || !send_queue_at(&qp->sq, index)->packets ||
+	       send_queue_at(&qp->sq, index)->first_seq >= qp->requester.next)
+		index--;
+	return send_queue_at(&qp->sq, index);
+}
+
+/*
+ * Chooses the packet that a probe repeats. The newest draws a NAK if any before it was lost. But a
+ * card NAKs a gap only once, so probes alternate between that and the oldest.
+ *
+ * A repeated read brings all its responses again, and tells the responder that the requester has
+ * gone back. So an empty write goes first, for which this returns NULL: an ACK that comes ahead of
+ * the responses shows that they were lost.
+ */
+static struct send_work *choose_probe(struct qp *qp, uint64_t *seq)
+{
+	struct requester *requester = &qp->requester;
+	struct send_work *oldest = send_queue_oldest(&qp->sq);
+	struct send_work *newest = in_flight(qp) ? newest_in_flight(qp) : NULL;
+	bool oldest_is_due = requester->probe_oldest;
+
+	requester->probe_oldest = !oldest_is_due;
+	*seq = requester->unacked;
+	if (!newest || newest->status) {
+		recovery_go_back(qp);
+	} else if ((oldest->traits | newest->traits) & NEEDS_RESPONSE) {
+		if (!oldest_is_due && requester->answered && (oldest->traits & IS_READ) &&
+		    in_flight(qp) > FEW_PACKETS)
+			return NULL;
+		recovery_go_back(qp);
+	} else if (!oldest_is_due) {
+		*seq = requester->next - 1;
+		return newest;
+	}
+	return oldest;
+}
+
+/* Under --explain, an empty packet tells a path that drops long ones from a dead peer. */
+static bool doubts_mtu(const struct qp *qp)
+{
+	return qp->context->notes && recovery_is_urgent(qp) && unproven_length(qp) &&
+	       (qp->requester.answered || !qp->evidence.other_psn_at);
+}
+
+/* Returns false while the ring is full. */
+static bool send_probe(struct qp *qp)
+{
+	struct requester *requester = &qp->requester;
+	struct send_work *work;
+	struct burst burst;
+	unsigned int room = burst_open_for(&burst, qp, doubts_mtu(qp) ? 2 : 1);
+	uint32_t seqs = 0;
+	uint64_t seq;
+
+	if (!room)
+		return false;
+	requester->probe_due = false;
+	requester->probed = true;
+	work = choose_probe(qp, &seq);
+	if (work) {
+		seqs = request_packets_add(qp, work, seq, &burst, 1);
+		if (!seqs)
+			return true;
+	}
+	if (burst.count < room)
+		request_packets_add_empty(qp, &burst);
+	burst_send(&burst, qp);
+	if (work && seq == requester->next) {
+		advance(qp, work, seqs, 1);
+	} else {
+		count_resent(qp, 1);
+		recovery_sent(qp);
+	}
+	return true;
+}
+
+/* A QP that got nothing keeps its place in the line for the window, and any other starts anew. */
+static void end_turn(struct qp *qp, const struct turn *turn)
+{
+	struct requester *requester = &qp->requester;
+	bool ring_full = requester->waiting_for == XR_WAIT_TURN && !turn->used;
+
+	if (requester->waiting_for == XR_WAIT_TURN)
+		qp_wake(qp);
+	if (turn->used || !(turn->wants_room || ring_full))
+		list_remove(&requester->waiting);
+	if (turn->wants_room)
+		list_enqueue(&qp->share->waiting, &requester->waiting);
+	qp_charge(qp, requester->backoff ? 0 : in_flight(qp));
 }
 
 static void fail_for_overrun(struct qp *qp)
@@ -333,28 +348,31 @@ static void fail_for_overrun(struct qp *qp)
 unsigned int requester_send(struct qp *qp, unsigned int quota)
 {
 	struct requester *requester = &qp->requester;
-	unsigned int used = 0;
+	struct turn turn = { 0 };
 
 	if (qp->overran)
 		fail_for_overrun(qp);
 	qp_flush(qp);
-	list_remove(&requester->blocked);
+	if (requester->probe_due && qp_can_send(qp)) {
+		if (!send_probe(qp)) {
+			qp_wake(qp);
+			return 0;
+		}
+		turn.used++;
+	}
 	while (qp_can_send(qp)) {
-		struct send_work *work = find_work(qp, requester->index);
-		enum xr_wait obstacle = find_obstacle(qp, work);
+		struct send_work *work = work_at(qp, requester->index);
 		unsigned int count = 0;
 
-		requester->waiting_for = obstacle;
-		if (obstacle == XR_WAIT_TURN && used < quota)
-			count = step(qp, work, quota - used);
-		used += count;
+		requester->waiting_for = find_obstacle(qp, work, &turn);
+		if (requester->waiting_for == XR_WAIT_TURN && turn.used < quota)
+			count = step(qp, work, quota - turn.used);
+		turn.used += count;
 		requester_retire(qp);
-		if (count)
-			continue;
-		if (obstacle == XR_WAIT_TURN)
-			qp_wake(qp);
-		qp_charge(qp, requester->probes ? 0 : in_flight(qp));
-		break;
+		if (!count && qp_can_send(qp)) {
+			end_turn(qp, &turn);
+			break;
+		}
 	}
-	return used;
+	return turn.used;
 }

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Checks the requests that reach a connected QP, in the specification's order, and carries them
- * out. */
 #include "transport/responder.h"
 
 #include "objects/region.h"
 #include "transport/explain.h"
 #include "transport/receive.h"
+#include "transport/responder_tx.h"
 #include "transport/work.h"
 #include "wire/psn.h"
 
@@ -37,16 +36,6 @@ struct request {
 static const char *name_of(const struct request *request)
 {
 	return traits_name(request->packet->traits);
-}
-
-struct pd *responder_pd(const struct qp *qp, uint32_t srqn)
-{
-	const struct srq *srq;
-
-	if (qp->service != SERVICE_XRC)
-		return qp->pd;
-	srq = srq_find(qp->device, qp->domain, srqn);
-	return srq ? srq->pd : NULL;
 }
 
 static enum verdict check_order(struct request *request)
@@ -149,7 +138,7 @@ static enum verdict check_resources(struct request *request)
 		return judge(request, INVALID_REQUEST,
 			     "%s is one more than max_dest_rd_atomic allows, which is %u",
 			     name_of(request), qp->attr.max_dest_rd_atomic);
-	return answerer_prepare(qp) ? ACCEPTED : TRY_LATER;
+	return responder_reserve(qp) ? ACCEPTED : TRY_LATER;
 }
 
 static enum verdict check_key(struct request *request)
@@ -246,23 +235,23 @@ static enum verdict execute_and_answer(struct request *request)
 {
 	const struct packet *packet = request->packet;
 	struct qp *qp = request->qp;
-	struct answer answer = { .first_seq = request->seq,
-				 .msn = qp->responder.msn + 1,
-				 .atomic = packet->traits & IS_ATOMIC };
+	struct response response = { .first_seq = request->seq,
+				     .msn = qp->responder.msn + 1,
+				     .atomic = packet->traits & IS_ATOMIC };
 
 	if (packet->traits & IS_READ) {
-		answer.read = true;
-		answer.va = packet->headers.va;
-		answer.rkey = packet->headers.rkey;
-		answer.length = packet->headers.dma_length;
-		answer.srqn = packet->headers.srqn;
+		response.read = true;
+		response.va = packet->headers.va;
+		response.rkey = packet->headers.rkey;
+		response.length = packet->headers.dma_length;
+		response.srqn = packet->headers.srqn;
 	}
 	if ((packet->traits & (IS_ATOMIC | IS_ATOMIC_WRITE)) &&
-	    !execute_atomic(request, &answer.va))
+	    !execute_atomic(request, &response.va))
 		return ACCESS_DENIED;
-	answer.packets = answer.end = packets_for(answer.length, qp->mtu);
-	answerer_add(qp, &answer);
-	request->seq += answer.packets - 1;
+	response.packets = response.end = packets_for(response.length, qp->mtu);
+	responder_queue(qp, &response);
+	request->seq += response.packets - 1;
 	return ACCEPTED;
 }
 
@@ -271,35 +260,6 @@ static enum verdict execute(struct request *request)
 	if (request->packet->traits & NEEDS_RESPONSE)
 		return execute_and_answer(request);
 	return request->packet->traits & IS_SEND ? execute_send(request) : execute_write(request);
-}
-
-static void schedule_ack(struct qp *qp, uint8_t syndrome)
-{
-	qp->responder.syndrome = syndrome;
-	qp->responder.ack_due = true;
-	answerer_wake(qp);
-}
-
-static void fail_with_nak(struct qp *qp, uint64_t seq, uint8_t syndrome)
-{
-	explain_refusal(qp, TOPIC_ALWAYS, local_peer(qp));
-	qp_set_state(qp, IBV_QPS_ERR);
-	qp->responder.expected = seq;
-	qp->responder.failed = true;
-	schedule_ack(qp, syndrome);
-}
-
-void responder_fail(struct qp *qp, uint64_t seq, uint8_t syndrome)
-{
-	qp_raise(qp,
-		 syndrome == NAK_REMOTE_ACCESS ? IBV_EVENT_QP_ACCESS_ERR : IBV_EVENT_QP_REQ_ERR);
-	fail_with_nak(qp, seq, syndrome);
-}
-
-void responder_repeat_nak(struct qp *qp)
-{
-	if (qp->responder.failed)
-		schedule_ack(qp, qp->responder.syndrome);
 }
 
 /* How each fatal verdict is told: to the peer, and in the receive that the message was using. */
@@ -331,7 +291,7 @@ static void refuse_for_now(struct qp *qp)
 	qp->device->counters.send_rnr_err++;
 	explain_once(qp, TOPIC_NO_RECEIVE, "incoming %s", qp->core->why);
 	qp->responder.gap = qp->responder.not_ready = true;
-	schedule_ack(qp, SYNDROME_RNR | qp->attr.min_rnr_timer);
+	responder_schedule_ack(qp, SYNDROME_RNR | qp->attr.min_rnr_timer);
 }
 
 /* The program learns of the error once: from the message's receive, or without one in an event. */
@@ -342,7 +302,7 @@ static void refuse_for_good(struct qp *qp, uint64_t seq, enum verdict verdict)
 
 	if (qp->responder.holding && !earlier_write) {
 		receive_fail(qp, failures[verdict].status);
-		fail_with_nak(qp, seq, failures[verdict].syndrome);
+		responder_fail_quietly(qp, seq, failures[verdict].syndrome);
 	} else {
 		responder_fail(qp, seq, failures[verdict].syndrome);
 	}
@@ -379,11 +339,13 @@ static void accept_request(struct request *request)
 	if (packet->traits & NEEDS_RESPONSE)
 		responder->ack_due = false;
 	else if (packet->headers.ack_request && qp_is_reliable(qp))
-		schedule_ack(qp, 0);
+		responder_schedule_ack(qp, 0);
 	if (!(packet->traits & ENDS))
 		return;
 	responder->message = 0;
 	responder->msn++;
+	if (qp_is_reliable(qp) && packet->headers.ack_request && !(packet->traits & IS_READ))
+		responder->ack_owed = responder->expected;
 	if (packet->traits & (IS_SEND | HAS_IMMEDIATE))
 		receive_complete(qp, packet, &request->cqe, responder->offset);
 }
@@ -392,29 +354,26 @@ static void take_duplicate(struct qp *qp, const struct packet *packet, uint64_t 
 {
 	qp->device->counters.duplicate_request++;
 	if (!qp->responder.established)
-		explain_once(
-			qp, TOPIC_FIRST_PSN,
-			"the first request has PSN 0x%x, but rq_psn is 0x%x: it must be the peer's sq_psn",
-			psn_of(seq), psn_of(qp->responder.expected));
+		explain_early_duplicate(qp, packet, seq);
 	if (packet->traits & NEEDS_RESPONSE)
-		answerer_replay(qp, packet, seq);
+		responder_replay(qp, packet, seq);
 	else if (packet->headers.ack_request || (packet->traits & ENDS))
-		schedule_ack(qp, qp->responder.syndrome);
+		responder_schedule_ack(qp, qp->responder.syndrome);
 }
 
-static void take_stray(struct qp *qp, uint64_t seq)
+static void take_out_of_sequence(struct qp *qp, uint64_t seq)
 {
 	struct responder *responder = &qp->responder;
 	/* The requester has gone back and lost the same packet again: that is a new gap. */
-	bool again = !responder->not_ready && seq <= responder->last_stray;
+	bool again = !responder->not_ready && seq <= responder->last_out_of_sequence;
 
 	qp->device->counters.drop_out_of_sequence++;
-	responder->last_stray = seq;
+	responder->last_out_of_sequence = seq;
 	if (responder->gap && !again)
 		return;
 	qp->device->counters.out_of_seq_request++;
 	responder->gap = true;
-	schedule_ack(qp, NAK_PSN_SEQUENCE);
+	responder_schedule_ack(qp, NAK_PSN_SEQUENCE);
 }
 
 /* Returns whether the packet is the one to carry out next. */
@@ -426,7 +385,7 @@ static bool check_sequence(struct qp *qp, const struct packet *packet, uint64_t 
 		if (seq < responder->expected)
 			take_duplicate(qp, packet, seq);
 		else if (seq > responder->expected)
-			take_stray(qp, seq);
+			take_out_of_sequence(qp, seq);
 		return seq == responder->expected;
 	}
 	/* UC drops what is left of a damaged message, and goes on with the next that starts. */
@@ -441,10 +400,11 @@ static bool check_sequence(struct qp *qp, const struct packet *packet, uint64_t 
 /* Without a fence a write may overtake a read, but few programs expect it to. */
 static bool answer_earlier_reads(struct qp *qp, const struct packet *packet)
 {
-	if (!answerer_has_responses(qp) || (packet->traits & IS_READ) || !(packet->traits & STARTS))
+	if (!responder_has_responses(qp) || (packet->traits & IS_READ) ||
+	    !(packet->traits & STARTS))
 		return true;
 	if (placement_flush(qp->core))
-		answerer_send(qp, BURST);
+		responder_send(qp, BURST);
 	return qp_can_receive(qp);
 }
 

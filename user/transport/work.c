@@ -3,7 +3,6 @@
 
 #include <assert.h>
 
-#include "transport/congestion.h"
 #include "transport/explain.h"
 
 /* A read's chunk is fixed when it starts, so a long one never takes more requests than this. */
@@ -149,7 +148,7 @@ static bool aim(struct qp *qp, const struct xr_address *address)
 		return true;
 	if (path_get(qp->device, address->sgid_index, &destination, &path))
 		return false;
-	qp_set_path(qp, path);
+	qp_set_path(qp, path, NULL);
 	return true;
 }
 
@@ -167,7 +166,8 @@ static enum ibv_wc_status check(struct qp *qp, struct send_work *work)
 	return measure(qp, work);
 }
 
-void work_start(struct qp *qp, struct send_work *work)
+/* Checks a request that was just fetched, and gives it its sequence numbers or its error. */
+static void work_start(struct qp *qp, struct send_work *work)
 {
 	struct requester *requester = &qp->requester;
 	enum ibv_wc_status status;
@@ -185,8 +185,19 @@ void work_start(struct qp *qp, struct send_work *work)
 	requester->assigned += work->packets;
 	if (!(work->traits & NEEDS_RESPONSE))
 		return;
-	work->chunk =
-		least(READ_CHUNK, most(congestion_window(qp), work->packets / MOST_SMALL_CHUNKS));
+	work->chunk = least(READ_CHUNK, most(qp->share->window, work->packets / MOST_SMALL_CHUNKS));
 	assert(work->chunk);
 	requester->reads_assigned += packets_for(work->packets, work->chunk);
+}
+
+struct send_work *work_at(struct qp *qp, uint32_t index)
+{
+	struct send_work *work;
+
+	if (index != qp->sq.fetched)
+		return send_queue_at(&qp->sq, index);
+	work = qp->state == IBV_QPS_RTS ? send_queue_fetch(&qp->sq) : NULL;
+	if (work)
+		work_start(qp, work);
+	return work;
 }

@@ -13,8 +13,8 @@ enum {
 	READ_CHUNK = 64
 };
 
-/* Checks a request that was just fetched, and gives it its sequence numbers or its error. */
-void work_start(struct qp *qp, struct send_work *work);
+/* The request at `index`, or NULL. If it is the next in the ring, it is fetched and checked. */
+struct send_work *work_at(struct qp *qp, uint32_t index);
 /* Gives it an error, whose cause is in `why`. */
 void work_spoil(struct qp *qp, struct send_work *work, enum ibv_wc_status status);
 

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * One context's share of a path. Its reliable QPs to that peer have one congestion window and one
+ * estimate of the round trip between them, so a thousand QPs are no more aggressive than one.
+ *
+ * The packets that the peer can hold are divided among the users that are sending to it, and each
+ * user's part among their contexts. So one program's dead or busy QPs cannot hold up another's.
+ */
+#ifndef XROCE_OBJECTS_PATH_SHARE_H
+#define XROCE_OBJECTS_PATH_SHARE_H
+
+#include "objects/context.h"
+#include "objects/path.h"
+
+/* In packets. */
+enum {
+	MIN_WINDOW = 2,
+	FIRST_WINDOW = 64,
+	MAX_WINDOW = 8192,
+};
+
+/* Times are 0 before the first sample. */
+struct round_trip {
+	uint64_t smoothed;
+	uint64_t deviation;
+	uint64_t recent; /* Falls at once and rises slowly, so that a spike hardly shows. */
+	uint64_t
+		base; /* The shortest of this period and the one before: the path without queues. */
+	uint64_t period_min;
+	uint64_t period_end;
+	uint64_t bound; /* From an answer that came after a probe; 0 after a true sample. */
+};
+
+struct path_share {
+	struct path *path;
+	struct context *context;
+	unsigned int references;
+	struct list link; /* In the path's shares. */
+
+	uint32_t in_flight;
+	struct list waiting; /* QPs, in order, that wait for room in the window. */
+
+	/* The rest is the transport's: see transport/window.c. */
+	uint32_t window;
+	uint32_t threshold; /* Of slow start. */
+	uint32_t growth;    /* Packets acknowledged towards the window's next step. */
+	uint32_t pipe; /* Packets that can be on the wire itself, beyond what the peer holds. */
+	uint32_t since_loss;	/* Packets that got through at the first try. */
+	uint32_t loss_interval; /* The same, smoothed; 0 before the first loss. */
+	uint64_t delivered;	/* Packets acknowledged, in all. */
+	uint64_t recovery_end;	/* Losses before `delivered` reaches this are one signal. */
+	uint64_t cut_at;
+	uint64_t progress_at;
+	uint64_t next_probe_at;
+	uint64_t silent_since; /* Unless 0: since then, answers have been overdue and none has come.
+				*/
+	struct round_trip round_trip;
+};
+
+/* Finds or makes the share, and takes a reference. NULL without memory. */
+struct path_share *share_get(struct path *path, struct context *context);
+/* The path must outlive it. */
+void share_put(struct path_share *share);
+
+void share_set_in_flight(struct path_share *share, uint32_t packets);
+/* How many packets it may have in flight now. */
+uint32_t share_limit(const struct path_share *share);
+/* Whether enough of the window is free for another QP's turn. */
+bool share_has_room(const struct path_share *share);
+
+#endif

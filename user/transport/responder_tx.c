@@ -1,0 +1,294 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "transport/responder_tx.h"
+
+#include "objects/region.h"
+#include "transport/congestion.h"
+#include "transport/explain.h"
+#include "transport/memory.h"
+#include "transport/work.h"
+#include "wire/psn.h"
+
+/* Cards send notifications with DSCP 48. */
+enum {
+	NOTIFICATION_CLASS = 48 << 2
+};
+
+static struct response *response_at(const struct responder *responder, uint64_t index)
+{
+	return &responder->responses[index % XR_MAX_RD_ATOMIC];
+}
+
+struct pd *responder_pd(const struct qp *qp, uint32_t srqn)
+{
+	const struct srq *srq;
+
+	if (qp->service != SERVICE_XRC)
+		return qp->pd;
+	srq = srq_find(qp->device, qp->domain, srqn);
+	return srq ? srq->pd : NULL;
+}
+
+void responder_schedule_ack(struct qp *qp, uint8_t syndrome)
+{
+	qp->responder.syndrome = syndrome;
+	qp->responder.ack_due = true;
+	responder_wake(qp);
+}
+
+void responder_fail_quietly(struct qp *qp, uint64_t seq, uint8_t syndrome)
+{
+	explain_refusal(qp, TOPIC_ALWAYS, local_peer(qp));
+	qp_set_state(qp, IBV_QPS_ERR);
+	/* On a card, a program's QPs go before its memory does, so its peers get no NAK. */
+	if (qp_owner_is_gone(qp))
+		return;
+	qp->responder.expected = seq;
+	qp->responder.failed = true;
+	responder_schedule_ack(qp, syndrome);
+}
+
+void responder_fail(struct qp *qp, uint64_t seq, uint8_t syndrome)
+{
+	qp_raise(qp,
+		 syndrome == NAK_REMOTE_ACCESS ? IBV_EVENT_QP_ACCESS_ERR : IBV_EVENT_QP_REQ_ERR);
+	responder_fail_quietly(qp, seq, syndrome);
+}
+
+void responder_repeat_nak(struct qp *qp)
+{
+	if (qp->responder.failed)
+		responder_schedule_ack(qp, qp->responder.syndrome);
+}
+
+bool responder_reserve(struct qp *qp)
+{
+	struct responder *responder = &qp->responder;
+
+	if (!responder->responses)
+		responder->responses =
+			core_alloc(qp->core, XR_MAX_RD_ATOMIC * sizeof(struct response));
+	return responder->responses;
+}
+
+static uint64_t oldest_remembered(const struct responder *responder)
+{
+	return responder->responses_end - least(responder->responses_end, XR_MAX_RD_ATOMIC);
+}
+
+void responder_queue(struct qp *qp, const struct response *response)
+{
+	struct responder *responder = &qp->responder;
+	struct response *slot = response_at(responder, responder->responses_end);
+
+	/* The slot that is overwritten may still have been counted. */
+	if (!slot->packets || slot->answered)
+		responder->unanswered++;
+	*slot = *response;
+	responder->responses_limit = ++responder->responses_end;
+	responder->responses_next = most(responder->responses_next, oldest_remembered(responder));
+	responder_wake(qp);
+}
+
+/*
+ * Aims the response at what a duplicate asks for, from packet `first` on. A read may name any key
+ * and range that fits the original's PSNs. Returns false for what is no duplicate of it.
+ */
+static bool take_duplicate(const struct qp *qp, struct response *response,
+			   const struct packet *packet, uint32_t first)
+{
+	const struct headers *headers = &packet->headers;
+	uint32_t skipped = first * qp->mtu, packets = packets_for(headers->dma_length, qp->mtu);
+
+	if (response->read != !!(packet->traits & IS_READ) ||
+	    response->atomic != !!(packet->traits & IS_ATOMIC))
+		return false;
+	if (response->read) {
+		if (packets > response->packets - first)
+			return false;
+		response->va = headers->va - skipped;
+		response->rkey = headers->rkey;
+		response->length = skipped + headers->dma_length;
+		response->end = first + packets;
+	}
+	response->resumed = response->sent = first;
+	return true;
+}
+
+void responder_replay(struct qp *qp, const struct packet *packet, uint64_t seq)
+{
+	struct responder *responder = &qp->responder;
+
+	for (uint64_t i = responder->responses_end; i-- > oldest_remembered(responder);) {
+		struct response *response = response_at(responder, i);
+
+		if (seq - response->first_seq >= response->packets)
+			continue;
+		if (!take_duplicate(qp, response, packet, seq - response->first_seq))
+			return;
+		/* The requester has gone back, and will ask again for the later ones. */
+		if (i <= responder->responses_next || i >= responder->responses_limit)
+			responder->responses_limit = i + 1;
+		responder->responses_next = least(responder->responses_next, i);
+		responder_wake(qp);
+		return;
+	}
+}
+
+static uint8_t response_operation(const struct response *response, uint32_t packet)
+{
+	bool last = packet + 1 == response->end;
+
+	if (response->atomic)
+		return OP_ATOMIC_ACK;
+	if (packet == response->resumed)
+		return last ? OP_READ_RESPONSE_ONLY : OP_READ_RESPONSE_FIRST;
+	return last ? OP_READ_RESPONSE_LAST : OP_READ_RESPONSE_MIDDLE;
+}
+
+/* The key is checked again: the region may have gone since the request came. */
+static bool fill_payloads(struct qp *qp, const struct response *response, struct burst *burst,
+			  uint64_t offset, uint64_t length)
+{
+	const struct claim claim = { .key = response->rkey,
+				     .access = IBV_ACCESS_REMOTE_READ,
+				     .qpn = qp->qpn,
+				     .iova = response->va + offset,
+				     .length = length,
+				     .what = "read" };
+	const struct pd *pd = responder_pd(qp, response->srqn);
+	struct region *region;
+	struct ranges from;
+	uint64_t addr;
+
+	if (!length)
+		return true;
+	if (!pd)
+		core_set_why(qp->core, "read names an SRQ that has gone");
+	region = pd ? region_claim(pd, &claim, &addr) : NULL;
+	if (!region)
+		return false;
+	ranges_clear(&from);
+	ranges_add(&from, region, addr, length);
+	return memory_fill_burst(qp->core, burst, &from);
+}
+
+static void fail_read(struct qp *qp, struct response *response)
+{
+	qp->responder.responses_next = qp->responder.responses_limit;
+	/* A late duplicate's region may rightly be gone. A real retry then runs out of retries. */
+	if (response->answered)
+		return;
+	qp->device->counters.resp_remote_access_errors++;
+	responder_fail(qp, response->first_seq + response->sent, NAK_REMOTE_ACCESS);
+}
+
+/* Returns how much of the quota it used: 0 while the ring is full. */
+static unsigned int send_response(struct qp *qp, struct response *response, unsigned int quota)
+{
+	uint64_t start = (uint64_t)response->sent * qp->mtu, offset = start;
+	struct headers headers = headers_for(qp);
+	struct burst burst;
+	unsigned int count =
+		burst_open_for(&burst, qp, least(quota, response->end - response->sent));
+
+	headers.syndrome = ACK_UNLIMITED;
+	headers.msn = response->msn;
+	headers.original = response->va;
+	for (uint32_t i = response->sent; i < response->sent + count; i++) {
+		uint32_t length = least(qp->mtu, response->length - offset);
+
+		headers.opcode = qp->service | response_operation(response, i);
+		headers.psn = psn_of(response->first_seq + i);
+		burst_add(&burst, &headers, length);
+		offset += length;
+	}
+	if (!fill_payloads(qp, response, &burst, start, offset - start)) {
+		fail_read(qp, response);
+		return count;
+	}
+	burst_send(&burst, qp);
+	congestion_sent(qp, &qp->responder.pacer, count, offset - start);
+	response->sent += count;
+	qp->responder.acked = most(qp->responder.acked, response->first_seq + response->sent);
+	if (response->sent == response->end && !response->answered) {
+		response->answered = true;
+		qp->responder.unanswered--;
+	}
+	return count;
+}
+
+static bool send_ack(struct qp *qp)
+{
+	struct responder *responder = &qp->responder;
+	struct headers headers = headers_for(qp);
+	struct burst burst;
+
+	if (!burst_open_for(&burst, qp, 1))
+		return false;
+	headers.opcode = qp->service | OP_ACK;
+	headers.syndrome = responder->syndrome ?: ACK_UNLIMITED;
+	/* A NAK names the request that is expected, and an ACK the one before. */
+	headers.psn = psn_of(responder->syndrome ? responder->expected : responder->expected - 1);
+	headers.msn = responder->msn;
+	burst_add(&burst, &headers, 0);
+	burst_send(&burst, qp);
+	responder->acked = responder->expected;
+	responder->ack_due = false;
+	if (!responder->failed)
+		responder->syndrome = 0;
+	return true;
+}
+
+static bool send_notification(struct qp *qp)
+{
+	struct xr_address address = qp->address;
+	struct headers headers = headers_for(qp);
+	struct burst burst;
+
+	address.traffic_class = NOTIFICATION_CLASS;
+	if (!burst_open(&burst, qp->path, &address, qp->qpn, headers.dest_qpn, 1))
+		return false;
+	headers.opcode = OPCODE_CNP;
+	memset(burst_add(&burst, &headers, CNP_PAYLOAD), 0, CNP_PAYLOAD);
+	burst_send(&burst, qp);
+	qp->congestion.notification_due = false;
+	qp->device->counters.np_cnp_sent++;
+	return true;
+}
+
+static void pace_ended(struct timer *timer)
+{
+	responder_wake(container_of(timer, struct qp, responder.pacer.timer));
+}
+
+unsigned int responder_send(struct qp *qp, unsigned int quota)
+{
+	struct responder *responder = &qp->responder;
+	unsigned int used = 0, allowed = 1;
+
+	if (qp->congestion.notification_due)
+		used += send_notification(qp);
+	while (responder_has_responses(qp) && used <= quota) {
+		struct response *response = response_at(responder, responder->responses_next);
+		unsigned int count;
+
+		if (response->sent == response->end) {
+			responder->responses_next++;
+			continue;
+		}
+		allowed = congestion_allowance(qp, &responder->pacer, pace_ended);
+		count = least(allowed, quota - used);
+		count = count ? send_response(qp, response, count) : 0;
+		if (!count)
+			break;
+		used += count;
+	}
+	if (responder->ack_due && !responder_has_responses(qp))
+		used += send_ack(qp);
+	if ((allowed && (responder->ack_due || responder_has_responses(qp))) ||
+	    qp->congestion.notification_due)
+		responder_wake(qp);
+	if (qp->requester.waiting_for == XR_WAIT_RESPONDER)
+		qp_wake(qp);
+	return used;
+}

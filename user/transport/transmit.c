@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "transport/transmit.h"
+
+#include "transport/loop.h"
+#include "wire/icrc.h"
+
+static bool is_wired(const struct path *path)
+{
+	return path->state == PATH_READY && !path->local;
+}
+
+unsigned int transmit_reserve(struct path *path, uint8_t **frames, unsigned int wanted)
+{
+	struct core *core = path->device->core;
+	struct loop *loop = core->loop;
+
+	/* Local members get a copy of a multicast. */
+	if (!is_wired(path) || path->multicast)
+		wanted = least(wanted, loop_room(loop));
+	if (is_wired(path))
+		wanted = core->host->reserve(core->host, path->device, frames, wanted);
+	else
+		for (unsigned int i = 0; i < wanted; i++)
+			frames[i] = loop_frame(loop, loop->count + i);
+	if (!wanted)
+		core->counters.tx_ring_full++;
+	return wanted;
+}
+
+bool transmit_route(struct path *path, struct arrival *frame)
+{
+	struct device *device = path->device;
+	struct core *core = device->core;
+	uint32_t ip_length = frame->length - ETHERNET_LENGTH - (path->vlan ? VLAN_LENGTH : 0);
+
+	if (path->state != PATH_READY ||
+	    (!path->local && ip_length > device->state.max_ip_length)) {
+		device->counters.drop_no_neighbour++;
+		return false;
+	}
+	device->counters.sent_pkts++;
+	device->counters.sent_bytes += frame->length;
+	/* A looped packet cannot be corrupted, so it needs its ICRC only for a capture. */
+	if (!path->local || core->capturing)
+		icrc_seal(frame->frame + frame->length - ip_length, ip_length);
+	frame->device = path->local ?: device;
+	frame->looped = true;
+	if (path->local || (path->multicast && (device->groups.count || core->workers > 1)))
+		loop_push(core->loop, frame);
+	if (path->local) {
+		device->counters.looped_pkts++;
+		return false;
+	}
+	if (core->capturing)
+		core->host->tap(core->host, frame, NOBODY);
+	return true;
+}
+
+bool transmit_copy(struct path *path, const struct arrival *frame)
+{
+	struct host *host = path->device->core->host;
+	struct arrival copy = *frame;
+
+	if (!transmit_reserve(path, &copy.frame, 1))
+		return false;
+	memcpy(copy.frame, frame->frame, frame->length);
+	if (transmit_route(path, &copy))
+		host->commit(host, path->device, &copy.length, 1);
+	return true;
+}
