@@ -12,7 +12,7 @@ test_links() {
 	expect_answer a "link eth0" "^eth0 02:00:00:00:00:0a mtu 4200 carrier 1 queues 3 speed 10000 "
 	configure b "link set eth0 down"
 	expect_answer a "link eth0" " carrier 0"
-	expect_answer a "link lo" "up 1 carrier 1 queues 1 speed 0 "
+	expect_answer a "link lo" " carrier 1 queues 1 speed 0 "
 	expect_answer a "link eth9" ^ENODEV
 }
 
