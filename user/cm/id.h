@@ -14,6 +14,7 @@ struct cm {
 	struct list clients;
 	struct table processes;
 	struct table ports; /* Of ids. */
+	struct route_cache routes;
 
 	/* Of connections: see connection.h. */
 	struct table by_id;

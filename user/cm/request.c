@@ -68,7 +68,7 @@ static enum ibv_qp_type qp_type_for(const struct message *message)
 	return 0;
 }
 
-static enum reject_reason check_path(const struct received_mad *mad)
+static enum reject_reason check_path(struct cm *cm, const struct received_mad *mad)
 {
 	const struct message *message = &mad->message;
 	const struct path *path = mad->path;
@@ -76,7 +76,7 @@ static enum reject_reason check_path(const struct received_mad *mad)
 	if (!gid_equal(&message->sender, &path->key.destination) ||
 	    !gid_equal(&message->receiver, &path->key.source))
 		return REJECT_INVALID_GID;
-	if (message->mtu < IBV_MTU_256 || message->mtu > route_largest_mtu(path))
+	if (message->mtu < IBV_MTU_256 || message->mtu > route_largest_mtu(&cm->routes, path))
 		return REJECT_INVALID_MTU;
 	return 0;
 }
@@ -103,10 +103,10 @@ static enum reject_reason check_request(struct cm *cm, const struct received_mad
 		return REJECT_NO_SERVICE;
 	if (request->listener->qp_type && request->listener->qp_type != request->qp_type)
 		return REJECT_INVALID_TRANSPORT;
-	return is_sidr ? 0 : check_path(mad);
+	return is_sidr ? 0 : check_path(cm, mad);
 }
 
-static void reject(const struct received_mad *mad, enum reject_reason reason)
+static void reject(struct cm *cm, const struct received_mad *mad, enum reject_reason reason)
 {
 	struct message answer = { .kind = CM_REJ, .status = reason };
 
@@ -117,7 +117,7 @@ static void reject(const struct received_mad *mad, enum reject_reason reason)
 					   .port = mad->message.port };
 	} else if (reason == REJECT_INVALID_MTU) {
 		answer.info_length = 1;
-		answer.info[0] = route_largest_mtu(mad->path) << MTU_INFO_SHIFT;
+		answer.info[0] = route_largest_mtu(&cm->routes, mad->path) << MTU_INFO_SHIFT;
 	}
 	qp1_answer(mad, &answer);
 }
@@ -165,7 +165,8 @@ static bool admit(const struct received_mad *mad, const struct request *request)
 	list_append(&listener->requests, &id->request);
 	connection->address = mad->address;
 	if (connection->datagram)
-		id->route = route_resolve(id->path, mad->address.traffic_class);
+		id->route = route_resolve(&id->client->cm->routes, id->path,
+					  mad->address.traffic_class);
 	else
 		take_params(connection, &mad->message);
 	connection_enter(connection, REQ_RECEIVED);
@@ -185,7 +186,7 @@ void receive_request(struct cm *cm, const struct received_mad *mad)
 	}
 	reason = check_request(cm, mad, &request);
 	if (reason)
-		reject(mad, reason);
+		reject(cm, mad, reason);
 	else if (!admit(mad, &request)) /* The peer will resend it. */
 		mad->path->device->counters.cm_backlog_drops++;
 }

@@ -3,16 +3,13 @@
 
 #include "wire/mtu.h"
 
-struct limits {
-	uint32_t ip_mtu;
-	uint8_t hop_limit;
-	uint8_t sl;
-};
+/* Short enough that nobody changes a route and connects again within it. */
+#define CACHE_LIFETIME MILLISECOND
 
 /* The device's own limits apply where the kernel has no route, as to a peer that spoke first. */
-static struct limits look_up(const struct path *path, uint8_t tos)
+static struct route_limits ask_kernel(const struct path *path, uint8_t tos)
 {
-	struct limits limits = { path->device->state.max_ip_length, DEFAULT_HOP_LIMIT, 0 };
+	struct route_limits limits = { path->device->state.max_ip_length, DEFAULT_HOP_LIMIT, 0 };
 	struct host *host = path->device->core->host;
 	const struct path_key *key = &path->key;
 	struct egress egress;
@@ -33,21 +30,32 @@ static struct limits look_up(const struct path *path, uint8_t tos)
 	return limits;
 }
 
-struct path_record route_resolve(const struct path *path, uint8_t tos)
+static struct route_limits look_up(struct route_cache *cache, const struct path *path, uint8_t tos)
 {
-	struct limits limits;
+	const uint64_t now = path->device->core->now;
+
+	if (now >= cache->expires_at || tos != cache->tos ||
+	    memcmp(&path->key, &cache->key, sizeof(cache->key)) != 0)
+		*cache = (struct route_cache){ path->key, tos, now + CACHE_LIFETIME,
+					       ask_kernel(path, tos) };
+	return cache->limits;
+}
+
+struct path_record route_resolve(struct route_cache *cache, const struct path *path, uint8_t tos)
+{
+	struct route_limits limits;
 
 	if (path->local)
 		return (struct path_record){ path->device->state.info.active_mtu, DEFAULT_HOP_LIMIT,
 					     tos, 0 };
-	limits = look_up(path, tos);
+	limits = look_up(cache, path, tos);
 	return (struct path_record){ mtu_to_offer(limits.ip_mtu), limits.hop_limit, tos,
 				     limits.sl };
 }
 
-uint8_t route_largest_mtu(const struct path *path)
+uint8_t route_largest_mtu(struct route_cache *cache, const struct path *path)
 {
 	if (path->local)
 		return IBV_MTU_4096;
-	return mtu_to_accept(look_up(path, 0).ip_mtu, &path->key.destination);
+	return mtu_to_accept(look_up(cache, path, 0).ip_mtu, &path->key.destination);
 }

@@ -16,10 +16,24 @@ struct path_record {
 	uint8_t sl;
 };
 
+struct route_limits {
+	uint32_t ip_mtu;
+	uint8_t hop_limit;
+	uint8_t sl;
+};
+
+/* The kernel's latest answer, which serves the rest of a burst of connections to one peer. */
+struct route_cache {
+	struct path_key key;
+	uint8_t tos;
+	uint64_t expires_at;
+	struct route_limits limits;
+};
+
 /* For the active end, at rdma_resolve_route(). */
-struct path_record route_resolve(const struct path *path, uint8_t tos);
+struct path_record route_resolve(struct route_cache *cache, const struct path *path, uint8_t tos);
 
 /* For the passive end: the largest path MTU that a request over this path may have. */
-uint8_t route_largest_mtu(const struct path *path);
+uint8_t route_largest_mtu(struct route_cache *cache, const struct path *path);
 
 #endif

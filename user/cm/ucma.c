@@ -89,7 +89,7 @@ static int on_resolve_route(struct call *call)
 {
 	if (call->id->state != ID_ADDRESS_RESOLVED)
 		return id_refuse_state(call->id, "have just its address resolved");
-	call->id->route = route_resolve(call->id->path, call->id->tos);
+	call->id->route = route_resolve(&call->client->cm->routes, call->id->path, call->id->tos);
 	call->id->state = ID_ROUTE_RESOLVED;
 	event_raise(call->id, RDMA_CM_EVENT_ROUTE_RESOLVED, 0, NULL);
 	return 0;
