@@ -64,7 +64,8 @@
 	X(cm_retries, "Connection management messages sent again") \
 	X(cm_duplicates, "Connection management messages received again") \
 	X(cm_stray_msgs, "Connection management messages for no connection, or not for its state") \
-	X(cm_backlog_drops, "Connection requests dropped: too many are half open")
+	X(cm_backlog_drops, "Connection requests dropped: too many are half open") \
+	X(drop_too_big, "Packets not sent: larger than the link's MTU")
 
 #define XR_DRIVER_COUNTERS(X) \
 	X(clients_opened, "Contexts and event channels opened") \

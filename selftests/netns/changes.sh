@@ -41,7 +41,7 @@ test_link_down_and_up() {
 
 # The stream may be in the middle of a read, and then b is the one with packets that no longer fit.
 either_holds_packets_back() {
-	counter_is a drop_no_neighbour -gt 0 || counter_is b drop_no_neighbour -gt 0
+	counter_is a drop_too_big -gt 0 || counter_is b drop_too_big -gt 0
 }
 
 test_mtu() {

@@ -19,7 +19,8 @@ test_ipv6_at_the_link_mtu_that_just_fits_ipv4() {
 	start_engines
 	expect_match "$(on a xroce run ibv_devinfo)" 'active_mtu:\s+1024 '
 	long_rping "${IPV6[b]}"
-	expect_counter a drop_no_neighbour -eq 0
+	pingpong ibv_rc_pingpong -g "$GID_IPV4" -m 2048 -c -n 10
+	expect_counter a drop_too_big -eq 0
 }
 
 test_route_metrics() {

@@ -98,6 +98,7 @@ WorldTest(attributes, values_out_of_range_are_named_and_change_nothing)
 	refuses(peer, IBV_QPS_INIT, pkey_index = 1, EINVAL, "pkey_index is 1");
 	check(!qp_apply(peer->qp, next_step(peer, IBV_QPS_INIT)));
 	peer->node->state.info.active_mtu = IBV_MTU_1024;
+	peer->node->state.max_ip_length = 2111;
 	node_update(peer->node);
 	refuses(peer, IBV_QPS_RTR, path_mtu = 0, EINVAL, "IBV_MTU_256 to IBV_MTU_4096");
 	refuses(peer, IBV_QPS_RTR, path_mtu = IBV_MTU_2048, EINVAL, "active MTU of 1024");

@@ -43,6 +43,18 @@ WorldTest(network, a_neighbour_that_never_resolves_is_explained)
 	expect_counter(peer->node, drop_no_neighbour, 1);
 }
 
+WorldTest(network, a_packet_too_big_for_the_link_has_its_own_counter)
+{
+	struct peer *peer = connected_peer();
+
+	peer->node->state.max_ip_length = IPV4_LENGTH + UDP_LENGTH + BTH_LENGTH + ICRC_LENGTH - 1;
+	node_update(peer->node);
+	post(peer->qp, IBV_WR_SEND);
+	expect_silence(peer);
+	expect_counter(peer->node, drop_too_big, 1);
+	expect_counter(peer->node, drop_no_neighbour, 0);
+}
+
 WorldTest(network, traffic_resumes_after_the_link_has_been_down)
 {
 	struct peer *peer = connected_peer();

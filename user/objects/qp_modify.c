@@ -5,6 +5,7 @@
 
 #include "objects/address.h"
 #include "objects/qp.h"
+#include "wire/mtu.h"
 #include "wire/psn.h"
 
 enum {
@@ -201,7 +202,8 @@ static int check_path(const struct qp *qp, const struct path *path, uint32_t pat
 
 	if (path->multicast)
 		return refuse(qp->core, EINVAL, "only a UD QP can send to a multicast address");
-	if (!path->local && path_mtu > info->active_mtu)
+	if (!path->local &&
+	    path_mtu > mtu_to_accept(qp->device->state.max_ip_length, &path->key.destination))
 		return refuse(qp->core, EINVAL,
 			      "path_mtu is %u, above the port's active MTU of %u (%s has MTU %u)",
 			      mtu_bytes(path_mtu), mtu_bytes(info->active_mtu), info->netdev,

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "wire/mtu.h"
 #include "wire/psn.h"
 
 /* A peer that repeats itself this often, for this long, is stuck and not merely unlucky. */
@@ -135,7 +136,8 @@ static void diagnose(const struct qp *qp, uint64_t since)
 		return;
 	else if (peer)
 		core_set_why(core, "its packets are being lost");
-	else if (!path->local && qp->attr.path_mtu > qp->device->state.info.active_mtu)
+	else if (!path->local && qp->attr.path_mtu > mtu_to_accept(qp->device->state.max_ip_length,
+								   &path->key.destination))
 		core_set_why(core, "the link's MTU has shrunk below path_mtu");
 	else if (diagnose_answers(qp, since))
 		return;

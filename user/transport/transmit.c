@@ -33,9 +33,12 @@ bool transmit_route(struct path *path, struct arrival *frame)
 	struct core *core = device->core;
 	uint32_t ip_length = frame->length - ETHERNET_LENGTH - (path->vlan ? VLAN_LENGTH : 0);
 
-	if (path->state != PATH_READY ||
-	    (!path->local && ip_length > device->state.max_ip_length)) {
+	if (path->state != PATH_READY) {
 		device->counters.drop_no_neighbour++;
+		return false;
+	}
+	if (!path->local && ip_length > device->state.max_ip_length) {
+		device->counters.drop_too_big++;
 		return false;
 	}
 	device->counters.sent_pkts++;

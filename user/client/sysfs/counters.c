@@ -62,6 +62,8 @@ static int read_counter(struct xr_connection *connection, uint32_t device,
 	if (device == XR_NO_DEVICE || xr_call(connection, &request, -1, &reply, NULL))
 		return -1;
 	memcpy(&value, (char *)&reply.counters.port + counter->offset, sizeof(value));
+	if (!strcmp(counter->name, "port_xmit_discards"))
+		value += reply.counters.port.drop_too_big;
 	length = snprintf(text, sizeof(text), "%llu\n", value >> counter->shift);
 	fd = (int)syscall(SYS_memfd_create, counter->name, MFD_CLOEXEC);
 	if (fd < 0 || syscall(SYS_write, fd, text, length) == length)
