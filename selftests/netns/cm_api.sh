@@ -13,14 +13,15 @@ done
 
 # descriptor_case CASE: on a device with a wire, and as a plain user on the local-only one.
 descriptor_case() {
-	(($(ulimit -Hn) >= 4096)) || ulimit -n 4096
+	ulimit -n 5000
 	as-nobody xroce run cm_api "$1" 127.0.0.1
 	two_hosts
 	start_engine a
 	on a xroce run cm_api "$1" "${IPV4[b]}"
 	within 5 has_no_objects a
 }
-for case in only_readable copies last_close many_endpoints many_channels from_dlopen; do
+for case in only_readable copies last_close many_endpoints many_channels many_completion_channels \
+	from_dlopen; do
 	add_test "$case" descriptor_case "$case"
 done
 
@@ -28,7 +29,7 @@ test_newer_commands_work_or_are_explained() {
 	local said
 
 	said=$(xroce run --quiet --explain cm_api newer_commands 2>&1)
-	expect_equal "$(grep -c ' (E[A-Z]*)$' <<<"$said")" 6 "the number of refusals explained in: $said"
+	expect_equal "$(grep -c ' (E[A-Z]*) ' <<<"$said")" 6 "the number of refusals explained in: $said"
 	expect_match "$said" "command 99 is newer"
 	expect_equal "$(xroce run --quiet --explain cm_api last_close - 2>&1 | grep -vc EADDRINUSE)" 0
 }

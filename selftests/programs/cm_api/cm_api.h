@@ -30,6 +30,7 @@ void copies(char **arguments);
 void last_close(char **arguments);
 void many_endpoints(char **arguments);
 void many_channels(char **arguments);
+void many_completion_channels(char **arguments);
 void from_dlopen(char **arguments);
 void newer_commands(char **arguments);
 void print_path(char **arguments);

@@ -159,7 +159,9 @@ void many_endpoints(char **arguments)
 				       &(struct ibv_qp_init_attr){ .cap = { 4, 4, 1, 1 } }))
 			count++;
 		printf("%d endpoints: %s\n", count, strerror(errno));
-		require(errno == EMFILE && count >= room / 3);
+		/* librdmacm says ENOMEM for any failure to make an endpoint's CM channel. */
+		require(errno == EMFILE || (!rdma_create_event_channel() && errno == EMFILE));
+		require(count >= room / 3);
 		while (count)
 			rdma_destroy_ep(ids[--count]);
 	}
@@ -178,6 +180,23 @@ void many_channels(char **arguments)
 	new_listener(last);
 	rdma_destroy_event_channel(last);
 	new_listener(new_channel());
+}
+
+/* A refusal must leave nothing behind in the engine, which has only so many descriptors. */
+void many_completion_channels(char **arguments)
+{
+	const int room = limit_descriptors() - OVERHEAD;
+	struct ibv_context *context = rdma_get_devices(NULL)[0];
+	struct ibv_comp_channel *last = NULL, *channel;
+	int count = 0;
+
+	(void)arguments;
+	for (; (channel = ibv_create_comp_channel(context)); count++)
+		last = channel;
+	require(count >= room && last);
+	for (int i = 0; i < 2 * DESCRIPTOR_LIMIT; i++)
+		require(!ibv_create_comp_channel(context) && errno == EMFILE);
+	require(!ibv_destroy_comp_channel(last) && ibv_create_comp_channel(context));
 }
 
 /* A handle's symbols are librdmacm's own, whatever has been preloaded. */

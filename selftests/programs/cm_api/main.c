@@ -87,6 +87,7 @@ int main(int count, char **arguments)
 		{ "last_close", last_close, 1 },
 		{ "many_endpoints", many_endpoints, 1 },
 		{ "many_channels", many_channels, 1 },
+		{ "many_completion_channels", many_completion_channels, 1 },
 		{ "from_dlopen", from_dlopen, 1 },
 		{ "newer_commands", newer_commands, 0 },
 		{ "print_path", print_path, 2 },

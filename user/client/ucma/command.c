@@ -58,6 +58,8 @@ struct call {
 
 static int answer_without_engine(struct call *call)
 {
+	/* A dying engine closes its sockets last, and the DEVICE_REMOVAL must be readable now. */
+	syscall(SYS_shutdown, call->fd, SHUT_RD);
 	if (!id_cache_answer_alone(&call->channel->ids, &call->request, &call->reply))
 		return refuse(call->verb, ENODEV, "the engine has stopped");
 	strcpy(call->reply.note, "the engine has stopped");
