@@ -200,7 +200,7 @@ WRAP(socket) WRAP(socketpair) WRAP(bind) WRAP(listen) WRAP(accept4) WRAP(getsock
 WRAP(getsockopt) WRAP(setsockopt) WRAP(send) WRAP(sendto) WRAP(sendmsg) WRAP(ioctl)
 WRAP(mmap) WRAP(mmap64) WRAP(memfd_create) WRAP(ftruncate) WRAP(fcntl) WRAP(fcntl64) WRAP(flock)
 WRAP(open) WRAP(open64) WRAP(mkdir) WRAP(mkdirat) WRAP(renameat) WRAP(chmod) WRAP(chown)
-WRAP(readlink) WRAP(lstat) WRAP(fstat) WRAP(fstatfs) WRAP(statx) WRAP(lseek)
+WRAP(symlinkat) WRAP(readlink) WRAP(lstat) WRAP(fstat) WRAP(fstatfs) WRAP(statx) WRAP(lseek)
 WRAP(epoll_create1) WRAP(eventfd) WRAP(signalfd) WRAP(timerfd_create) WRAP(timerfd_settime)
 WRAP(fork) WRAP(prctl) WRAP(setgroups) WRAP(setresgid) WRAP(setresuid) WRAP(syscall)
 WRAP_IF(openat, !(c & O_NOFOLLOW), -1)
