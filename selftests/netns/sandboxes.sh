@@ -40,7 +40,7 @@ test_another_user_cannot_take_the_directory_first() {
 	user 1
 	expect_transfer "${AS[@]}"
 	expect_transfer "${AS[@]}"
-	expect_match "$(find /tmp -name '*.sock' | xargs)" '^/tmp/xroce-1\.5/net-[0-9]+\.sock$'
+	expect_match "$(find /tmp -name '*.sock' -printf %p)" '^/tmp/xroce-1\.5/net-[0-9]+\.sock$'
 }
 
 test_tmp_may_be_read_only() {

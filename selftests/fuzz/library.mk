@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+# The parts of libxroce.so that have a fuzz target.
+
+# $(call fuzzes,TARGET,SOURCES)
+define fuzzes
+$(FUZZ_BUILD)/$(1): $(call objects,$(2),libfuzzer)
+$(FUZZ_BUILD)/replay-$(1): $(call objects,$(2),asan)
+endef
+$(eval $(call fuzzes,netlink,user/client/netlink/message.c))
+$(eval $(call fuzzes,paths,user/client/sysfs/tree.c))
