@@ -34,7 +34,8 @@ static void touch_line(uint64_t line, bool write)
 
 	if (after == holders)
 		return;
-	transfers += holders != 0;
+	if (holders)
+		transfers++;
 	atomic_store_explicit(entry, line << MAX_THREADS | after, memory_order_relaxed);
 }
 

@@ -32,7 +32,8 @@ static void *heap_alloc(struct heap *heap, size_t size)
 	void *memory = must_fail() ? NULL : calloc(1, size);
 
 	(void)heap;
-	world.allocations += !!memory;
+	if (memory)
+		world.allocations++;
 	return memory;
 }
 
@@ -220,7 +221,8 @@ static int host_route(struct host *host, const struct gid *source, const struct 
 {
 	const struct node *node = worker_of(host)->node;
 	bool ipv4 = gid_is_ipv4(destination), link_local = gid_is_link_local(destination);
-	struct gid own = node_gid(node, ipv4 ? GID_IPV4 : link_local ? GID_LINK_LOCAL : GID_IPV6);
+	const int ipv6_index = link_local ? GID_LINK_LOCAL : GID_IPV6;
+	struct gid own = node_gid(node, ipv4 ? GID_IPV4 : ipv6_index);
 	bool loopback = gid_is_loopback(destination);
 
 	(void)ifindex;

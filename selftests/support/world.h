@@ -33,7 +33,7 @@ struct worker {
 	struct node *node;
 	struct engine *engine;
 	bool awake;
-	bool starved; /* It found the transmit ring full. */
+	bool starved; /* The worker found the transmit ring full. */
 	struct list handed_over;
 	uint8_t (*frames)[MAX_FRAME];
 	unsigned int lent;
@@ -59,7 +59,7 @@ struct node {
 
 	/* The kernel's answer about every neighbour. PATH_RESOLVING is none, until node_ask(). */
 	enum path_state neighbours;
-	/* Once idle, it gets a core only after a wait between these two. */
+	/* The range of the scheduling delay before an idle worker runs again. */
 	uint64_t least_jitter;
 	uint64_t most_jitter;
 	uint64_t away_until;
@@ -78,15 +78,15 @@ struct world {
 	struct list pool;
 
 	struct heap heap;
-	size_t allocations; /* Live ones. */
-	size_t channels;    /* Open ones. */
-	/* Unless 0, counts down the host calls that can fail, and fails the one that ends it. */
+	size_t allocations; /* Allocations not yet freed. */
+	size_t channels;    /* Channels not yet closed. */
+	/* Unless 0, makes the Nth host call that can fail do so. */
 	unsigned int fail_countdown;
-	/* Is called whenever an engine copies, or asks for frames: a client's other thread. */
+	/* Models a racing client thread: called whenever an engine copies or asks for frames. */
 	void (*meddle)(void);
 	uint64_t locked_word; /* The address that an atomic is working on, or 0. */
 	uint8_t poison;
-	uint32_t digest; /* Of every byte that has left an engine. */
+	uint32_t digest; /* A hash of every byte that has left an engine. */
 	uint64_t tapped;
 };
 
@@ -135,7 +135,7 @@ void node_ask(struct node *node);
 struct gid node_gid(const struct node *node, unsigned int gid_index);
 /* The machine that has this address, or NULL. */
 struct node *node_at(const struct gid *gid);
-/* Who a session of this user is; 0 is root. */
+/* The credentials of a session of this user; 0 is root. */
 struct owner node_owner(struct node *node, uint32_t uid);
 
 /* Summed over the workers. */

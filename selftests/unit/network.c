@@ -128,7 +128,8 @@ WorldTest(network, a_fault_drops_and_reorders_its_share)
 	       .faults = { .drop_ppm = 25 * PERCENT, .reorder_ppm = 10 * PERCENT });
 	post(peer->qp, IBV_WR_SEND, .sge = sge_of(peer->mr, 0, 2000 * 256));
 	for (; peer_next(peer, MILLISECOND); came++) {
-		late += peer->packet.headers.psn < newest;
+		if (peer->packet.headers.psn < newest)
+			late++;
 		newest = most(newest, peer->packet.headers.psn);
 	}
 	check(came > 1400 && came < 1600 && late > 100 && late < 200);

@@ -114,7 +114,8 @@ static unsigned int receive(double *bytes)
 		const struct xdp_desc *d = xsk_ring_cons__rx_desc(&rx, at + i);
 
 		*bytes += d->len;
-		packets += !(d->options & CONTINUES);
+		if (!(d->options & CONTINUES))
+			packets++;
 		*xsk_ring_prod__fill_addr(&fill, back + i) = d->addr & ~(__u64)(FRAME - 1);
 	}
 	xsk_ring_prod__submit(&fill, n);

@@ -184,7 +184,10 @@ static void take_fields(struct script *script, uint8_t choices)
 {
 	struct ibv_sge target = take_sge();
 
-	script->length = choices & 1 ? MTU : choices & 2 ? take_short() % (MAX_PAYLOAD + 1) : 0;
+	if (choices & 1)
+		script->length = MTU;
+	else
+		script->length = choices & 2 ? take_short() % (MAX_PAYLOAD + 1) : 0;
 	script->ack_request = choices & 4;
 	script->solicited = choices & 8;
 	script->va = target.addr;

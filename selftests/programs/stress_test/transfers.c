@@ -83,7 +83,8 @@ static void no_false_success(struct side *near, struct side *far)
 			qp_move(pair.far, round % 3 == 1 ? IBV_QPS_ERR : IBV_QPS_RESET);
 		usleep(round % 3 ? 5000 : 0);
 		qp_move(pair.near, IBV_QPS_ERR);
-		interrupted += count_failures(&pair) > 0;
+		if (count_failures(&pair))
+			interrupted++;
 		pair_free(&pair);
 	}
 }
