@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* A short hunt. `make soak` runs a long one, and build/selftests/hunt replays a seed. */
-#include "sim/hunt.h"
+/* A short hunt. `make soak` runs a long one, and build/selftests/simulate replays a seed. */
+#include "sim/random.h"
 #include "support/suite.h"
 
-Test(hunt, the_first_seeds_have_no_finding)
+Test(random, the_first_seeds_have_no_finding)
 {
 	for (uint64_t seed = 1; seed <= 600; seed++)
-		hunt(seed, 0xa5);
-	cr_assert(hunt_totals.failures && hunt_totals.retransmissions);
+		random_run(seed, 0xa5);
+	cr_assert(random_totals.failures && random_totals.retransmissions);
 }
 
-Test(hunt, a_seed_replays_to_the_byte_whatever_the_frames_held_before)
+Test(random, a_seed_replays_to_the_byte_whatever_the_frames_held_before)
 {
 	for (uint64_t seed = 1001; seed <= 1100; seed++)
-		cr_assert_eq(hunt(seed, 0x00), hunt(seed, 0xff));
+		cr_assert_eq(random_run(seed, 0x00), random_run(seed, 0xff));
 }

@@ -3,16 +3,16 @@
 
 SEEDS ?= 100000
 FIRST_SEED ?= 1
-HUNT_SOURCES := selftests/sim/soak/main.c $(wildcard selftests/sim/hunt*.c) \
+RANDOM_SOURCES := selftests/sim/soak/main.c $(wildcard selftests/sim/random*.c) \
 	$(filter-out selftests/support/cm_%,$(SUPPORT_SOURCES)) $(CORE_SOURCES)
 
-TEST_HELPERS += $(TEST_BUILD)/hunt
-$(TEST_BUILD)/hunt: $(call objects,$(HUNT_SOURCES),asan)
+TEST_HELPERS += $(TEST_BUILD)/simulate
+$(TEST_BUILD)/simulate: $(call objects,$(RANDOM_SOURCES),asan)
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) $(LDFLAGS) $^ $(CORE_LIBS) -o $@
 
 # The unit tests and a short hunt, where an unset byte that leaves an engine is an error.
-UNSET_SOURCES := $(filter-out %/main.c,$(HUNT_SOURCES)) selftests/sim/soak/unset.c \
+UNSET_SOURCES := $(filter-out %/main.c,$(RANDOM_SOURCES)) selftests/sim/soak/unset.c \
 	$(filter-out %/captures.c %/transfers.c selftests/unit/cm_%,$(wildcard selftests/unit/*.c))
 MSAN := -O1 -g -fsanitize=memory -fno-omit-frame-pointer -DMEMORY_SANITIZER
 
@@ -26,7 +26,7 @@ $(TEST_BUILD)/unset: $(call objects,$(UNSET_SOURCES),msan)
 	$(CLANG) $(MSAN) $(LDFLAGS) $^ $(CORE_LIBS) -o $@
 
 # Any *.mk may give `soak` more prerequisites.
-.PHONY: soak soak-hunt
-soak: soak-hunt
-soak-hunt: $(TEST_BUILD)/hunt
+.PHONY: soak soak-simulation
+soak: soak-simulation
+soak-simulation: $(TEST_BUILD)/simulate
 	$< $(FIRST_SEED) $(SEEDS)

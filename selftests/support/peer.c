@@ -64,17 +64,17 @@ static struct headers headers_of(const struct peer *peer, uint8_t opcode,
 uint32_t peer_build(const struct peer *peer, uint8_t *frame, uint8_t opcode, struct script script)
 {
 	const struct headers headers = headers_of(peer, opcode, &script);
-	struct stencil stencil;
+	struct header_template template;
 	uint8_t *payload;
 	uint32_t length;
 
-	stencil_make(&stencil, &peer->envelope);
-	length = packet_build(frame, &stencil, &headers, script.length, &payload);
+	header_template_make(&template, &peer->envelope);
+	length = packet_build(frame, &template, &headers, script.length, &payload);
 	if (script.payload)
 		memcpy(payload, script.payload, script.length);
 	else
 		pattern_fill(payload, script.length, script.offset);
-	icrc_seal(frame + stencil.ip_offset, length - stencil.ip_offset);
+	icrc_seal(frame + template.ip_offset, length - template.ip_offset);
 	return length;
 }
 

@@ -26,11 +26,11 @@ static void check_rebuilt(const struct packet *packet)
 {
 	uint32_t header = traits_header_length(packet->traits);
 	uint8_t frame[MAX_FRAME], *payload;
-	struct stencil stencil;
+	struct header_template template;
 
-	stencil_make(&stencil, &packet->envelope);
-	check_equal(packet_build(frame, &stencil, &packet->headers, packet->length, &payload),
-		    stencil.ip_offset + packet->ip_length);
+	header_template_make(&template, &packet->envelope);
+	check_equal(packet_build(frame, &template, &packet->headers, packet->length, &payload),
+		    template.ip_offset + packet->ip_length);
 	for (uint32_t i = 0; i < header; i++)
 		check(i == 1 || i == 4 || (payload - header)[i] == (packet->payload - header)[i]);
 }

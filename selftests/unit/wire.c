@@ -42,15 +42,15 @@ WorldTest(wire, headers_have_the_lengths_of_the_specification)
 static uint32_t build_over(uint8_t filler, uint8_t *frame, const struct envelope *envelope,
 			   const struct headers *headers, uint32_t length)
 {
-	struct stencil stencil;
+	struct header_template template;
 	uint8_t *payload;
 	uint32_t total;
 
 	memset(frame, filler, MAX_FRAME);
-	stencil_make(&stencil, envelope);
-	total = packet_build(frame, &stencil, headers, length, &payload);
+	header_template_make(&template, envelope);
+	total = packet_build(frame, &template, headers, length, &payload);
 	pattern_fill(payload, length, 0);
-	icrc_seal(frame + stencil.ip_offset, total - stencil.ip_offset);
+	icrc_seal(frame + template.ip_offset, total - template.ip_offset);
 	return total;
 }
 

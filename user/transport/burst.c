@@ -22,7 +22,7 @@ static uint16_t source_port(uint32_t flow_label, uint32_t qpn, uint32_t dest_qpn
 	return DYNAMIC_PORTS | ((flow_label ^ flow_label >> 14) & 0x3fff);
 }
 
-static void make_stencil(struct burst *burst, const struct xr_address *address, uint16_t port)
+static void make_header_template(struct burst *burst, const struct xr_address *address, uint16_t port)
 {
 	const struct path *path = burst->path;
 	/* Programs from InfiniBand pass 0 or 1, and count on Linux to put the route's in. */
@@ -39,7 +39,7 @@ static void make_stencil(struct burst *burst, const struct xr_address *address, 
 
 	memcpy(envelope.source_mac, path->source_mac, MAC_LENGTH);
 	memcpy(envelope.destination_mac, path->next_hop_mac, MAC_LENGTH);
-	stencil_make(&burst->stencil, &envelope);
+	header_template_make(&burst->template, &envelope);
 }
 
 unsigned int burst_open(struct burst *burst, struct path *path, const struct xr_address *address,
@@ -48,7 +48,7 @@ unsigned int burst_open(struct burst *burst, struct path *path, const struct xr_
 	path_use(path);
 	burst->path = path;
 	burst->count = 0;
-	make_stencil(burst, address, source_port(address->flow_label, qpn, dest_qpn));
+	make_header_template(burst, address, source_port(address->flow_label, qpn, dest_qpn));
 	return transmit_reserve(path, burst->frames, least(wanted, BURST));
 }
 
@@ -58,7 +58,7 @@ uint8_t *burst_add(struct burst *burst, const struct headers *headers, uint32_t 
 	uint8_t *payload;
 
 	burst->lengths[i] =
-		packet_build(burst->frames[i], &burst->stencil, headers, length, &payload);
+		packet_build(burst->frames[i], &burst->template, headers, length, &payload);
 	burst->payloads[i] = (struct iovec){ payload, length };
 	return payload;
 }

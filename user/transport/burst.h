@@ -15,7 +15,7 @@ enum {
 
 struct burst {
 	struct path *path;
-	struct stencil stencil;
+	struct header_template template;
 	unsigned int count;
 	uint8_t *frames[BURST];
 	uint32_t lengths[BURST];

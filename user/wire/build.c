@@ -36,22 +36,22 @@ static uint8_t *put_ipv6(uint8_t *at, const struct envelope *envelope)
 	return put_bytes(at, envelope->destination.raw, sizeof(struct gid));
 }
 
-void stencil_make(struct stencil *stencil, const struct envelope *envelope)
+void header_template_make(struct header_template *template, const struct envelope *envelope)
 {
 	bool ipv4 = gid_is_ipv4(&envelope->destination);
-	uint8_t *at = stencil->bytes;
+	uint8_t *at = template->bytes;
 
-	*stencil = (struct stencil){ 0 };
+	*template = (struct header_template){ 0 };
 	at = put_bytes(at, envelope->destination_mac, MAC_LENGTH);
 	at = put_bytes(at, envelope->source_mac, MAC_LENGTH);
 	if (envelope->vlan)
 		at = put16(put16(at, ETH_P_8021Q), envelope->vlan);
 	at = put16(at, ipv4 ? ETH_P_IP : ETH_P_IPV6);
-	stencil->ip_offset = (uint8_t)(at - stencil->bytes);
+	template->ip_offset = (uint8_t)(at - template->bytes);
 	at = ipv4 ? put_ipv4(at, envelope) : put_ipv6(at, envelope);
 	/* Over IPv4 the UDP checksum stays 0, as cards leave it: the ICRC covers the packet. */
 	put16(put16(at, envelope->source_port), ROCE_UDP_PORT);
-	stencil->length = (uint8_t)(at + UDP_LENGTH - stencil->bytes);
+	template->length = (uint8_t)(at + UDP_LENGTH - template->bytes);
 }
 
 static uint8_t *put_bth(uint8_t *at, const struct headers *headers, uint32_t pad)
@@ -90,12 +90,12 @@ static uint8_t *put_extensions(uint8_t *at, const struct headers *headers, uint3
 	return at;
 }
 
-static void put_lengths(uint8_t *frame, const struct stencil *stencil, uint32_t length)
+static void put_lengths(uint8_t *frame, const struct header_template *template, uint32_t length)
 {
-	uint8_t *ip = frame + stencil->ip_offset;
-	uint16_t udp_length = length - stencil->length + UDP_LENGTH;
+	uint8_t *ip = frame + template->ip_offset;
+	uint16_t udp_length = length - template->length + UDP_LENGTH;
 
-	put16(frame + stencil->length - 4, udp_length);
+	put16(frame + template->length - 4, udp_length);
 	if (!header_is_ipv4(ip)) {
 		put16(ip + 4, udp_length);
 		return;
@@ -104,19 +104,19 @@ static void put_lengths(uint8_t *frame, const struct stencil *stencil, uint32_t 
 	put16(ip + 10, ~ipv4_sum(ip));
 }
 
-uint32_t packet_build(uint8_t *frame, const struct stencil *stencil, const struct headers *headers,
+uint32_t packet_build(uint8_t *frame, const struct header_template *template, const struct headers *headers,
 		      uint32_t length, uint8_t **payload)
 {
 	uint32_t pad = -length & 3, total;
 	uint8_t *at;
 
-	memcpy(frame, stencil->bytes, sizeof(stencil->bytes));
-	at = put_bth(frame + stencil->length, headers, pad);
+	memcpy(frame, template->bytes, sizeof(template->bytes));
+	at = put_bth(frame + template->length, headers, pad);
 	*payload = put_extensions(at, headers, opcode_traits(headers->opcode));
 	total = (uint32_t)(*payload - frame) + length + pad + ICRC_LENGTH;
 	/* Two words cover the padding and the ICRC, however long the padding is. */
 	put32(*payload + length, 0);
 	put32(frame + total - ICRC_LENGTH, 0);
-	put_lengths(frame, stencil, total);
+	put_lengths(frame, template, total);
 	return total;
 }

@@ -91,19 +91,19 @@ bool packet_parse(struct packet *packet, uint8_t *frame, uint32_t length);
 void packet_grh(const struct packet *packet, uint8_t grh[GRH_LENGTH]);
 
 /* An envelope in wire form, made once for many packets. */
-struct stencil {
+struct header_template {
 	uint8_t bytes[MAX_ENVELOPE];
 	uint8_t length;
 	uint8_t ip_offset;
 };
 
-void stencil_make(struct stencil *stencil, const struct envelope *envelope);
+void header_template_make(struct header_template *template, const struct envelope *envelope);
 
 /*
  * Writes all of a frame but its payload, with an ICRC of 0, and returns the frame's length.
  * `*payload` is where the `length` bytes go.
  */
-uint32_t packet_build(uint8_t *frame, const struct stencil *stencil, const struct headers *headers,
+uint32_t packet_build(uint8_t *frame, const struct header_template *template, const struct headers *headers,
 		      uint32_t length, uint8_t **payload);
 
 /* Sums to 0xffff over a correct header. */

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "sim/hunt.h"
+#include "sim/random.h"
 
 static bool parse(const char *text, uint64_t *number)
 {
@@ -25,10 +25,10 @@ int main(int argc, char **argv)
 		return 2;
 	}
 	for (uint64_t seed = first; seed - first < count; seed++)
-		hunt(seed, 0xa5);
+		random_run(seed, 0xa5);
 	printf("%" PRIu64 " seeds from %" PRIu64 ", no finding: %" PRIu64 " requests (%" PRIu64
 	       " failed as they should), %" PRIu64 " packets (%" PRIu64 " sent again)\n",
-	       hunt_totals.seeds, first, hunt_totals.requests, hunt_totals.failures,
-	       hunt_totals.packets, hunt_totals.retransmissions);
+	       random_totals.seeds, first, random_totals.requests, random_totals.failures,
+	       random_totals.packets, random_totals.retransmissions);
 	return 0;
 }

@@ -2,12 +2,12 @@
 /* A short hunt under MemorySanitizer, after the unit tests that are linked in. */
 #include <stdio.h>
 
-#include "sim/hunt.h"
+#include "sim/random.h"
 
 int main(void)
 {
 	for (uint64_t seed = 2001; seed <= 2200; seed++)
-		hunt(seed, 0xa5);
+		random_run(seed, 0xa5);
 	puts("no unset byte left an engine");
 	return 0;
 }

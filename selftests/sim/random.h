@@ -3,8 +3,8 @@
  * The hunt: random programs on a misbehaving network, checked against a model. hunt.c makes the
  * world and its mishaps, hunt_program.c posts work, and hunt_model.c judges what comes of it.
  */
-#ifndef XROCE_SIM_HUNT_H
-#define XROCE_SIM_HUNT_H
+#ifndef XROCE_SIM_RANDOM_H
+#define XROCE_SIM_RANDOM_H
 
 #include "support/expect.h"
 
@@ -68,7 +68,7 @@ struct connection {
 	bool in_order;	/* The network neither repeats nor reorders its packets. */
 };
 
-struct hunt_totals {
+struct random_totals {
 	uint64_t seeds;
 	uint64_t requests;
 	uint64_t failures;
@@ -76,10 +76,10 @@ struct hunt_totals {
 	uint64_t retransmissions;
 };
 
-extern struct hunt_totals hunt_totals;
+extern struct random_totals random_totals;
 
 /* Aborts at a finding. Returns the world's digest, which `poison` must not change. */
-uint32_t hunt(uint64_t seed, uint8_t poison);
+uint32_t random_run(uint64_t seed, uint8_t poison);
 
 static inline bool is_reliable(const struct connection *connection)
 {

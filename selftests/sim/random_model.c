@@ -3,7 +3,7 @@
  * What the hunt holds to be true: each request completes once and in order, nothing succeeds after
  * an error, each message arrives whole, once and in order, and no other byte changes.
  */
-#include "sim/hunt.h"
+#include "sim/random.h"
 
 static bool holds(const struct test_mr *mr, uint64_t offset, const struct op *op)
 {
@@ -80,7 +80,7 @@ static void judge_send(struct flow *flow, const struct xr_cqe *cqe)
 	check_that(is_excused(flow, op, cqe->status), "QP 0x%x: request %u failed with status %u",
 		   cqe->qp_num, (unsigned int)cqe->wr_id, cqe->status);
 	flow->send_failed = true;
-	hunt_totals.failures++;
+	random_totals.failures++;
 }
 
 static bool is_message(const struct flow *flow, unsigned int index, const struct xr_cqe *cqe)
@@ -178,5 +178,5 @@ void flow_audit(const struct flow *flow)
 		check(all_zero(flow->inbox->bytes + inbox_slot(flow, i + 1) - GAP, GAP));
 	if (flow->deregistered)
 		check_equal(flow->remote->buffer->written, flow->frozen_at);
-	hunt_totals.requests += flow->posted;
+	random_totals.requests += flow->posted;
 }

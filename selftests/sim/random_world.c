@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* One seed's world: its network, its connections, and what goes wrong with them in mid-flight. */
-#include "sim/hunt.h"
+#include "sim/random.h"
 
 #include "wire/psn.h"
 
@@ -16,7 +16,7 @@ struct scene {
 	bool calm; /* Nothing is lost, late or disturbed, so no probe may be needed. */
 };
 
-struct hunt_totals hunt_totals;
+struct random_totals random_totals;
 
 static uint32_t some_chance(uint32_t at_most)
 {
@@ -269,7 +269,7 @@ static void finish(struct connection *connection)
 			check_equal(flow->receives_completed, flow->receives_posted);
 }
 
-uint32_t hunt(uint64_t seed, uint8_t poison)
+uint32_t random_run(uint64_t seed, uint8_t poison)
 {
 	struct scene *scene;
 	bool flawless;
@@ -293,10 +293,10 @@ uint32_t hunt(uint64_t seed, uint8_t poison)
 		const struct xr_port_counters counters = port_counters(world.nodes[i]);
 
 		check_that(!flawless || !counters.early_retries, "it stalled on a perfect link");
-		hunt_totals.packets += counters.sent_pkts;
-		hunt_totals.retransmissions += counters.retransmitted_pkts;
+		random_totals.packets += counters.sent_pkts;
+		random_totals.retransmissions += counters.retransmitted_pkts;
 	}
-	hunt_totals.seeds++;
+	random_totals.seeds++;
 	world_end();
 	return world.digest;
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* The hunt's random work requests. Each has slots of its own, so every byte can be accounted for.
  */
-#include "sim/hunt.h"
+#include "sim/random.h"
 
 enum {
 	NOISE = 4096,
