@@ -44,7 +44,7 @@ CmTest(cm_invariants, every_command_that_makes_something_fails_cleanly)
 				   .channel = channel_new() };
 	struct id id = { &program, 0 };
 
-	check_equal(until_it_works(-management_open(node_engine(node, 0), &program.owner,
+	check_equal(until_it_works(-management_open(&node_engine(node, 0)->core, &program.owner,
 						    program.channel, &program.client)),
 		    2);
 	check(until_it_works(

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * The hunt: random programs on a misbehaving network, checked against a model. hunt.c makes the
- * world and its mishaps, hunt_program.c posts work, and hunt_model.c judges what comes of it.
+ * The randomised simulation: random programs on a faulty network, checked against a model.
+ * random_world.c makes the network and its faults, random_program.c posts work, and random_model.c
+ * judges what comes of it.
  */
 #ifndef XROCE_SIM_RANDOM_H
 #define XROCE_SIM_RANDOM_H
@@ -18,7 +19,7 @@ enum {
 struct op {
 	uint8_t opcode;
 	bool signalled;
-	enum ibv_wc_status doom; /* What it fails with, if it was made to fail. */
+	enum ibv_wc_status fails_with; /* What it fails with, if it was made to fail. */
 	uint32_t length;
 	const uint8_t *message;
 	uint64_t local; /* Its slots, as offsets into the flow's regions. */
@@ -38,7 +39,7 @@ struct flow {
 	/* `remote` starts with the word that atomics count in. */
 	struct test_mr *local;
 	struct test_mr *remote;
-	struct test_mr *inbox;
+	struct test_mr *receives;
 	uint64_t used;
 	uint64_t frozen_at; /* What had been written to `remote` when it was deregistered. */
 	bool deregistered;
@@ -63,6 +64,7 @@ struct connection {
 	uint32_t longest;
 	struct test_qp *qps[2];
 	struct flow flows[2];
+	bool killed[2]; /* That end's program died with requests under way. */
 	bool shared_queues;
 	bool disturbed; /* Something was done to it that may make its requests fail. */
 	bool in_order;	/* The network neither repeats nor reorders its packets. */
@@ -77,6 +79,8 @@ struct random_totals {
 };
 
 extern struct random_totals random_totals;
+/* Some request of this run had a wrong key or range, or its region was deregistered. */
+extern bool keys_spoiled;
 
 /* Aborts at a finding. Returns the world's digest, which `poison` must not change. */
 uint32_t random_run(uint64_t seed, uint8_t poison);
@@ -112,7 +116,7 @@ static inline uint32_t receive_room(const struct flow *flow)
 	return flow->connection->longest + (flow->connection->type == IBV_QPT_UD ? GRH_LENGTH : 0);
 }
 
-static inline uint64_t inbox_slot(const struct flow *flow, unsigned int receive)
+static inline uint64_t receives_slot(const struct flow *flow, unsigned int receive)
 {
 	return (uint64_t)receive * (receive_room(flow) + GAP);
 }
@@ -129,6 +133,8 @@ bool flow_post_send(struct flow *flow);
 bool flow_post_receive(struct flow *flow);
 
 void flow_poll(struct flow *flow);
+/* Reads its explanations. Returns how many were about anything but a missing receive. */
+unsigned int judge_notes(struct app *app);
 /* Checks all of its memory, once nothing is under way. */
 void flow_audit(const struct flow *flow);
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
- * What the hunt holds to be true: each request completes once and in order, nothing succeeds after
+ * What must be true: each request completes once and in order, nothing succeeds after
  * an error, each message arrives whole, once and in order, and no other byte changes.
  */
 #include "sim/random.h"
@@ -21,8 +21,8 @@ static uint64_t word_at(const struct test_mr *mr, uint64_t offset)
 /* A read or an atomic with a bad lkey fails only on its response, and the peer goes on. */
 static bool stops_the_peer(const struct op *op)
 {
-	return op->doom && !(op->doom == IBV_WC_LOC_PROT_ERR &&
-			     (op->opcode == IBV_WR_RDMA_READ || is_atomic(op)));
+	return op->fails_with && !(op->fails_with == IBV_WC_LOC_PROT_ERR &&
+				   (op->opcode == IBV_WR_RDMA_READ || is_atomic(op)));
 }
 
 /* A refused write with immediate fails the receive that it would have used. */
@@ -30,7 +30,7 @@ static bool receive_may_be_denied(const struct flow *flow)
 {
 	for (unsigned int i = flow->delivered; i < flow->posted; i++)
 		if (flow->ops[i].opcode == IBV_WR_RDMA_WRITE_WITH_IMM &&
-		    (flow->ops[i].doom == IBV_WC_REM_ACCESS_ERR || flow->deregistered))
+		    (flow->ops[i].fails_with == IBV_WC_REM_ACCESS_ERR || flow->deregistered))
 			return !flow->receive_failed;
 	return false;
 }
@@ -38,7 +38,7 @@ static bool receive_may_be_denied(const struct flow *flow)
 static void judge_success(const struct flow *flow, const struct op *op)
 {
 	check_that(!flow->send_failed, "a request succeeded after an error");
-	check_that(!op->doom, "a request with a bad key or range succeeded");
+	check_that(!op->fails_with, "a request with a bad key or range succeeded");
 	if (!is_reliable(flow->connection))
 		return;
 	if (is_write(op))
@@ -49,12 +49,13 @@ static void judge_success(const struct flow *flow, const struct op *op)
 		check_equal(word_at(flow->local, op->local), op->atomics_before);
 }
 
-static bool is_excused(const struct flow *flow, const struct op *op, enum ibv_wc_status status)
+static bool is_allowed_failure(const struct flow *flow, const struct op *op,
+			       enum ibv_wc_status status)
 {
 	if (flow->send_failed)
 		return status == IBV_WC_WR_FLUSH_ERR;
 	return flow->connection->disturbed &&
-	       (status == op->doom || status == IBV_WC_WR_FLUSH_ERR ||
+	       (status == op->fails_with || status == IBV_WC_WR_FLUSH_ERR ||
 		status == IBV_WC_RETRY_EXC_ERR ||
 		(status == IBV_WC_REM_ACCESS_ERR && flow->deregistered));
 }
@@ -77,8 +78,9 @@ static void judge_send(struct flow *flow, const struct xr_cqe *cqe)
 		flow->succeeded = flow->completed;
 		return;
 	}
-	check_that(is_excused(flow, op, cqe->status), "QP 0x%x: request %u failed with status %u",
-		   cqe->qp_num, (unsigned int)cqe->wr_id, cqe->status);
+	check_that(is_allowed_failure(flow, op, cqe->status),
+		   "QP 0x%x: request %u failed with status %u", cqe->qp_num,
+		   (unsigned int)cqe->wr_id, cqe->status);
 	flow->send_failed = true;
 	random_totals.failures++;
 }
@@ -89,7 +91,7 @@ static bool is_message(const struct flow *flow, unsigned int index, const struct
 	const struct op *op = &flow->ops[index];
 	bool immediate = op->opcode != IBV_WR_SEND;
 
-	if (!needs_receive(op) || op->doom || cqe->byte_len != skip + op->length ||
+	if (!needs_receive(op) || op->fails_with || cqe->byte_len != skip + op->length ||
 	    !!(cqe->wc_flags & IBV_WC_WITH_IMM) != immediate ||
 	    (immediate && cqe->immediate != index))
 		return false;
@@ -97,7 +99,7 @@ static bool is_message(const struct flow *flow, unsigned int index, const struct
 		return cqe->opcode == IBV_WC_RECV_RDMA_WITH_IMM &&
 		       holds(flow->remote, op->remote, op);
 	return cqe->opcode == IBV_WC_RECV &&
-	       holds(flow->inbox, inbox_slot(flow, cqe->wr_id) + skip, op);
+	       holds(flow->receives, receives_slot(flow, cqe->wr_id) + skip, op);
 }
 
 static void judge_receive(struct flow *flow, const struct xr_cqe *cqe)
@@ -129,13 +131,49 @@ static void judge_receive(struct flow *flow, const struct xr_cqe *cqe)
 
 void flow_poll(struct flow *flow)
 {
+	const struct connection *connection = flow->connection;
+	unsigned int end = flow - connection->flows;
 	struct test_cq *receive_cq = flow->receive_cq;
 	struct xr_cqe cqe;
 
-	while (flow->planned && cq_poll(flow->sender->send_cq, &cqe))
+	while (flow->planned && !connection->killed[end] && cq_poll(flow->sender->send_cq, &cqe))
 		judge_send(flow, &cqe);
-	while (flow->planned && cq_poll(receive_cq, &cqe))
+	while (flow->planned && !connection->killed[!end] && cq_poll(receive_cq, &cqe))
 		judge_receive(flow, &cqe);
+}
+
+static bool has_any(const char *text, const char *const *words)
+{
+	while (*words && !strstr(text, *words))
+		words++;
+	return *words;
+}
+
+/*
+ * Every connection is set up rightly, so no explanation may say that a setting is wrong. It may
+ * name one among the things that "may" be, but not once the peer is known to have answered.
+ */
+unsigned int judge_notes(struct app *app)
+{
+	static const char *const never[] = { "must be",	     "check ",	 "expects",
+					     "another type", "unmapped", "invalid",
+					     "not RTR",	     "MTU has",	 NULL };
+	static const char *const settings[] = { "psn", "PSN", "dest_qp_num", "GID", "mtu", NULL };
+	static const char *const keys[] = { "rkey", "lkey", "region", NULL };
+	char text[XR_TEXT_SIZE + 1];
+	unsigned int count = 0;
+	size_t size;
+
+	while ((size = channel_read(app->notes, text, XR_TEXT_SIZE))) {
+		text[size] = '\0';
+		check_that(!has_any(text, never) && (keys_spoiled || !has_any(text, keys)) &&
+				   (!has_any(text, settings) ||
+				    (strstr(text, " may ") && !strstr(text, "answered before"))),
+			   "an explanation is false: %s", text);
+		if (!strstr(text, "no receive posted"))
+			count++;
+	}
+	return count;
 }
 
 /* A slot holds its message, or a part of it, and the rest of its room is untouched. */
@@ -153,19 +191,20 @@ static void audit_slot(const struct test_mr *mr, uint64_t start, uint64_t end, c
 void flow_audit(const struct flow *flow)
 {
 	uint64_t start = 2 * GAP, size = flow->remote->buffer->length;
-	bool doomed = false;
+	bool failed_before = false;
 
 	for (unsigned int i = 0; i < flow->posted; i++) {
 		const struct op *op = &flow->ops[i];
 		uint64_t end = start + (op->length + 2 * GAP - 1) / GAP * GAP;
 
-		doomed |= stops_the_peer(op);
+		failed_before |= stops_the_peer(op);
 		audit_slot(flow->local, start, end, op);
 		audit_slot(flow->remote, start, end, op);
-		if (doomed && is_write(op))
+		if (failed_before && is_write(op))
 			check_that(all_zero(flow->remote->bytes + start, op->length),
 				   "a write was carried out at or after a failure");
-		if (i < flow->succeeded && needs_receive(op) && is_reliable(flow->connection))
+		if (i < flow->succeeded && needs_receive(op) && is_reliable(flow->connection) &&
+		    !flow->connection->killed[flow == flow->connection->flows])
 			check_that(i < flow->delivered, "a send succeeded that never arrived");
 		start = end;
 	}
@@ -175,7 +214,7 @@ void flow_audit(const struct flow *flow)
 	if (flow->succeeded == flow->posted)
 		check_equal(word_at(flow->remote, 0), flow->atomics);
 	for (unsigned int i = 0; i < flow->planned; i++)
-		check(all_zero(flow->inbox->bytes + inbox_slot(flow, i + 1) - GAP, GAP));
+		check(all_zero(flow->receives->bytes + receives_slot(flow, i + 1) - GAP, GAP));
 	if (flow->deregistered)
 		check_equal(flow->remote->buffer->written, flow->frozen_at);
 	random_totals.requests += flow->posted;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* The hunt's random work requests. Each has slots of its own, so every byte can be accounted for.
- */
+/* Random work requests. Each has slots of its own, so that every byte can be accounted for. */
 #include "sim/random.h"
 
 enum {
@@ -27,7 +26,7 @@ void flow_start(struct flow *flow, unsigned int planned)
 	flow->used = 2 * GAP;
 	flow->local = mr_new(app, room);
 	flow->remote = mr_new(flow->receiver->app, room);
-	flow->inbox = mr_new(flow->receiver->app, room);
+	flow->receives = mr_new(flow->receiver->app, room);
 	app_do(app, XR_OP_CREATE_MW, .mw = { app->pd, IBV_MW_TYPE_1 });
 	flow->window_key = app->reply.created.number;
 }
@@ -89,7 +88,7 @@ static void give_message(struct flow *flow, struct op *op, struct work *work)
 	bool read = op->opcode == IBV_WR_RDMA_READ;
 	bool sends = op->opcode == IBV_WR_SEND || op->opcode == IBV_WR_RDMA_WRITE;
 
-	if (earlier != op && !earlier->doom &&
+	if (earlier != op && !earlier->fails_with &&
 	    (read ? is_write(earlier) : sends && earlier->opcode == IBV_WR_RDMA_READ)) {
 		op->length = earlier->length;
 		op->message = earlier->message;
@@ -112,14 +111,14 @@ static void give_message(struct flow *flow, struct op *op, struct work *work)
 	}
 }
 
-static void sabotage(struct flow *flow, struct op *op, struct work *work, struct ibv_sge *whole)
+static void make_invalid(struct flow *flow, struct op *op, struct work *work, struct ibv_sge *whole)
 {
 	if (!op->length || work->data || !is_reliable(flow->connection))
 		return;
-	flow->connection->disturbed = true;
-	op->doom = IBV_WC_REM_ACCESS_ERR;
+	flow->connection->disturbed = keys_spoiled = true;
+	op->fails_with = IBV_WC_REM_ACCESS_ERR;
 	if (is_send(op) || one_in(3)) {
-		op->doom = IBV_WC_LOC_PROT_ERR;
+		op->fails_with = IBV_WC_LOC_PROT_ERR;
 		whole->lkey ^= 1;
 	} else if (one_in(2)) {
 		work->rkey = flow->remote->key ^ 1;
@@ -159,7 +158,7 @@ bool flow_post_send(struct flow *flow)
 	work.qpn = flow->receiver->qpn;
 	work.qkey = TEST_QKEY;
 	if (one_in(300))
-		sabotage(flow, op, &work, &whole);
+		make_invalid(flow, op, &work, &whole);
 	work.count = split(sges, whole);
 	wqe = post_work(qp, op->opcode, work);
 	if (op->opcode == IBV_WR_BIND_MW) {
@@ -180,7 +179,7 @@ bool flow_post_receive(struct flow *flow)
 	if (flow->receives_posted == flow->planned || !lives(flow->receiver) ||
 	    flow->receives_posted - flow->receives_completed == ring->shape.slots)
 		return false;
-	work.count = split(sges, sge_of(flow->inbox, inbox_slot(flow, flow->receives_posted),
+	work.count = split(sges, sge_of(flow->receives, receives_slot(flow, flow->receives_posted),
 					receive_room(flow)));
 	if (flow->srq)
 		post_to_ring(ring, work);

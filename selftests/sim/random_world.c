@@ -1,50 +1,60 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* One seed's world: its network, its connections, and what goes wrong with them in mid-flight. */
+/* One seed's world: its network, its connections, and the faults that strike them under way. */
 #include "sim/random.h"
 
 #include "wire/psn.h"
 
 enum {
-	APPS = 4,
+	MAX_HOSTS = 6,
+	MAX_APPS = 2 * MAX_HOSTS,
 	MAX_CONNECTIONS = 12,
+	MAX_DEAD_PEERS = 24,
+	DEAD_QPN = 5, /* Below every number that a device gives out. */
 };
 
-struct scene {
-	struct app *apps[APPS];
+struct scenario {
+	struct app *apps[MAX_APPS]; /* Two on each host: app N is on host N modulo `hosts`. */
+	unsigned int hosts;
 	struct connection connections[MAX_CONNECTIONS];
 	unsigned int count;
-	bool calm; /* Nothing is lost, late or disturbed, so no probe may be needed. */
+	bool lossless; /* Nothing is lost, late or disturbed, so no probe may be needed. */
 };
 
 struct random_totals random_totals;
+bool keys_spoiled;
 
 static uint32_t some_chance(uint32_t at_most)
 {
 	return one_in(2) ? 0 : roll(at_most >> roll(5));
 }
 
-static void make_weather(void)
+static void make_link(void)
 {
-	world.link.drop = some_chance(20 * PERCENT);
+	/* On a long path fewer tries fit into the timeouts, so it loses less. */
+	bool far = one_in(6);
+
+	world.link.drop = some_chance(far ? PERCENT : 20 * PERCENT);
 	world.link.duplicate = some_chance(20 * PERCENT);
-	world.link.corrupt = some_chance(5 * PERCENT);
+	world.link.corrupt = some_chance(far ? PERCENT : 5 * PERCENT);
 	world.link.reorder = some_chance(20 * PERCENT);
 	world.link.reorder_delay = MICROSECOND << roll(12);
-	world.link.delay = MICROSECOND << roll(8);
+	world.link.delay = far ? 1 + roll(100 * MILLISECOND >> roll(8)) : MICROSECOND << roll(8);
 }
 
-static struct node *make_node(bool calm)
+static struct node *make_node(bool lossless)
 {
 	struct node *node = node_new(.workers = one_in(4) ? 2 + roll(2) : 1);
 	struct port *port = &node->port;
 
-	port->frame_time = one_in(2) ? 0 : roll(calm ? 200 : 3000);
+	port->frame_time = one_in(2) ? 0 : roll(lossless ? 200 : 3000);
 	port->ring = 1U << roll(9);
 	node_engine(node, 0)->core.capturing = one_in(4);
-	if (calm)
+	if (lossless)
 		return node;
 	if (one_in(4))
 		node->most_jitter = MICROSECOND << roll(12);
+	if (one_in(4) && world.link.delay < MILLISECOND)
+		port->receive_ring = 64U << roll(4);
 	if (one_in(4)) {
 		port->rate = UINT64_C(100000000) << roll(5);
 		port->queue_limit = one_in(2) ? 0 : 16384 << roll(4);
@@ -90,7 +100,7 @@ static void make_end(struct connection *connection, unsigned int end, struct app
 	connection->qps[end] = qp_start(app, options);
 }
 
-static void make_connection(struct scene *scene, struct connection *connection)
+static void make_connection(struct scenario *scenario, struct connection *connection)
 {
 	static const enum ibv_qp_type others[] = { IBV_QPT_UC, IBV_QPT_UD, IBV_QPT_XRC_SEND };
 	enum ibv_mtu mtu = one_in(2) ? IBV_MTU_256 : IBV_MTU_256 + roll(5);
@@ -104,29 +114,37 @@ static void make_connection(struct scene *scene, struct connection *connection)
 	if (connection->type == IBV_QPT_UD)
 		connection->longest = least(connection->longest, MAX_PAYLOAD);
 	connection->in_order = !world.link.duplicate && !world.link.reorder;
-	for (unsigned int end = 0; end < 2; end++)
-		make_end(connection, end, scene->apps[one_in(6) ? roll(APPS) : end + 2 * roll(2)]);
+	/* Most connections lead from some other host to the first, which makes an incast. */
+	for (unsigned int end = 0; end < 2; end++) {
+		unsigned int host = end ? 0 : 1 + roll(scenario->hosts - 1);
+
+		if (one_in(6))
+			host = roll(scenario->hosts);
+		make_end(connection, end, scenario->apps[host + scenario->hosts * roll(2)]);
+	}
 	start_flows(connection);
 }
 
-static void make_scene(struct scene *scene)
+static void make_scenario(struct scenario *scenario)
 {
-	scene->calm = one_in(8);
-	if (!scene->calm)
-		make_weather();
-	make_node(scene->calm);
-	make_node(scene->calm);
-	for (unsigned int i = 0; i < APPS; i++) {
-		struct node *node = world.nodes[i % 2];
+	scenario->lossless = one_in(8);
+	if (!scenario->lossless)
+		make_link();
+	scenario->hosts = one_in(8) ? 3 + roll(MAX_HOSTS - 2) : 2;
+	for (unsigned int i = 0; i < scenario->hosts; i++)
+		make_node(scenario->lossless);
+	for (unsigned int i = 0; i < 2 * scenario->hosts; i++) {
+		struct node *node = world.nodes[i % scenario->hosts];
+		unsigned int worker = roll(node->options.workers);
 
-		scene->apps[i] = app_new(node, .worker = roll(node->options.workers));
+		scenario->apps[i] = app_new(node, .worker = worker, .uid = TEST_UID + roll(2));
 	}
-	scene->count = 1 + roll(one_in(8) ? MAX_CONNECTIONS : 3);
-	for (unsigned int i = 0; i < scene->count; i++)
-		make_connection(scene, &scene->connections[i]);
+	scenario->count = 1 + roll(scenario->hosts > 2 || one_in(8) ? MAX_CONNECTIONS : 3);
+	for (unsigned int i = 0; i < scenario->count; i++)
+		make_connection(scenario, &scenario->connections[i]);
 }
 
-static void settle_accounts(struct connection *connection)
+static void poll_and_audit(struct connection *connection)
 {
 	for (unsigned int i = 0; i < 2; i++) {
 		flow_poll(&connection->flows[i]);
@@ -142,28 +160,76 @@ static void reconnect(struct connection *connection)
 		return;
 	qp_move(connection->qps[0], IBV_QPS_RESET);
 	qp_move(connection->qps[1], IBV_QPS_RESET);
-	settle_accounts(connection);
+	poll_and_audit(connection);
 	connection->terms.psn = psn_of(connection->terms.psn + 0x123457);
 	connection->disturbed = false;
 	start_flows(connection);
 }
 
-static void disturb_all(struct scene *scene, const struct app *app)
+static void disturb_all(struct scenario *scenario, const struct app *app)
 {
-	for (struct connection *c = scene->connections; c < scene->connections + scene->count; c++)
+	for (struct connection *c = scenario->connections;
+	     c < scenario->connections + scenario->count; c++)
 		c->disturbed |= !app || c->qps[0]->app == app || c->qps[1]->app == app;
 }
 
-static void partition(struct scene *scene)
+static void partition(struct scenario *scenario)
 {
-	struct port *port = &world.nodes[roll(2)]->port;
+	struct port *port = &world.nodes[roll(scenario->hosts)]->port;
 	uint64_t duration = MICROSECOND << roll(21);
 
 	if (duration > 50 * MILLISECOND)
-		disturb_all(scene, NULL);
+		disturb_all(scenario, NULL);
 	port->cut = true;
 	world_run(duration);
 	port->cut = false;
+}
+
+/* A host that has no core for a while must break nothing. */
+static void pause_host(struct node *node)
+{
+	node->away_until = most(node->away_until, world.now + (MICROSECOND << roll(17)));
+	world_run(2 * (node->away_until - world.now));
+}
+
+/* Its memory goes first, and the engine learns of its end a little later. */
+static void kill_program(struct scenario *scenario, struct app *app)
+{
+	disturb_all(scenario, app);
+	app->space.gone = one_in(2);
+	world_run(MICROSECOND << roll(10));
+	/* Nobody is left to poll what its QPs complete from now on. */
+	for (struct connection *c = scenario->connections;
+	     c < scenario->connections + scenario->count; c++)
+		for (unsigned int end = 0; end < 2; end++)
+			c->killed[end] |= app->space.gone && c->qps[end]->app == app;
+	if (!app->space.gone)
+		judge_notes(app);
+	app_close(app);
+}
+
+/* These QPs share their context's window with its healthy ones. */
+static void send_to_dead_peers(struct app *app, struct node *to, struct terms terms)
+{
+	struct test_mr *mr = mr_new(app, MAX_LENGTH, .period = 8);
+	struct test_cq *cq = cq_new(app, .cqe = MAX_DEAD_PEERS);
+
+	for (unsigned int left = 1 + roll(MAX_DEAD_PEERS); left; left--) {
+		struct test_qp *qp = qp_new(app, .depth = 1, .send_cq = cq, .recv_cq = cq);
+		uint32_t length = roll(MAX_LENGTH >> roll(8));
+
+		qp_bring_up(qp, to, DEAD_QPN, terms);
+		post(qp, IBV_WR_RDMA_WRITE, .sge = sge_of(mr, 0, length));
+	}
+}
+
+static void inject_faults(struct app *app)
+{
+	struct xr_faults faults = { .seed = roll(100), .drop_ppm = PERCENT };
+
+	faults.delay_ns = roll(2 * MILLISECOND);
+	faults.reorder_ppm = some_chance(4 * PERCENT);
+	app_do(app, XR_OP_SET_FAULTS, .faults = faults);
 }
 
 static void deregister(struct flow *flow)
@@ -171,7 +237,7 @@ static void deregister(struct flow *flow)
 	if (flow->deregistered || !flow->remote->app->context)
 		return;
 	check(!app_destroy(flow->remote->app, XR_KIND_MR, flow->remote->handle));
-	flow->deregistered = flow->connection->disturbed = true;
+	flow->deregistered = flow->connection->disturbed = keys_spoiled = true;
 	flow->frozen_at = flow->remote->buffer->written;
 }
 
@@ -183,13 +249,13 @@ static void drain_and_resume(struct test_qp *qp)
 	qp_try(qp, IBV_QPS_RTS, 0);
 }
 
-static void mishap(struct scene *scene, struct connection *connection)
+static void strike(struct scenario *scenario, struct connection *connection)
 {
 	struct test_qp *qp = connection->qps[roll(2)];
 
 	if (!lives(qp))
 		return;
-	switch (roll(10)) {
+	switch (roll(12)) {
 	case 0:
 		connection->disturbed = true;
 		qp_move(qp, IBV_QPS_ERR);
@@ -200,8 +266,7 @@ static void mishap(struct scene *scene, struct connection *connection)
 		qp->app = NULL;
 		break;
 	case 2:
-		disturb_all(scene, qp->app);
-		app_close(qp->app);
+		kill_program(scenario, qp->app);
 		break;
 	case 3:
 		deregister(&connection->flows[roll(2)]);
@@ -211,22 +276,27 @@ static void mishap(struct scene *scene, struct connection *connection)
 		reconnect(connection);
 		break;
 	case 6:
-		partition(scene);
+		partition(scenario);
 		break;
 	case 7:
-		app_do(qp->app, XR_OP_SET_FAULTS,
-		       .faults = { .seed = roll(100),
-				   .delay_ns = roll(MILLISECOND),
-				   .drop_ppm = PERCENT });
+		inject_faults(qp->app);
+		for (unsigned int i = 0; i < scenario->count; i++)
+			scenario->connections[i].in_order = false;
+		break;
+	case 8:
+		pause_host(qp->app->node);
+		break;
+	case 9:
+		send_to_dead_peers(qp->app, world.nodes[roll(scenario->hosts)], connection->terms);
 		break;
 	default:
 		drain_and_resume(qp);
 	}
 }
 
-static void act(struct scene *scene)
+static void act(struct scenario *scenario)
 {
-	struct connection *connection = &scene->connections[roll(scene->count)];
+	struct connection *connection = &scenario->connections[roll(scenario->count)];
 	struct flow *flow = &connection->flows[roll(2)];
 
 	for (unsigned int left = roll(8); left && flow_post_receive(flow);)
@@ -237,17 +307,17 @@ static void act(struct scene *scene)
 		world_run(roll(MICROSECOND << roll(10)));
 	if (one_in(2))
 		flow_poll(flow);
-	if (!scene->calm && one_in(40))
-		mishap(scene, connection);
+	if (!scenario->lossless && one_in(40))
+		strike(scenario, connection);
 }
 
 /* Posts what is left to post. Returns whether every request has completed. */
-static bool push_on(struct scene *scene)
+static bool post_the_rest(struct scenario *scenario)
 {
 	bool done = true;
 
-	for (unsigned int i = 0; i < 2 * scene->count; i++) {
-		struct flow *flow = &scene->connections[i / 2].flows[i % 2];
+	for (unsigned int i = 0; i < 2 * scenario->count; i++) {
+		struct flow *flow = &scenario->connections[i / 2].flows[i % 2];
 
 		flow_poll(flow);
 		while (flow_post_receive(flow) || flow_post_send(flow))
@@ -263,7 +333,7 @@ static void finish(struct connection *connection)
 	for (unsigned int i = 0; i < 2; i++)
 		if (lives(connection->qps[i]))
 			qp_move(connection->qps[i], IBV_QPS_ERR);
-	settle_accounts(connection);
+	poll_and_audit(connection);
 	for (const struct flow *flow = connection->flows; flow < connection->flows + 2; flow++)
 		if (lives(flow->receiver) && !flow->srq)
 			check_equal(flow->receives_completed, flow->receives_posted);
@@ -271,28 +341,32 @@ static void finish(struct connection *connection)
 
 uint32_t random_run(uint64_t seed, uint8_t poison)
 {
-	struct scene *scene;
-	bool flawless;
+	struct scenario *scenario;
+	bool perfect;
 
 	world_start(seed);
 	world.poison = poison;
-	scene = world_alloc(sizeof(*scene));
-	make_scene(scene);
-	for (unsigned int steps = roll(30 * scene->count); steps; steps--)
-		act(scene);
-	for (uint64_t limit = world.now + 60 * SECOND, wait = 0; !push_on(scene); wait++) {
+	keys_spoiled = false;
+	scenario = world_alloc(sizeof(*scenario));
+	make_scenario(scenario);
+	for (unsigned int steps = roll(30 * scenario->count); steps; steps--)
+		act(scenario);
+	for (uint64_t limit = world.now + 60 * SECOND + 4000 * world.link.delay, wait = 0;
+	     !post_the_rest(scenario); wait++) {
 		check_that(world.now < limit, "a request never completed");
 		world_run(MICROSECOND * (10 + wait * wait / 16));
 	}
-	flawless = scene->calm;
-	for (unsigned int i = 0; i < scene->count; i++) {
-		flawless &= !scene->connections[i].disturbed;
-		finish(&scene->connections[i]);
+	perfect = scenario->lossless;
+	for (unsigned int i = 0; i < scenario->count; i++) {
+		perfect &= !scenario->connections[i].disturbed;
+		finish(&scenario->connections[i]);
 	}
+	list_for_each(struct app, app, &world.apps, link)
+		check_that(!judge_notes(app) || !perfect, "a healthy run was not quiet");
 	for (unsigned int i = 0; i < world.node_count; i++) {
 		const struct xr_port_counters counters = port_counters(world.nodes[i]);
 
-		check_that(!flawless || !counters.early_retries, "it stalled on a perfect link");
+		check_that(!perfect || !counters.early_retries, "it stalled on a perfect link");
 		random_totals.packets += counters.sent_pkts;
 		random_totals.retransmissions += counters.retransmitted_pkts;
 	}

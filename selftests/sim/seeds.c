@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* A short hunt. `make soak` runs a long one, and build/selftests/simulate replays a seed. */
+/* A few seeds of the randomised simulation. `make soak` runs many, and build/selftests/simulate
+ * replays a seed. */
 #include "sim/random.h"
 #include "support/suite.h"
 

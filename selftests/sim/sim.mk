@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-# The hunt as a program of its own, for long runs and for MemorySanitizer.
+# The randomised simulation as a program of its own, for long runs and for MemorySanitizer.
 
-SEEDS ?= 100000
+SEEDS ?= 1000000
+SANITIZED_SEEDS ?= 20000
 FIRST_SEED ?= 1
 RANDOM_SOURCES := selftests/sim/soak/main.c $(wildcard selftests/sim/random*.c) \
 	$(filter-out selftests/support/cm_%,$(SUPPORT_SOURCES)) $(CORE_SOURCES)
@@ -11,7 +12,12 @@ $(TEST_BUILD)/simulate: $(call objects,$(RANDOM_SOURCES),asan)
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) $(LDFLAGS) $^ $(CORE_LIBS) -o $@
 
-# The unit tests and a short hunt, where an unset byte that leaves an engine is an error.
+# The same without sanitizers, which is several times as fast.
+$(TEST_BUILD)/simulate-fast: $(call objects,$(RANDOM_SOURCES))
+	@mkdir -p $(@D)
+	$(CC) $(LTO) $(CFLAGS) $(LDFLAGS) $^ $(CORE_LIBS) -o $@
+
+# The unit tests and a few random seeds, where an unset byte that leaves an engine is an error.
 UNSET_SOURCES := $(filter-out %/main.c,$(RANDOM_SOURCES)) selftests/sim/soak/unset.c \
 	$(filter-out %/captures.c %/transfers.c selftests/unit/cm_%,$(wildcard selftests/unit/*.c))
 MSAN := -O1 -g -fsanitize=memory -fno-omit-frame-pointer -DMEMORY_SANITIZER
@@ -28,5 +34,6 @@ $(TEST_BUILD)/unset: $(call objects,$(UNSET_SOURCES),msan)
 # Any *.mk may give `soak` more prerequisites.
 .PHONY: soak soak-simulation
 soak: soak-simulation
-soak-simulation: $(TEST_BUILD)/simulate
-	$< $(FIRST_SEED) $(SEEDS)
+soak-simulation: $(TEST_BUILD)/simulate $(TEST_BUILD)/simulate-fast
+	$< $(FIRST_SEED) $(SANITIZED_SEEDS)
+	$<-fast $(FIRST_SEED) $(SEEDS)

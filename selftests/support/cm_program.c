@@ -18,7 +18,7 @@ struct program *program_new(struct node *node, uint32_t uid)
 				     .owner = node_owner(node, uid),
 				     .channel = channel_new(),
 				     .next = programs };
-	check(!management_open(node_engine(node, 0), &program->owner, program->channel,
+	check(!management_open(&node_engine(node, 0)->core, &program->owner, program->channel,
 			       &program->client));
 	programs = program;
 	return program;

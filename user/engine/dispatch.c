@@ -159,7 +159,7 @@ static void receive_unicast(struct engine *engine, const struct packet *packet,
 	if (datagram && !device_answers_for(device, &packet->envelope.destination))
 		device->counters.drop_wrong_address++;
 	else if (datagram && qpn == QPN_MANAGEMENT)
-		management_receive(engine, device, packet);
+		management_receive(&engine->core, device, packet);
 	else if (qp && is_for_service(qp, packet))
 		deliver(qp, packet, arrival);
 	else

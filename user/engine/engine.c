@@ -24,7 +24,7 @@ struct engine *engine_new(struct host *host, unsigned int worker, unsigned int w
 	core->placement = core_alloc(core, sizeof(*core->placement));
 	if (!core->placement)
 		goto free_loop;
-	if (!worker && management_start(engine))
+	if (!worker && management_start(core))
 		goto free_placement;
 	return engine;
 
@@ -43,7 +43,7 @@ void engine_free(struct engine *engine)
 
 	assert(list_empty(&core->contexts));
 	if (!core->worker)
-		management_stop(engine);
+		management_stop(core);
 	loop_clear(core->loop);
 	core_free(core, core->placement);
 	core_free(core, core->loop);
@@ -66,7 +66,7 @@ int engine_add_device(struct engine *engine, unsigned int index, const struct de
 
 	if (!device)
 		return refuse_memory(core);
-	err = core->worker ? 0 : management_attach(engine, device);
+	err = core->worker ? 0 : management_attach(device);
 	if (err) {
 		device_put(device);
 		return err;
@@ -101,7 +101,7 @@ void engine_update_device(struct engine *engine, struct device *device,
 	if (engine->core.worker)
 		return;
 	device->counters.link_downed += was_active && !device_is_active(device);
-	management_update(engine, device, &old);
+	management_update(device, &old);
 }
 
 static void fail_qps(struct context *context)
@@ -118,7 +118,7 @@ void engine_remove_device(struct engine *engine, struct device *device)
 	core->devices[device->index] = NULL;
 	device->gone = true;
 	if (!core->worker)
-		management_detach(engine, device);
+		management_detach(device);
 	announce(device, IBV_EVENT_DEVICE_FATAL);
 	list_for_each(struct context, context, &core->contexts, link)
 		if (context->device == device)

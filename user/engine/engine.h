@@ -11,14 +11,12 @@
 
 #include <xroce/records.h>
 
+#include "engine/record_sink.h"
 #include "objects/context.h"
 #include "objects/domain.h"
 
-struct cm;
-
 struct engine {
 	struct core core;
-	struct cm *cm; /* Worker 0 has the connection manager. */
 	uint32_t last_qpn;
 	uint64_t monologue; /* Packets in a row for that QP, if it is reliable. */
 	unsigned int
@@ -66,11 +64,6 @@ int engine_command(struct context *context, const struct xr_request *request,
 		   const struct enclosure *enclosure, struct xr_reply *reply);
 /* Frees the context and all that it owns. */
 void engine_close_context(struct context *context);
-
-struct record_sink {
-	const struct owner *reader; /* Sees their own objects, or if privileged all. */
-	void (*put)(struct record_sink *sink, const struct xr_record *record);
-};
 
 void engine_list(struct engine *engine, struct record_sink *sink);
 

@@ -12,46 +12,43 @@
 #include "cm/teardown.h"
 #include "cm/ucma.h"
 
-int management_start(struct engine *engine)
+int management_start(struct core *core)
 {
-	struct cm *cm = core_alloc(&engine->core, sizeof(*cm));
+	struct cm *cm = core_alloc(core, sizeof(*cm));
 
 	if (!cm)
-		return refuse_memory(&engine->core);
-	cm->core = &engine->core;
+		return refuse_memory(core);
+	cm->core = core;
 	list_init(&cm->clients);
 	list_init(&cm->orphans);
-	engine->cm = cm;
+	core->cm = cm;
 	return 0;
 }
 
-void management_stop(struct engine *engine)
+void management_stop(struct core *core)
 {
-	assert(list_empty(&engine->cm->clients) && !engine->cm->orphan_count);
-	core_free(&engine->core, engine->cm);
-	engine->cm = NULL;
+	assert(list_empty(&core->cm->clients) && !core->cm->orphan_count);
+	core_free(core, core->cm);
+	core->cm = NULL;
 }
 
-int management_attach(struct engine *engine, struct device *device)
+int management_attach(struct device *device)
 {
-	(void)engine;
 	return qp1_create(device);
 }
 
-void management_update(struct engine *engine, struct device *device, const struct device_state *old)
+void management_update(struct device *device, const struct device_state *old)
 {
-	(void)engine;
 	if (!memcmp(old->gids, device->state.gids, sizeof(old->gids)))
 		return;
 	list_for_each(struct cm_id, id, &device->management->ids, on_device)
 		address_check_change(id, old);
 }
 
-void management_detach(struct engine *engine, struct device *device)
+void management_detach(struct device *device)
 {
 	struct management *qp1 = device->management;
 
-	(void)engine;
 	while (!list_empty(&qp1->ids))
 		id_lose_device(list_pop(&qp1->ids, struct cm_id, on_device));
 	while (!list_empty(&qp1->connections))
@@ -59,38 +56,38 @@ void management_detach(struct engine *engine, struct device *device)
 	qp1_destroy(device);
 }
 
-void management_receive(struct engine *engine, struct device *device, const struct packet *packet)
+void management_receive(struct core *core, struct device *device, const struct packet *packet)
 {
 	struct received_mad mad;
 
 	if (!qp1_receive(device, packet, &mad))
 		return;
-	receive_message(engine->cm, &mad);
+	receive_message(core->cm, &mad);
 	path_put(mad.path);
 }
 
-bool management_transmit(struct engine *engine)
+bool management_transmit(struct core *core)
 {
 	bool found = false;
 
 	for (unsigned int i = 0; i < XR_MAX_DEVICES; i++)
-		if (engine->core.devices[i] && engine->core.devices[i]->management->queued)
-			found |= qp1_transmit(engine->core.devices[i]);
+		if (core->devices[i] && core->devices[i]->management->queued)
+			found |= qp1_transmit(core->devices[i]);
 	return found;
 }
 
-bool management_has_work(const struct engine *engine)
+bool management_has_work(const struct core *core)
 {
 	for (unsigned int i = 0; i < XR_MAX_DEVICES; i++)
-		if (engine->core.devices[i] && engine->core.devices[i]->management->queued)
+		if (core->devices[i] && core->devices[i]->management->queued)
 			return true;
 	return false;
 }
 
-int management_open(struct engine *engine, const struct owner *owner, struct channel *channel,
+int management_open(struct core *core, const struct owner *owner, struct channel *channel,
 		    struct cm_client **client)
 {
-	return client_open(engine->cm, owner, channel, client);
+	return client_open(core->cm, owner, channel, client);
 }
 
 int management_command(struct cm_client *client, const struct xr_request *request,
@@ -134,11 +131,11 @@ static void describe(const struct cm_id *id, struct xr_record *record)
 	record->cm_id.qpn = id->connection ? id->connection->params.qpn : 0;
 }
 
-void management_list(struct engine *engine, struct record_sink *sink)
+void management_list(struct core *core, struct record_sink *sink)
 {
 	struct xr_record record;
 
-	list_for_each(struct cm_client, client, &engine->cm->clients, link) {
+	list_for_each(struct cm_client, client, &core->cm->clients, link) {
 		if (!sink->reader->privileged && sink->reader->uid != client->owner->uid)
 			continue;
 		list_for_each(struct cm_id, id, &client->ids, link) {

@@ -3,34 +3,34 @@
 #ifndef XROCE_ENGINE_MANAGEMENT_H
 #define XROCE_ENGINE_MANAGEMENT_H
 
-#include "engine/engine.h"
+#include "engine/record_sink.h"
+#include "objects/device.h"
 #include "wire/packet.h"
 
 /* One rdma_event_channel. */
 struct cm_client;
 
-int management_start(struct engine *engine);
-void management_stop(struct engine *engine);
+int management_start(struct core *core);
+void management_stop(struct core *core);
 
 /* Makes the device's QP1, before the device is published. */
-int management_attach(struct engine *engine, struct device *device);
+int management_attach(struct device *device);
 /* The device's state was `old` until just now. */
-void management_update(struct engine *engine, struct device *device,
-		       const struct device_state *old);
-void management_detach(struct engine *engine, struct device *device);
+void management_update(struct device *device, const struct device_state *old);
+void management_detach(struct device *device);
 
 /* A datagram for QP1, whose ICRC, P_Key and destination address have been checked. */
-void management_receive(struct engine *engine, struct device *device, const struct packet *packet);
+void management_receive(struct core *core, struct device *device, const struct packet *packet);
 /* Sends some of what is queued. Returns whether it found any. */
-bool management_transmit(struct engine *engine);
-bool management_has_work(const struct engine *engine);
+bool management_transmit(struct core *core);
+bool management_has_work(const struct core *core);
 
 /* On success the client owns the channel. The owner outlives it. */
-int management_open(struct engine *engine, const struct owner *owner, struct channel *channel,
+int management_open(struct core *core, const struct owner *owner, struct channel *channel,
 		    struct cm_client **client);
 int management_command(struct cm_client *client, const struct xr_request *request,
 		       struct xr_reply *reply);
 void management_close(struct cm_client *client);
-void management_list(struct engine *engine, struct record_sink *sink);
+void management_list(struct core *core, struct record_sink *sink);
 
 #endif

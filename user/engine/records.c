@@ -139,5 +139,5 @@ void engine_list(struct engine *engine, struct record_sink *sink)
 		if (sink->reader->privileged || sink->reader->uid == context->client->owner.uid)
 			list_context(context, sink);
 	if (!engine->core.worker)
-		management_list(engine, sink);
+		management_list(&engine->core, sink);
 }

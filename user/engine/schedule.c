@@ -183,7 +183,7 @@ bool engine_run(struct engine *engine)
 	poll_contexts(core);
 	timers_run(&core->timers, core->now);
 	worked = run_qps(engine);
-	worked |= !core->worker && management_transmit(engine);
+	worked |= !core->worker && management_transmit(core);
 	if (!empty_loop(engine))
 		return worked;
 	/* A program that has its message may destroy the QP before the next run. */
@@ -198,7 +198,7 @@ static bool has_work(struct engine *engine)
 
 	return wants_turns(core, QP_REQUESTER) || wants_turns(core, QP_RESPONDER) ||
 	       !list_empty(&core->acks) || core->loop->count || !list_empty(&core->questions) ||
-	       (!core->worker && management_has_work(engine));
+	       (!core->worker && management_has_work(core));
 }
 
 /* Contexts stay watched, so that their work starts before the host has read the doorbell. */

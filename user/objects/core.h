@@ -12,6 +12,7 @@
 #include "base/timer.h"
 #include "objects/host.h"
 
+struct cm;
 struct loop;
 struct placement;
 
@@ -39,6 +40,8 @@ struct core {
 	struct list questions;		   /* Paths for the host to resolve. */
 	struct fair_queue turns[QP_SIDES]; /* QPs with requests, and with responses, to send. */
 	uint32_t contexts_opened;
+
+	struct cm *cm; /* The connection manager, which only worker 0 has. */
 
 	/* The transport's own. */
 	struct loop *loop;

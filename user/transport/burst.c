@@ -22,7 +22,8 @@ static uint16_t source_port(uint32_t flow_label, uint32_t qpn, uint32_t dest_qpn
 	return DYNAMIC_PORTS | ((flow_label ^ flow_label >> 14) & 0x3fff);
 }
 
-static void make_header_template(struct burst *burst, const struct xr_address *address, uint16_t port)
+static void make_header_template(struct burst *burst, const struct xr_address *address,
+				 uint16_t port)
 {
 	const struct path *path = burst->path;
 	/* Programs from InfiniBand pass 0 or 1, and count on Linux to put the route's in. */

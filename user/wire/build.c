@@ -104,8 +104,8 @@ static void put_lengths(uint8_t *frame, const struct header_template *template, 
 	put16(ip + 10, ~ipv4_sum(ip));
 }
 
-uint32_t packet_build(uint8_t *frame, const struct header_template *template, const struct headers *headers,
-		      uint32_t length, uint8_t **payload)
+uint32_t packet_build(uint8_t *frame, const struct header_template *template,
+		      const struct headers *headers, uint32_t length, uint8_t **payload)
 {
 	uint32_t pad = -length & 3, total;
 	uint8_t *at;

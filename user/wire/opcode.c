@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "wire/opcode.h"
 
-#include "wire/packet.h"
-
 #define IN(service) (1 << ((service) >> 5))
 
 enum {

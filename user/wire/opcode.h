@@ -44,7 +44,8 @@ enum operation {
 };
 
 enum {
-	OPCODE_CNP = 0x81
+	OPCODE_CNP = 0x81,
+	BTH_LENGTH = 12,
 };
 
 enum trait {

@@ -17,7 +17,6 @@ enum {
 	IPV4_LENGTH = 20,
 	IPV6_LENGTH = 40,
 	UDP_LENGTH = 8,
-	BTH_LENGTH = 12,
 	ICRC_LENGTH = 4,
 	GRH_LENGTH = 40,
 	CNP_PAYLOAD = 16,
@@ -103,8 +102,8 @@ void header_template_make(struct header_template *template, const struct envelop
  * Writes all of a frame but its payload, with an ICRC of 0, and returns the frame's length.
  * `*payload` is where the `length` bytes go.
  */
-uint32_t packet_build(uint8_t *frame, const struct header_template *template, const struct headers *headers,
-		      uint32_t length, uint8_t **payload);
+uint32_t packet_build(uint8_t *frame, const struct header_template *template,
+		      const struct headers *headers, uint32_t length, uint8_t **payload);
 
 /* Sums to 0xffff over a correct header. */
 uint16_t ipv4_sum(const uint8_t *ip);

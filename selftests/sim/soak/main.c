@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Runs the hunt over a range of seeds. */
+/* Runs the randomised simulation over a range of seeds. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* A short hunt under MemorySanitizer, after the unit tests that are linked in. */
+/* A few random seeds under MemorySanitizer, after the unit tests that are linked in. */
 #include <stdio.h>
 
 #include "sim/random.h"

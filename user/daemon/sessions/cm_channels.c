@@ -84,8 +84,8 @@ static int create(struct session *session, uint32_t *handle, int *client_fd)
 	err = channel_open_for_tokens(session, &channel->hangup, &channel->socket, client_fd);
 	if (err)
 		goto free_channel;
-	err = management_open(session->shard->engine, &session->client.owner, channel->socket,
-			      &channel->client);
+	err = management_open(&session->shard->engine->core, &session->client.owner,
+			      channel->socket, &channel->client);
 	if (err)
 		goto close_socket;
 	channel->table = table;
