@@ -6,6 +6,7 @@
 PORT=18515
 # Words that go between 'xroce run' and perftest.
 AS_USER=()
+COPIES=/tmp/xroce-bench-$SRANDOM
 # Both ends of a timed test ignore this many seconds at its start and at its end.
 TIMED=(-D $((DURATION + 2 * MARGIN)) -f "$MARGIN")
 
@@ -54,21 +55,32 @@ bandwidth() {
 	give_bandwidth
 }
 
-# other_user PATH_MTU. The build may be where only root can read it, so the user gets a copy.
-other_user() {
-	local copy=/tmp/xroce-bench-$SRANDOM host
+# copy_for_other_user HOST FILE: prints where. The build may be where only root can read it.
+copy_for_other_user() {
+	on "$1" install -D -m 755 "$2" "$COPIES/${2##*/}"
+	echo "$COPIES/${2##*/}"
+}
 
-	rdma_link "$1"
-	for host in a b; do
-		on "$host" sh -ec 'install -d -m 755 "$0"
-			install -m 644 "$(dirname "$(command -v xroce)")/../lib/libxroce.so" "$0"' "$copy"
+# become_other_user HOST...: sets AS_USER.
+become_other_user() {
+	local host xroce library
+
+	for host; do
+		xroce=$(on "$host" sh -c 'command -v xroce')
+		library=$(copy_for_other_user "$host" "${xroce%/*}/../lib/libxroce.so")
 	done
-	AS_USER=(env "LD_PRELOAD=$copy/libxroce.so" setpriv --reuid=65534 --regid=65534 --clear-groups --)
+	AS_USER=(env "LD_PRELOAD=$library" setpriv --reuid=65534 --regid=65534 --clear-groups --)
+}
+
+# other_user PATH_MTU
+other_user() {
+	rdma_link "$1"
+	become_other_user a b
 	run_perftest ib_write_bw -s 65536 -m "$1" "${TIMED[@]}"
 	give_bandwidth
 	expect_counter a slow_copies -gt 0
-	on a rm -rf "$copy"
-	on b rm -rf "$copy"
+	on a rm -rf "$COPIES"
+	on b rm -rf "$COPIES"
 }
 
 message_rate() {

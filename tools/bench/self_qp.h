@@ -20,6 +20,7 @@ struct endpoint {
 	struct ibv_pd *pd;
 	struct ibv_cq *cq;
 	struct ibv_global_route route;
+	uint32_t dest_qpn; /* Unless 0, the peer of new QPs in place of themselves. */
 };
 
 /* On the first device. */
@@ -73,7 +74,7 @@ static inline struct ibv_qp *endpoint_add_qp(const struct endpoint *endpoint)
 
 	if (!qp)
 		err(1, "ibv_create_qp");
-	attr.dest_qp_num = qp->qp_num;
+	attr.dest_qp_num = endpoint->dest_qpn ?: qp->qp_num;
 	move_qp(qp, &attr, IBV_QPS_INIT, TO_INIT);
 	move_qp(qp, &attr, IBV_QPS_RTR, TO_RTR);
 	move_qp(qp, &attr, IBV_QPS_RTS, TO_RTS);
