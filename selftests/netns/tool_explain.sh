@@ -6,7 +6,7 @@
 explains_on() {
 	start mistake "$1" xroce run --quiet --explain mistakes "$2"
 	finish mistake
-	expect_match "$(output mistake)" "^xroce: .*$3"
+	expect_match "$(output mistake)" "^xroce: .*$3.* \[mistakes, pid [0-9]+\]$"
 	expect_equal "$(output mistake | sort | uniq -d)" "" "what was said twice"
 	expect_number "$(output mistake | wc -l)" -le 5 "the number of lines"
 }

@@ -5,12 +5,16 @@
 
 #define MEGABIT (GIGABIT / 1000.0)
 
+/* The longest that a machine which has been idle waits for a core. */
+static uint64_t jitter;
+
 static void start_far_stream(struct stream *stream, struct xr_faults faults, uint8_t opcode,
 			     uint32_t length, uint32_t depth)
 {
 	struct app *from = app_new(paced_node(FRAME_TIME));
 	struct app *to = app_new(paced_node(FRAME_TIME));
 
+	from->node->most_jitter = to->node->most_jitter = jitter;
 	app_do(from, XR_OP_SET_FAULTS, .faults = faults);
 	stream_start(stream, from, to, .opcode = opcode, .length = length, .depth = depth);
 }
@@ -32,6 +36,13 @@ static double bandwidth(uint8_t opcode, uint64_t delay, uint32_t drop_ppm)
 WorldTest(distance, writes_bear_2_percent_loss_at_2_ms)
 {
 	check(bandwidth(IBV_WR_RDMA_WRITE, 2 * MILLISECOND, 2 * PERCENT) > 150 * MEGABIT);
+}
+
+WorldTest(distance, busy_machines_are_not_taken_for_a_queue)
+{
+	jitter = 2 * MILLISECOND;
+	check(bandwidth(IBV_WR_RDMA_WRITE, 2 * MILLISECOND, 2 * PERCENT) > 100 * MEGABIT);
+	check(bandwidth(IBV_WR_RDMA_WRITE, 5 * MILLISECOND, PERCENT / 10) > 200 * MEGABIT);
 }
 
 WorldTest(distance, reads_bear_2_percent_loss_at_2_ms)

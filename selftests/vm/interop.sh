@@ -117,6 +117,26 @@ rping_over() {
 	expect_match "$(output client)" 'ping data: rdma-ping-9:'
 }
 
+# Linux rounds a read depth of 3 up to 4, at both ends.
+test_odd_read_depth() {
+	against_the_kernel
+	in_both_roles perftest ib_read_bw 100 -x "$GID_IPV4" -o 3 -s 16384
+}
+
+# Linux accepts any MTU in a connection request, whatever its own link can carry.
+test_smaller_mtu_at_the_peer() {
+	kernel_at_least 6 6 || skip "multi-buffer AF_XDP needs Linux 6.6"
+	against_the_kernel 4200
+	configure here "link set eth0 mtu 1500"
+	start_server rping -s -a "${IPV4[here]}" -V -C 10 -S 3000
+	start client a xroce run --explain rping -c -a "${IPV4[here]}" -V -C 10 -S 3000
+	within 20 has_said client 'small packets pass, but none of 3000 bytes'
+	stop client
+	stop server
+	configure a "route replace ${IPV4[here]} dev eth0 mtu 1500"
+	rping_over IPV4
+}
+
 expect_rejection() {
 	start_rdma client "$CLIENT" rping -c -a "${IPV4[$SERVER]}" -C 1
 	finish client 255

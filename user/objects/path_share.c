@@ -30,6 +30,7 @@ struct path_share *share_get(struct path *path, struct context *context)
 	share->references = 1;
 	share->window = FIRST_WINDOW;
 	share->threshold = MAX_WINDOW;
+	share->loss_interval = FIRST_WINDOW;
 	list_init(&share->waiting);
 	list_prepend(&path->shares, &share->link);
 	return share;

@@ -46,7 +46,7 @@ struct path_share {
 	uint32_t growth;    /* Packets acknowledged towards the window's next step. */
 	uint32_t pipe; /* Packets that can be on the wire itself, beyond what the peer holds. */
 	uint32_t since_loss;	/* Packets that got through at the first try. */
-	uint32_t loss_interval; /* The same, smoothed; 0 before the first loss. */
+	uint32_t loss_interval; /* The same between two losses, smoothed. */
 	uint64_t delivered;	/* Packets acknowledged, in all. */
 	uint64_t recovery_end;	/* Losses before `delivered` reaches this are one signal. */
 	uint64_t cut_at;

@@ -13,6 +13,7 @@ enum {
 	MAX_STRETCH = 4,
 	MAX_BACKOFF = 10,
 	URGENT_PROBES = 4, /* In each timeout. */
+	MIN_RUN = 3,
 	RNR_RETRY_FOREVER = 7,
 };
 
@@ -247,6 +248,16 @@ void recovery_progress(struct qp *qp, uint32_t packets)
 		requester->waiting_for = XR_WAIT_NOTHING;
 }
 
+/* If only a probe could show the gap, all the packets behind the lost one were lost too. */
+static bool lost_a_run(const struct qp *qp)
+{
+	const struct requester *requester = &qp->requester;
+
+	return requester->probed && !requester->recovering &&
+	       requester->next - requester->unacked >= MIN_RUN &&
+	       qp->core->now - requester->sent_at >= qp->share->round_trip.base;
+}
+
 void recovery_gap(struct qp *qp)
 {
 	struct requester *requester = &qp->requester;
@@ -259,8 +270,7 @@ void recovery_gap(struct qp *qp)
 	}
 	if (requester->paused_until)
 		return;
-	/* If only a probe could show the gap, all the packets behind the lost one were lost too. */
-	window_lost(qp->share, requester->probed && !requester->recovering);
+	window_lost(qp->share, lost_a_run(qp));
 	end_silence(requester);
 	if (!requester->timeout_at)
 		watch(qp);

@@ -83,11 +83,12 @@ void window_timed(struct path_share *share, uint64_t time, uint64_t delivered)
 	share->pipe = most(pipe, blend(share->pipe, pipe));
 }
 
+/* A queue lengthens every round trip, while busy cores make them vary. */
 static bool sees_queue(const struct round_trip *trip)
 {
-	uint64_t slack = least(MIN_SLACK + 2 * trip->deviation, MAX_SLACK);
+	uint64_t noise = least(MIN_SLACK + 2 * trip->deviation, most(MAX_SLACK, trip->base));
 
-	return trip->recent > trip->base + most(slack, least(trip->base / 8, LONG_PATH_SLACK));
+	return trip->recent > trip->base + most(noise, least(trip->base / 8, LONG_PATH_SLACK));
 }
 
 /* The window that the losses so far do not argue against. A longer path needs a larger one. */
