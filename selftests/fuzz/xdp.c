@@ -11,6 +11,7 @@
 #include <xroce/maps.h>
 
 #include "fuzz/common/input.h"
+#include "support/frames.h"
 #include "support/world.h"
 #include "wire/bytes.h"
 
@@ -92,7 +93,7 @@ static void compare(uint8_t *frame, uint32_t length)
 	struct packet packet;
 
 	check(takes_for_roce("xroce_frags", frame, length) == taken);
-	check_that(taken || !packet_parse(&packet, frame, length), "the program passes RoCE by");
+	check_that(taken || !frame_parse(&packet, frame, length), "the program passes RoCE by");
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -110,7 +111,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	compare(frame, length);
 	compare(repaired, repaired_length);
 	if (takes_for_roce("xroce", frame, length))
-		check_that(packet_parse(&packet, repaired, repaired_length),
+		check_that(frame_parse(&packet, repaired, repaired_length),
 			   "the program takes what is not RoCE");
 	return 0;
 }

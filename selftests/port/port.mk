@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 # The mock engine that the port's tests drive, under ASan and UBSan.
 
-MOCK_ENGINE_SOURCES := $(wildcard selftests/port/*.c user/daemon/privsep/*.c) $(PORT_SOURCES)
+MOCK_ENGINE_SOURCES := $(wildcard selftests/port/*.c user/daemon/privsep/*.c user/wire/*.c) \
+	$(PORT_SOURCES)
 
 TEST_HELPERS += $(TEST_BUILD)/mock-engine
 
@@ -9,4 +10,4 @@ $(call objects,$(PORT_SOURCES),asan): $(SKELETON)
 
 $(TEST_BUILD)/mock-engine: $(call objects,$(MOCK_ENGINE_SOURCES),asan)
 	@mkdir -p $(@D)
-	$(CC) $(SANITIZE) $(LDFLAGS) $^ $(PORT_LIBS) -lcap -lseccomp -pthread -o $@
+	$(CC) $(SANITIZE) $(LDFLAGS) $^ $(CORE_LIBS) $(PORT_LIBS) -lcap -lseccomp -pthread -o $@

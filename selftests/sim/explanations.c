@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Causes that --explain must tell apart, where all that a QP sees is that a request fails. */
+#include "support/frames.h"
 #include "support/suite.h"
 
 struct ends {
@@ -24,7 +25,7 @@ static void transfer(struct ends ends, uint8_t opcode, uint32_t length)
 static bool is_small(struct node *from, const struct packet *packet)
 {
 	(void)from;
-	return packet->ip_length <= 1500;
+	return packet_ip_length(packet) <= 1500;
 }
 
 WorldTest(explanations, a_path_that_drops_only_long_packets_is_recognised)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "support/frames.h"
 #include "support/world.h"
 #include "wire/bytes.h"
 #include "wire/icrc.h"
@@ -103,7 +104,7 @@ static void forward(struct port *port, const struct frame *sent, const struct pa
 	frame = frame_new(sent->bytes, length);
 	if (port->mark_all && (packet->envelope.traffic_class & ECN_MASK) &&
 	    queue > port->mark_from + roll(port->mark_all - port->mark_from + 1))
-		mark(frame->bytes + (packet->ip - sent->bytes));
+		mark(frame->bytes + (packet_ip(packet) - sent->bytes));
 	if (chance(world.link.corrupt))
 		frame->bytes[roll(length)] ^= 1 << roll(8);
 	port->busy_until = start + (port->rate ? length * SECOND / port->rate : 0);
@@ -140,8 +141,8 @@ static void cross_switch(struct node *from, struct frame *frame)
 {
 	struct packet packet;
 
-	check_that(packet_parse(&packet, frame->bytes, frame->arrival.length) &&
-			   icrc_valid(packet.ip, packet.ip_length),
+	check_that(frame_parse(&packet, frame->bytes, frame->arrival.length) &&
+			   icrc_valid(packet_ip(&packet), packet_ip_length(&packet)),
 		   "node %u sent a malformed frame", from->index);
 	if (world.link.trace)
 		trace(from, &packet);

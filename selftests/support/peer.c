@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "support/frames.h"
 #include "wire/icrc.h"
 
 struct peer *peer_new(struct node *node, unsigned int gid_index)
@@ -95,7 +96,7 @@ const struct packet *peer_next(struct peer *peer, uint64_t patience)
 	length = frame->arrival.length;
 	memcpy(peer->frame, frame->bytes, length);
 	free(frame);
-	check(packet_parse(&peer->packet, peer->frame, length));
+	check(frame_parse(&peer->packet, peer->frame, length));
 	return &peer->packet;
 }
 

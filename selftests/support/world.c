@@ -105,6 +105,17 @@ static void receive(struct engine *engine, struct list *frames, bool handed_over
 	frames_free(frames);
 }
 
+static void unwrap(const struct node *node, struct arrival *arrival)
+{
+	frame_unwrap(&arrival->udp, arrival->frame, arrival->length, true);
+	if (!node->options.frameless || !arrival->udp.length)
+		return;
+	memset(arrival->frame, 0xee, arrival->udp.start);
+	arrival->frame += arrival->udp.start;
+	arrival->length = arrival->udp.length;
+	arrival->udp.start = 0;
+}
+
 /* The interface has one queue, which is the last worker's, so that most frames are handed over. */
 static void receive_from_wire(struct node *node)
 {
@@ -114,8 +125,10 @@ static void receive_from_wire(struct node *node)
 	if (port_next(&node->port) > world.now)
 		return;
 	list_init(&frames);
-	for (unsigned int i = 0; i < RECEIVE_BURST && (frame = port_take(&node->port)); i++)
+	for (unsigned int i = 0; i < RECEIVE_BURST && (frame = port_take(&node->port)); i++) {
+		unwrap(node, &frame->arrival);
 		list_append(&frames, &frame->link);
+	}
 	receive(node_engine(node, node->options.workers - 1), &frames, false);
 }
 

@@ -44,6 +44,8 @@ struct node_options {
 	enum ibv_mtu mtu;
 	bool local_only; /* GID 1 is then 127.0.0.1. */
 	bool no_device;
+	bool frameless; /* Its port hands over only the envelope and the UDP payload, as a socket
+			   would. */
 };
 
 struct node {

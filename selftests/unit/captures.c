@@ -3,6 +3,7 @@
 #include <pcap/pcap.h>
 #include <stdlib.h>
 
+#include "support/frames.h"
 #include "support/suite.h"
 #include "wire/icrc.h"
 
@@ -30,9 +31,19 @@ static void check_rebuilt(const struct packet *packet)
 
 	header_template_make(&template, &packet->envelope);
 	check_equal(packet_build(frame, &template, &packet->headers, packet->length, &payload),
-		    template.ip_offset + packet->ip_length);
+		    template.ip_offset + packet_ip_length(packet));
 	for (uint32_t i = 0; i < header; i++)
 		check(i == 1 || i == 4 || (payload - header)[i] == (packet->payload - header)[i]);
+}
+
+/* The GRH is built from the envelope, and must end with the IP header as it was received. */
+static void check_grh(const struct packet *packet)
+{
+	uint32_t length = packet_ip_length(packet) - UDP_LENGTH - packet->udp_length;
+	uint8_t grh[GRH_LENGTH];
+
+	packet_grh(packet, grh);
+	check(!memcmp(grh + GRH_LENGTH - length, packet_ip(packet), length));
 }
 
 /* Every frame must parse, with a valid ICRC. */
@@ -50,8 +61,9 @@ static const struct capture *load(const char *name)
 		struct packet *packet = &capture->packets[capture->count++];
 
 		check(capture->count <= ARRAY_SIZE(capture->packets));
-		check(packet_parse(packet, frame, header->caplen));
-		check(icrc_valid(packet->ip, packet->ip_length));
+		check(frame_parse(packet, frame, header->caplen));
+		check(icrc_valid(packet_ip(packet), packet_ip_length(packet)));
+		check_grh(packet);
 		check(!memcmp(frame, bytes, header->caplen));
 		check_rebuilt(packet);
 	}

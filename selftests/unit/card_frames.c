@@ -3,6 +3,7 @@
  * The parser and the ICRC, against frames with the field values that ConnectX cards use and xroce
  * does not. They are laid out and sealed here, from the specification, with no code of user/wire.
  */
+#include "support/frames.h"
 #include "support/suite.h"
 #include "wire/icrc.h"
 
@@ -98,8 +99,8 @@ static struct packet parse(const struct habits *card, uint8_t opcode, uint32_t a
 	icrc = reference_icrc(frame, icrc_at);
 	store(frame + icrc_at, 4, __builtin_bswap32(icrc));
 
-	check(packet_parse(&packet, frame, length));
-	check(icrc_valid(packet.ip, packet.ip_length));
+	check(frame_parse(&packet, frame, length));
+	check(icrc_valid(packet_ip(&packet), packet_ip_length(&packet)));
 	check_equal(packet.envelope.source_port, card->source_port);
 	check_equal(packet.envelope.traffic_class, card->tos);
 	check_equal(packet.headers.opcode, opcode);
@@ -107,7 +108,7 @@ static struct packet parse(const struct habits *card, uint8_t opcode, uint32_t a
 
 	/* The ICRC covers the IP id. */
 	frame[IP + 5] ^= 1;
-	check(!icrc_valid(packet.ip, packet.ip_length));
+	check(!icrc_valid(packet_ip(&packet), packet_ip_length(&packet)));
 	return packet;
 }
 

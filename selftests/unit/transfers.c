@@ -84,3 +84,16 @@ WorldTest(transfers, a_message_may_have_2_gib)
 	move_2_gib(IBV_WR_RDMA_WRITE);
 	move_2_gib(IBV_WR_RDMA_READ);
 }
+
+WorldTest(transfers, a_port_without_frames_carries_and_counts_the_same)
+{
+	struct app *a = app_new(node_new());
+	struct app *b = app_new(node_new(.workers = 3, .frameless = true), .worker = 1);
+
+	for (unsigned int gid = GID_LINK_LOCAL; gid <= GID_IPV6; gid++) {
+		send_between(a, b, TERMS(.gid = gid), 10001);
+		send_between(b, a, TERMS(.gid = gid), 10001);
+	}
+	world_run(SECOND);
+	expect_counter(b->node, rcvd_bytes, port_counters(a->node).sent_bytes);
+}

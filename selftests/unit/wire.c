@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Building, parsing and sealing frames. */
+#include "support/frames.h"
 #include "support/suite.h"
 #include "wire/bytes.h"
 #include "wire/icrc.h"
@@ -76,11 +77,11 @@ WorldTest(wire, every_opcode_survives_a_round_trip_with_no_byte_left_unset)
 		headers.syndrome &= SYNDROME_KIND | SYNDROME_VALUE;
 		envelope.vlan = roll(2) * 0x6005;
 		total = build_over(0x00, frame, &envelope, &headers, length);
-		check_equal(packet_parse(&packet, frame, total), !!traits);
+		check_equal(frame_parse(&packet, frame, total), !!traits);
 		if (!traits)
 			continue;
 		check(packet.length == length && pattern_holds(packet.payload, length, 0));
-		check(icrc_valid(packet.ip, packet.ip_length));
+		check(icrc_valid(packet_ip(&packet), packet_ip_length(&packet)));
 		check_equal(build_over(0xff, again, &packet.envelope, &packet.headers, length),
 			    total);
 		check(!memcmp(frame, again, total));
@@ -108,13 +109,13 @@ WorldTest(wire, damaged_frames_are_refused)
 		frame[damage[i].at] = damage[i].value;
 		put16(frame + IP + 10, 0);
 		put16(frame + IP + 10, ~ipv4_sum(frame + IP));
-		check_that(!packet_parse(&packet, frame, length), "damage %u passed", i);
+		check_that(!frame_parse(&packet, frame, length), "damage %u passed", i);
 	}
 	length = peer_build(peer, frame, RC(SEND_ONLY), (struct script){ .length = 8 });
 	for (uint32_t cut = 0; cut < length; cut++)
-		check(!packet_parse(&packet, memcpy(world_alloc(cut), frame, cut), cut));
+		check(!frame_parse(&packet, memcpy(world_alloc(cut), frame, cut), cut));
 	frame[IP + 10] ^= 1;
-	check(!packet_parse(&packet, frame, length));
+	check(!frame_parse(&packet, frame, length));
 }
 
 static void check_icrc_cover(unsigned int gid_index, const uint8_t *masks, size_t count)

@@ -9,7 +9,6 @@
 #include "transport/receive.h"
 #include "transport/resequence.h"
 #include "transport/responder_tx.h"
-#include "wire/icrc.h"
 
 enum {
 	PKEY_PARTITION = 0x7fff
@@ -105,7 +104,7 @@ static void deliver(struct qp *qp, const struct packet *packet, const struct arr
 		return;
 	}
 	qp->totals.rcvd_pkts++;
-	qp->totals.rcvd_bytes += arrival->length;
+	qp->totals.rcvd_bytes += arrival_wire_length(arrival);
 	if (qp->service == SERVICE_UD)
 		datagram_receive(qp, packet,
 				 arrival->looped ? qp_find(qp->device, arrival->sender.qpn) : NULL);
@@ -170,15 +169,14 @@ static void receive_unicast(struct engine *engine, const struct packet *packet,
 static __u64 *find_fault(struct packet *packet, const struct arrival *arrival)
 {
 	struct xr_port_counters *counters = &arrival->device->counters;
-	bool fresh = !arrival->handed_over && !arrival->held;
 
-	if (fresh) {
+	if (!arrival->handed_over && !arrival->held) {
 		counters->rcvd_pkts++;
-		counters->rcvd_bytes += arrival->length;
+		counters->rcvd_bytes += arrival_wire_length(arrival);
 	}
-	if (arrival->length > MAX_FRAME || !packet_parse(packet, arrival->frame, arrival->length))
+	if (arrival->length > MAX_FRAME || !packet_parse(packet, &arrival->udp, arrival->frame))
 		return &counters->drop_malformed;
-	if (fresh && !arrival->looped && !icrc_valid(packet->ip, packet->ip_length))
+	if (arrival->udp.bad_icrc)
 		return &counters->drop_bad_icrc;
 	if ((packet->headers.pkey & PKEY_PARTITION) != (XR_DEFAULT_PKEY & PKEY_PARTITION))
 		return &counters->drop_bad_pkey;
@@ -190,15 +188,6 @@ static __u64 *find_fault(struct packet *packet, const struct arrival *arrival)
 	if ((packet->traits & HAS_DETH) && has_local_source(arrival->device->core, packet, arrival))
 		return &counters->drop_wrong_address;
 	return NULL;
-}
-
-static void follow_monologue(struct engine *engine, const struct headers *headers)
-{
-	bool goes_on = headers->dest_qpn == engine->last_qpn &&
-		       (headers->opcode & SERVICE_MASK) == SERVICE_RC;
-
-	engine->monologue = goes_on ? engine->monologue + 1 : 0;
-	engine->last_qpn = headers->dest_qpn;
 }
 
 static void receive(struct engine *engine, const struct arrival *arrival)
@@ -213,7 +202,6 @@ static void receive(struct engine *engine, const struct arrival *arrival)
 		tap(core, arrival, NOBODY);
 		return;
 	}
-	follow_monologue(engine, &packet.headers);
 	if (core->workers > 1 && packet.headers.dest_qpn != QPN_MANAGEMENT)
 		worker = packet.headers.dest_qpn % core->workers;
 	if (gid_is_multicast(&packet.envelope.destination))

@@ -17,8 +17,6 @@
 
 struct engine {
 	struct core core;
-	uint32_t last_qpn;
-	uint64_t monologue; /* Packets in a row for that QP, if it is reliable. */
 	unsigned int
 		acks_in_a_row; /* Rounds in which ACKs went, and other packets found no room. */
 	bool responses_first;  /* Requests took the last room in a full ring, so it is not their

@@ -12,7 +12,7 @@
 #include <sys/uio.h>
 
 #include "base/heap.h"
-#include "wire/gid.h"
+#include "wire/packet.h"
 
 /* The host defines these: a client's address space, and a socket that a client reads. */
 struct space;
@@ -39,16 +39,30 @@ struct party {
 #define NO_UID UINT32_MAX
 #define NOBODY ((struct party){ .uid = NO_UID })
 
-/* A whole Ethernet frame, on its way into a device. */
+/* A packet on its way into a device: an envelope, and a transport payload in a buffer. */
 struct arrival {
 	struct device *device;
-	uint8_t *frame;
+	uint8_t *frame; /* The buffer: an Ethernet frame, or only the payload if udp.start is 0. */
 	uint32_t length;
-	bool looped;	  /* It never left the engine, and so has no ICRC to check. */
+	struct udp_datagram udp;
+	bool looped;	  /* It never left the engine. */
 	bool handed_over; /* Another worker has seen it. */
 	bool held;	  /* It has been through `xroce run --fault` on its way in. */
 	struct party sender;
 };
+
+static inline bool arrival_is_frameless(const struct arrival *arrival)
+{
+	return arrival->udp.length && !arrival->udp.start;
+}
+
+/* The length that it has, or would have, as an Ethernet frame. */
+static inline uint32_t arrival_wire_length(const struct arrival *arrival)
+{
+	if (arrival_is_frameless(arrival))
+		return envelope_length(&arrival->udp.envelope) + arrival->length;
+	return arrival->length;
+}
 
 /* The kernel's choice of a way to a destination. */
 struct route {

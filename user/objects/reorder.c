@@ -62,7 +62,6 @@ void reorder_keep(struct core *core, struct reorder_buffer *buffer, const struct
 	kept->seq = seq;
 	kept->expires_at = core->now + KEEP_TIME;
 	kept->packet = *packet;
-	kept->packet.ip = NULL;
 	kept->packet.payload = memcpy(kept->payload, packet->payload, packet->length);
 
 	if (reorder_is_empty(buffer))

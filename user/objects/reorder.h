@@ -23,7 +23,7 @@ struct kept_packet {
 	struct list by_age; /* In the core's list. */
 	uint64_t seq;
 	uint64_t expires_at;
-	struct packet packet; /* Without its IP header. */
+	struct packet packet;
 	uint8_t payload[];
 };
 

@@ -13,6 +13,7 @@
 
 #include "netlink/rtnl.h"
 #include "os/log.h"
+#include "wire/packet.h"
 
 enum {
 	/* The most packets that one call of `receive` or `reserve` is asked for. */
@@ -41,8 +42,9 @@ struct port_counters {
 };
 
 struct port_packet {
-	uint8_t *data; /* An Ethernet frame, which the caller may write to. */
+	uint8_t *data; /* The caller may write to it. */
 	uint32_t length;
+	struct udp_datagram udp; /* The envelope, and where in `data` the transport payload is. */
 };
 
 /* Operations that return int give 0, or a negative errno and a message. */
@@ -56,7 +58,8 @@ struct port_ops {
 	unsigned int (*receive)(struct port *port, uint32_t queue, struct port_packet *packets,
 				unsigned int max);
 	void (*release)(struct port *port, uint32_t queue);
-	/* Lends up to `count` frames to build packets in: the same ones again until a commit. */
+	/* Lends up to `count` Ethernet frames to build packets in: the same ones again until a
+	 * commit. */
 	unsigned int (*reserve)(struct port *port, uint32_t queue, uint8_t **frames,
 				unsigned int count);
 	/* Queues the first `count` of the frames lent. */

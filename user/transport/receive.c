@@ -107,8 +107,8 @@ static enum ibv_wc_status place_datagram(struct qp *qp, const struct packet *pac
 void datagram_receive(struct qp *qp, const struct packet *packet, struct qp *sender)
 {
 	struct xr_cqe cqe = { .wc_flags = IBV_WC_GRH,
-			      .sl = header_is_ipv4(packet->ip) ? PACKET_TYPE_IPV4
-							       : PACKET_TYPE_IPV6 };
+			      .sl = gid_is_ipv4(&packet->envelope.source) ? PACKET_TYPE_IPV4
+									  : PACKET_TYPE_IPV6 };
 	enum ibv_wc_status status;
 
 	if (packet->headers.qkey != qp->attr.qkey) {

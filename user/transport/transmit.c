@@ -48,8 +48,10 @@ bool transmit_route(struct path *path, struct arrival *frame)
 		icrc_seal(frame->frame + frame->length - ip_length, ip_length);
 	frame->device = path->local ?: device;
 	frame->looped = true;
-	if (path->local || (path->multicast && (device->groups.count || core->workers > 1)))
+	if (path->local || (path->multicast && (device->groups.count || core->workers > 1))) {
+		frame_unwrap(&frame->udp, frame->frame, frame->length, false);
 		loop_push(core->loop, frame);
+	}
 	if (path->local) {
 		device->counters.looped_pkts++;
 		return false;

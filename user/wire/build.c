@@ -6,7 +6,6 @@
 #include "wire/packet.h"
 
 enum {
-	IPV4_DONT_FRAGMENT = 0x4000,
 	BTH_SOLICITED = 0x80,
 	BTH_MIGRATED = 0x40,
 	BTH_BECN = 0x40,
@@ -21,7 +20,7 @@ static uint8_t *put_bytes(uint8_t *at, const void *bytes, size_t length)
 static uint8_t *put_ipv4(uint8_t *at, const struct envelope *envelope)
 {
 	at = put32(at, 0x45000000 | (uint32_t)envelope->traffic_class << 16);
-	at = put32(at, IPV4_DONT_FRAGMENT);
+	at = put16(put16(at, envelope->ip_id), envelope->may_fragment ? 0 : IPV4_DONT_FRAGMENT);
 	at = put32(at, (uint32_t)envelope->hop_limit << 24 | IPPROTO_UDP << 16);
 	at = put_bytes(at, envelope->source.raw + GID_IPV4_OFFSET, 4);
 	return put_bytes(at, envelope->destination.raw + GID_IPV4_OFFSET, 4);
@@ -119,4 +118,22 @@ uint32_t packet_build(uint8_t *frame, const struct header_template *template,
 	put32(frame + total - ICRC_LENGTH, 0);
 	put_lengths(frame, template, total);
 	return total;
+}
+
+void header_template_for(struct header_template *template, const struct envelope *envelope,
+			 uint32_t udp_length)
+{
+	header_template_make(template, envelope);
+	put_lengths(template->bytes, template, template->length + udp_length);
+}
+
+void packet_grh(const struct packet *packet, uint8_t grh[GRH_LENGTH])
+{
+	struct header_template headers;
+	uint32_t length;
+
+	header_template_for(&headers, &packet->envelope, packet->udp_length);
+	length = headers.length - headers.ip_offset - UDP_LENGTH;
+	memset(grh, 0, GRH_LENGTH);
+	memcpy(grh + GRH_LENGTH - length, headers.bytes + headers.ip_offset, length);
 }

@@ -29,6 +29,7 @@ enum {
 	QPN_MANAGEMENT = 1,
 	QPN_MULTICAST = 0xffffff,
 
+	IPV4_DONT_FRAGMENT = 0x4000,
 	ECN_MASK = 3,
 	ECN_CAPABLE = 2,
 	ECN_CONGESTED = 3,
@@ -48,6 +49,20 @@ struct envelope {
 	uint32_t flow_label;
 	uint8_t traffic_class;
 	uint8_t hop_limit;
+	/* Of IPv4. The engine sends 0 and false, and shows what it receives in a GRH. */
+	uint16_t ip_id;
+	bool may_fragment;
+};
+
+/*
+ * A packet as a port receives it: its envelope, and where the UDP payload is in the port's buffer.
+ * A port without Ethernet frames fills it in from what it knows, with `start` 0.
+ */
+struct udp_datagram {
+	struct envelope envelope;
+	uint16_t start;	 /* Of the BTH. */
+	uint16_t length; /* From the BTH to the end of the ICRC. 0 if the frame is malformed. */
+	bool bad_icrc;	 /* The port checks it, since it covers the IP header. */
 };
 
 /* The BTH, and those extension headers that the opcode's traits name. */
@@ -80,12 +95,13 @@ struct packet {
 	uint32_t traits;
 	uint32_t length; /* Of the payload, without its padding. */
 	uint8_t *payload;
-	uint8_t *ip;
-	uint32_t ip_length; /* From the IP header to the end of the ICRC. */
+	uint32_t udp_length; /* Of the UDP payload. */
 };
 
-/* Checks everything but the ICRC. The packet points into the frame. */
-bool packet_parse(struct packet *packet, uint8_t *frame, uint32_t length);
+/* Takes the Ethernet, IP and UDP headers off a frame. */
+void frame_unwrap(struct udp_datagram *udp, uint8_t *frame, uint32_t length, bool check_icrc);
+/* Parses the transport headers. The packet points into `buffer`, which `udp` describes. */
+bool packet_parse(struct packet *packet, const struct udp_datagram *udp, uint8_t *buffer);
 /* What a datagram's receive buffer starts with. */
 void packet_grh(const struct packet *packet, uint8_t grh[GRH_LENGTH]);
 
@@ -104,6 +120,17 @@ void header_template_make(struct header_template *template, const struct envelop
  */
 uint32_t packet_build(uint8_t *frame, const struct header_template *template,
 		      const struct headers *headers, uint32_t length, uint8_t **payload);
+
+/* The envelope in wire form, for a UDP payload of that length. */
+void header_template_for(struct header_template *template, const struct envelope *envelope,
+			 uint32_t udp_length);
+
+/* How long the envelope is, or would be, in an Ethernet frame. */
+static inline uint32_t envelope_length(const struct envelope *envelope)
+{
+	return ETHERNET_LENGTH + (envelope->vlan ? VLAN_LENGTH : 0) +
+	       (gid_is_ipv4(&envelope->destination) ? IPV4_LENGTH : IPV6_LENGTH) + UDP_LENGTH;
+}
 
 /* Sums to 0xffff over a correct header. */
 uint16_t ipv4_sum(const uint8_t *ip);

@@ -3,6 +3,7 @@
 #include <linux/if_ether.h>
 
 #include "wire/bytes.h"
+#include "wire/icrc.h"
 #include "wire/packet.h"
 
 enum {
@@ -19,30 +20,25 @@ uint16_t ipv4_sum(const uint8_t *ip)
 	return (uint16_t)(sum + (sum >> 16));
 }
 
-/* Each of these two returns its header's length, or 0. */
-static uint32_t parse_ipv4(struct packet *packet, uint32_t room)
+/* Each of these two returns the length of the IP packet, or 0. */
+static uint32_t parse_ipv4(struct envelope *envelope, const uint8_t *ip, uint32_t room)
 {
-	const uint8_t *ip = packet->ip;
-
 	if (room < IPV4_LENGTH || ip[0] != 0x45 || ip[9] != IPPROTO_UDP ||
 	    (get16(ip + 6) & IPV4_FRAGMENT_BITS) || ipv4_sum(ip) != 0xffff)
 		return 0;
-	packet->ip_length = get16(ip + 2);
-	packet->envelope.traffic_class = ip[1];
-	packet->envelope.hop_limit = ip[8];
-	packet->envelope.source = gid_from_ipv4(ip + 12);
-	packet->envelope.destination = gid_from_ipv4(ip + 16);
-	return IPV4_LENGTH;
+	envelope->traffic_class = ip[1];
+	envelope->ip_id = get16(ip + 4);
+	envelope->may_fragment = !(get16(ip + 6) & IPV4_DONT_FRAGMENT);
+	envelope->hop_limit = ip[8];
+	envelope->source = gid_from_ipv4(ip + 12);
+	envelope->destination = gid_from_ipv4(ip + 16);
+	return get16(ip + 2);
 }
 
-static uint32_t parse_ipv6(struct packet *packet, uint32_t room)
+static uint32_t parse_ipv6(struct envelope *envelope, const uint8_t *ip, uint32_t room)
 {
-	struct envelope *envelope = &packet->envelope;
-	const uint8_t *ip = packet->ip;
-
 	if (room < IPV6_LENGTH || ip[0] >> 4 != 6 || ip[6] != IPPROTO_UDP)
 		return 0;
-	packet->ip_length = IPV6_LENGTH + get16(ip + 4);
 	envelope->traffic_class = (uint8_t)(get32(ip) >> 20);
 	envelope->flow_label = get32(ip) & 0xfffff;
 	envelope->hop_limit = ip[7];
@@ -51,40 +47,44 @@ static uint32_t parse_ipv6(struct packet *packet, uint32_t room)
 	/* A mapped address would pass for an IPv4 peer. */
 	if (gid_is_ipv4(&envelope->source) || gid_is_ipv4(&envelope->destination))
 		return 0;
-	return IPV6_LENGTH;
+	return IPV6_LENGTH + get16(ip + 4);
 }
 
-/* Returns where the BTH starts, or NULL. */
-static uint8_t *parse_envelope(struct packet *packet, uint8_t *frame, uint32_t length)
+void frame_unwrap(struct udp_datagram *udp, uint8_t *frame, uint32_t length, bool check_icrc)
 {
-	uint32_t offset = ETHERNET_LENGTH, ip_header = 0;
+	uint32_t offset = ETHERNET_LENGTH, ip_header, ip_length = 0;
+	struct envelope *envelope = &udp->envelope;
+	const uint8_t *udp_header;
 	uint16_t type;
-	uint8_t *udp;
 
+	*udp = (struct udp_datagram){ 0 };
 	if (length < ETHERNET_LENGTH + VLAN_LENGTH)
-		return NULL;
-	memcpy(packet->envelope.destination_mac, frame, MAC_LENGTH);
-	memcpy(packet->envelope.source_mac, frame + MAC_LENGTH, MAC_LENGTH);
+		return;
+	memcpy(envelope->destination_mac, frame, MAC_LENGTH);
+	memcpy(envelope->source_mac, frame + MAC_LENGTH, MAC_LENGTH);
 	if (get16(frame + offset - 2) == ETH_P_8021Q) {
-		packet->envelope.vlan = get16(frame + offset);
+		envelope->vlan = get16(frame + offset);
 		offset += VLAN_LENGTH;
 	}
 	type = get16(frame + offset - 2);
-	packet->ip = frame + offset;
+	ip_header = type == ETH_P_IP ? IPV4_LENGTH : IPV6_LENGTH;
 	if (type == ETH_P_IP)
-		ip_header = parse_ipv4(packet, length - offset);
+		ip_length = parse_ipv4(envelope, frame + offset, length - offset);
 	else if (type == ETH_P_IPV6)
-		ip_header = parse_ipv6(packet, length - offset);
+		ip_length = parse_ipv6(envelope, frame + offset, length - offset);
 	/* Short frames carry Ethernet padding, so the IP header's length is the one that counts. */
-	if (!ip_header || packet->ip_length > length - offset ||
-	    packet->ip_length < ip_header + UDP_LENGTH + BTH_LENGTH + ICRC_LENGTH)
-		return NULL;
+	if (ip_length > length - offset ||
+	    ip_length < ip_header + UDP_LENGTH + BTH_LENGTH + ICRC_LENGTH)
+		return;
 
-	udp = packet->ip + ip_header;
-	if (get16(udp + 2) != ROCE_UDP_PORT || get16(udp + 4) != packet->ip_length - ip_header)
-		return NULL;
-	packet->envelope.source_port = get16(udp);
-	return udp + UDP_LENGTH;
+	udp_header = frame + offset + ip_header;
+	if (get16(udp_header + 2) != ROCE_UDP_PORT ||
+	    get16(udp_header + 4) != ip_length - ip_header)
+		return;
+	envelope->source_port = get16(udp_header);
+	udp->start = offset + ip_header + UDP_LENGTH;
+	udp->length = ip_length - ip_header - UDP_LENGTH;
+	udp->bad_icrc = check_icrc && !icrc_valid(frame + offset, ip_length);
 }
 
 static void parse_extensions(struct headers *headers, uint32_t traits, const uint8_t *at)
@@ -128,20 +128,19 @@ static void parse_extensions(struct headers *headers, uint32_t traits, const uin
 		headers->immediate = get32(at);
 }
 
-bool packet_parse(struct packet *packet, uint8_t *frame, uint32_t length)
+bool packet_parse(struct packet *packet, const struct udp_datagram *udp, uint8_t *buffer)
 {
 	struct headers *headers = &packet->headers;
 	uint32_t header_length, pad, room;
-	uint8_t *bth;
+	uint8_t *bth = buffer + udp->start;
 
-	*packet = (struct packet){ 0 };
-	bth = parse_envelope(packet, frame, length);
-	if (!bth)
+	*packet = (struct packet){ .envelope = udp->envelope, .udp_length = udp->length };
+	if (udp->length < BTH_LENGTH + ICRC_LENGTH)
 		return false;
 	packet->traits = opcode_traits(bth[0]);
 	header_length = traits_header_length(packet->traits);
 	pad = bth[1] >> 4 & 3;
-	room = packet->ip_length - (uint32_t)(bth - packet->ip) - ICRC_LENGTH;
+	room = udp->length - ICRC_LENGTH;
 	if (!packet->traits || (bth[1] & 0xf) || room % 4 || room < header_length + pad)
 		return false;
 	packet->payload = bth + header_length;
@@ -157,12 +156,4 @@ bool packet_parse(struct packet *packet, uint8_t *frame, uint32_t length)
 	headers->psn = get24(bth + 9);
 	parse_extensions(headers, packet->traits, bth + BTH_LENGTH);
 	return true;
-}
-
-void packet_grh(const struct packet *packet, uint8_t grh[GRH_LENGTH])
-{
-	uint32_t length = header_is_ipv4(packet->ip) ? IPV4_LENGTH : IPV6_LENGTH;
-
-	memset(grh, 0, GRH_LENGTH);
-	memcpy(grh + GRH_LENGTH - length, packet->ip, length);
 }

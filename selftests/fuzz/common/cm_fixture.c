@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "fuzz/common/cm_fixture.h"
 
+#include "support/frames.h"
+
 #include <stdlib.h>
 
 enum {
@@ -29,7 +31,7 @@ static void listen_in(void)
 	while ((frame = port_take(&fixture.peer->self->port))) {
 		struct packet packet;
 
-		if (packet_parse(&packet, frame->bytes, frame->arrival.length) &&
+		if (frame_parse(&packet, frame->bytes, frame->arrival.length) &&
 		    message_parse(&fixture.heard[fixture.heard_count % RECENT], packet.payload))
 			fixture.heard_count++;
 		free(frame);

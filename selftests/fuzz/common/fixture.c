@@ -2,6 +2,7 @@
 #include "fuzz/common/fixture.h"
 
 #include "objects/qp.h"
+#include "support/frames.h"
 #include "wire/bytes.h"
 #include "wire/icrc.h"
 
@@ -175,8 +176,8 @@ void play_frame(struct node *to, uint8_t *frame, uint32_t length)
 		put16(ip + 10, 0);
 		put16(ip + 10, ~ipv4_sum(ip));
 	}
-	if (packet_parse(&packet, frame, length))
-		icrc_seal(packet.ip, packet.ip_length);
+	if (frame_parse(&packet, frame, length))
+		icrc_seal(packet_ip(&packet), packet_ip_length(&packet));
 	link_inject(to, frame, length);
 }
 

@@ -71,12 +71,19 @@ static bool concerns(const struct capture *capture, struct party party)
 
 void captures_tap(struct node *node, const struct arrival *frame, struct party receiver)
 {
-	const struct iovec bytes = { frame->frame, frame->length };
+	struct header_template headers = { 0 };
+	struct iovec parts[] = { { headers.bytes, 0 }, { frame->frame, frame->length } };
 
+	/* A capture shows Ethernet frames, whatever the port. */
+	if (arrival_is_frameless(frame)) {
+		header_template_for(&headers, &frame->udp.envelope, frame->udp.length);
+		parts[0].iov_len = headers.length;
+	}
 	pthread_mutex_lock(&node->capture_lock);
 	list_for_each(struct capture, capture, &node->captures, link)
 		if ((capture->device == XR_NO_DEVICE || capture->device == frame->device->index) &&
 		    (concerns(capture, frame->sender) || concerns(capture, receiver)))
-			xr_capture_write(&capture->ring, clock_now(CLOCK_REALTIME), &bytes, 1);
+			xr_capture_write(&capture->ring, clock_now(CLOCK_REALTIME), parts,
+					 ARRAY_SIZE(parts));
 	pthread_mutex_unlock(&node->capture_lock);
 }

@@ -11,11 +11,12 @@ enum {
 };
 
 struct slot {
-	_Alignas(XR_CACHE_LINE) uint8_t frame[MAX_FRAME];
-	unsigned int device;
+	_Alignas(XR_CACHE_LINE) unsigned int device;
 	uint32_t length;
+	struct udp_datagram udp;
 	bool looped;
 	struct party sender;
+	uint8_t frame[MAX_FRAME];
 };
 
 struct handover {
@@ -56,6 +57,7 @@ void handover_send(struct shard *from, unsigned int to, const struct arrival *ar
 	memcpy(slot->frame, arrival->frame, arrival->length);
 	slot->device = arrival->device->index;
 	slot->length = arrival->length;
+	slot->udp = arrival->udp;
 	slot->looped = arrival->looped;
 	slot->sender = arrival->sender;
 	atomic_store_explicit(&ring->tail, tail + 1, memory_order_release);
@@ -64,8 +66,7 @@ void handover_send(struct shard *from, unsigned int to, const struct arrival *ar
 
 void handover_wake(struct shard *from)
 {
-	/* Pairs with a worker that goes to sleep, which sets `asleep` and then looks at the tails.
-	 */
+	/* Pairs with the worker that sets `asleep` and then looks at the tails. */
 	atomic_thread_fence(memory_order_seq_cst);
 	for (; from->handed_to; from->handed_to &= from->handed_to - 1)
 		worker_wake(from->node->shards[__builtin_ctz(from->handed_to)]->worker);
@@ -100,6 +101,7 @@ static void take(struct shard *shard, struct handover *ring, uint32_t waiting)
 			arrivals[count++] = (struct arrival){ .device = device,
 							      .frame = slot->frame,
 							      .length = slot->length,
+							      .udp = slot->udp,
 							      .looped = slot->looped,
 							      .handed_over = true,
 							      .sender = slot->sender };
@@ -115,9 +117,10 @@ bool handover_receive(struct shard *shard)
 	for (unsigned int from = 0; from < shard->node->shard_count; from++) {
 		uint32_t waiting = least(waiting_in(shard->inbox[from]), BATCH);
 
-		if (waiting)
-			take(shard, shard->inbox[from], waiting);
-		found |= waiting != 0;
+		if (!waiting)
+			continue;
+		take(shard, shard->inbox[from], waiting);
+		found = true;
 	}
 	return found;
 }

@@ -24,6 +24,7 @@ static unsigned int receive(struct shard *shard, struct device *device, struct p
 		arrivals[i] = (struct arrival){ .device = device,
 						.frame = packets[i].data,
 						.length = packets[i].length,
+						.udp = packets[i].udp,
 						.sender = NOBODY };
 	engine_receive(shard->engine, arrivals, count);
 	port->ops->release(port, queue);

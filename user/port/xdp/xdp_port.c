@@ -5,7 +5,6 @@
 
 #include "base/list.h"
 #include "os/clock.h"
-#include "wire/packet.h"
 
 #define RETRY_INTERVAL (10 * SECOND)
 
@@ -48,8 +47,11 @@ static unsigned int receive(struct port *port, uint32_t queue, struct port_packe
 	struct xsk_packet frames[PORT_BURST];
 	unsigned int count = xsk_receive(socket_of(port, queue), frames, max);
 
-	for (unsigned int i = 0; i < count; i++)
-		packets[i] = (struct port_packet){ frames[i].data, frames[i].length };
+	for (unsigned int i = 0; i < count; i++) {
+		packets[i].data = frames[i].data;
+		packets[i].length = frames[i].length;
+		frame_unwrap(&packets[i].udp, frames[i].data, frames[i].length, true);
+	}
 	return count;
 }
 
