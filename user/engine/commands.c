@@ -4,8 +4,8 @@
 
 #include "engine/engine.h"
 #include "objects/address.h"
+#include "objects/memory/region.h"
 #include "objects/multicast.h"
-#include "objects/region.h"
 #include "transport/faults.h"
 
 static void destroy(struct object *object)

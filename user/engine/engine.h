@@ -13,7 +13,7 @@
 
 #include "engine/record_sink.h"
 #include "objects/context.h"
-#include "objects/domain.h"
+#include "objects/memory/domain.h"
 
 struct engine {
 	struct core core;

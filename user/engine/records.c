@@ -3,8 +3,8 @@
 #include "engine/engine.h"
 #include "engine/management.h"
 #include "objects/address.h"
+#include "objects/memory/region.h"
 #include "objects/qp.h"
-#include "objects/region.h"
 #include "wire/psn.h"
 
 static uint32_t handle_of(const struct pd *pd)

@@ -3,7 +3,7 @@
 #ifndef XROCE_OBJECTS_ADDRESS_H
 #define XROCE_OBJECTS_ADDRESS_H
 
-#include "objects/domain.h"
+#include "objects/memory/domain.h"
 #include "objects/path.h"
 
 struct ah {

@@ -4,7 +4,7 @@
 #define XROCE_OBJECTS_RECV_QUEUE_H
 
 #include "objects/cq.h"
-#include "objects/domain.h"
+#include "objects/memory/domain.h"
 
 /* The engine's copy of a receive request. */
 struct recv_work {

@@ -3,8 +3,8 @@
 #ifndef XROCE_TRANSPORT_MEMORY_H
 #define XROCE_TRANSPORT_MEMORY_H
 
+#include "objects/memory/region.h"
 #include "objects/qp.h"
-#include "objects/region.h"
 #include "transport/burst.h"
 
 /* A scatter/gather list, and what it is used for. */

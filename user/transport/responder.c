@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "transport/responder.h"
 
-#include "objects/region.h"
+#include "objects/memory/region.h"
 #include "transport/explain.h"
 #include "transport/receive.h"
 #include "transport/responder_tx.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Protection domains and XRC domains: what decides which objects may meet. */
-#ifndef XROCE_OBJECTS_DOMAIN_H
-#define XROCE_OBJECTS_DOMAIN_H
+#ifndef XROCE_OBJECTS_MEMORY_DOMAIN_H
+#define XROCE_OBJECTS_MEMORY_DOMAIN_H
 
 #include "objects/context.h"
 

@@ -3,11 +3,11 @@
  * Memory regions and windows: what a key grants. Keys are looked up for each burst and never
  * remembered, so a deregistration or an invalidation holds from its next packet on.
  */
-#ifndef XROCE_OBJECTS_REGION_H
-#define XROCE_OBJECTS_REGION_H
+#ifndef XROCE_OBJECTS_MEMORY_REGION_H
+#define XROCE_OBJECTS_MEMORY_REGION_H
 
 #include "objects/cq.h"
-#include "objects/domain.h"
+#include "objects/memory/domain.h"
 
 struct region {
 	struct object object;
