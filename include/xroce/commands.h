@@ -33,7 +33,7 @@ enum xr_op {
 	/* A session becomes a verbs context through these, in this order. */
 	XR_OP_SHARE_MEMORY, /* memory, and /proc/self/mem where it could be opened -> memory */
 	XR_OP_ADD_ARENA,    /* arena, and a memfd sealed against shrinking; numbered from 0 */
-	XR_OP_OPEN_DEVICE,  /* open */
+	XR_OP_OPEN_DEVICE,  /* open; to import one, with its cmd_fd -> created.number, the device */
 
 	/* A verbs context. */
 	XR_OP_DOORBELL,	      /* Has no reply, and may be cut short after `op`. */
@@ -68,6 +68,13 @@ enum xr_op {
 
 	/* In place of XR_OP_ADD_ARENA, for a client whose RLIMIT_FSIZE is too low to size one. */
 	XR_OP_MAKE_ARENA, /* arena -> arena_size, and the memfd */
+
+	/* More for a verbs context. */
+	XR_OP_QUERY_SHARED,   /* object, a PD, MR or DM -> shared */
+	XR_OP_CREATE_DM,      /* dm -> created */
+	XR_OP_COPY_DM,	      /* dm */
+	XR_OP_CREATE_COUNTER, /* counter -> created */
+	XR_OP_ATTACH_COUNTER, /* counter */
 };
 
 enum xr_kind {
@@ -80,6 +87,8 @@ enum xr_kind {
 	XR_KIND_QP,
 	XR_KIND_XRCD,
 	XR_KIND_CHANNEL,
+	XR_KIND_DM,
+	XR_KIND_COUNTER,
 	XR_KIND_CONTEXT,
 	XR_KIND_CM_ID,
 	XR_KINDS,
@@ -167,6 +176,7 @@ struct xr_faults {
 enum xr_mr_source {
 	XR_MR_CLIENT_MEMORY,
 	XR_MR_NULL, /* It reads as zeroes, and discards what is written. Only its lkey works. */
+	XR_MR_DEVICE_MEMORY, /* `handle` names the DM, and `addr` is an offset in it. */
 };
 
 struct xr_mr_request {
@@ -177,6 +187,41 @@ struct xr_mr_request {
 	uint32_t access;
 	uint32_t handle; /* To change one; the other fields are then all given anew. */
 	uint32_t source; /* enum xr_mr_source */
+};
+
+struct xr_dm_request {
+	uint64_t length;
+	/* To copy: `length` bytes at this offset, and at this address in the client. */
+	uint64_t offset;
+	uint64_t addr;
+	uint32_t handle;
+	uint32_t to_client;
+};
+
+/* In the order of the bits of rdma-core's enum ibv_qp_attach_comp_cntr_op. */
+enum xr_counted_op {
+	XR_COUNT_SEND,
+	XR_COUNT_RECV,
+	XR_COUNT_READ,
+	XR_COUNT_REMOTE_READ,
+	XR_COUNT_WRITE,
+	XR_COUNT_REMOTE_WRITE,
+	XR_COUNTED_OPS,
+};
+
+/* A completion counter, in an arena. Both sides change it, and only with atomic operations. */
+struct xr_counter {
+	_Atomic uint64_t completed;
+	_Atomic uint64_t errors;
+};
+
+struct xr_counter_request {
+	struct xr_span values;
+	uint32_t counts_bytes;
+	/* To attach one. */
+	uint32_t handle;
+	uint32_t qp;
+	uint32_t ops; /* A bit for each enum xr_counted_op. */
 };
 
 struct xr_cq_request {
@@ -261,6 +306,9 @@ struct xr_request {
 		struct {
 			struct xr_span ready_list;
 			uint32_t device;
+			uint32_t reserved;
+			uint64_t socket_inode; /* Of the client's end, by which an import names it.
+						*/
 		} open;
 		struct xr_faults faults;
 		struct {
@@ -281,6 +329,8 @@ struct xr_request {
 			uint32_t pd;
 		} ah;
 		struct xr_cq_request cq;
+		struct xr_dm_request dm;
+		struct xr_counter_request counter;
 		struct {
 			uint32_t oflags;
 		} xrcd;
@@ -338,6 +388,11 @@ struct xr_reply {
 			uint32_t number; /* A QP's or SRQ's number, or an MR's or MW's key. */
 		} created;
 		struct xr_data_cqs data_cqs;
+		struct {
+			uint64_t length;
+			uint32_t key;
+			uint32_t pd;
+		} shared;
 		uint64_t arena_size;
 		uint32_t srq_limit;
 		struct ib_uverbs_qp_attr qp_attr;

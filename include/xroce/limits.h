@@ -21,6 +21,7 @@ enum {
 	XR_MAX_MCAST_GROUPS = 1024,
 	XR_MAX_MCAST_MEMBERS = 64,
 	XR_MCAST_SHARES = 4,
+	XR_DEVICE_MEMORY = 256 << 10, /* In bytes, for each context. */
 	XR_COMP_VECTORS = 4,
 	XR_DEFAULT_PKEY = 0xffff,
 };

@@ -28,6 +28,11 @@ static void sketch(struct xr_request *request)
 		request->mr = (struct xr_mr_request){ mr->addr, FIXTURE_MEMORY, mr->addr,
 						      0,	ALL_RIGHTS,	0,
 						      0 };
+	} else if (request->op == XR_OP_CREATE_DM || request->op == XR_OP_COPY_DM) {
+		request->dm = (struct xr_dm_request){ .length = 64, .addr = mr->addr };
+	} else if (request->op == XR_OP_CREATE_COUNTER || request->op == XR_OP_ATTACH_COUNTER) {
+		request->counter =
+			(struct xr_counter_request){ span, .qp = qp->handle, .ops = 0x3f };
 	} else if (request->op == XR_OP_CREATE_QP) {
 		request->qp =
 			(struct xr_qp_request){ span, span, .type = qp->type, .srq = XR_NO_HANDLE };
@@ -36,9 +41,17 @@ static void sketch(struct xr_request *request)
 	}
 }
 
+/* The corpus names the first 40 commands by a byte modulo 40. */
+static uint32_t take_op(void)
+{
+	uint8_t byte = take_byte();
+
+	return byte < 240 ? byte % 40 : byte - 200;
+}
+
 static void play_command(void)
 {
-	struct xr_request request = { .op = take_byte() % 40 };
+	struct xr_request request = { .op = take_op() };
 	const struct file_identity file = { 1, take_byte() % 4 };
 	struct enclosure enclosure = { .file = file.inode ? &file : NULL };
 

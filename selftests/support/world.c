@@ -38,14 +38,14 @@ void *world_alloc(size_t size)
 
 static void stop_node(struct node *node)
 {
-	node_remove_device(node);
-	for (unsigned int i = 0; i < node->options.workers; i++) {
-		const struct core *core = &node->workers[i].engine->core;
+	/* Of all workers together, since a context can end on another than it began on. */
+	const struct xr_driver_counters counters = driver_counters(node);
 
-		check_equal(core->counters.objects_freed, core->counters.objects_created);
-		check_equal(core->counters.clients_closed, core->counters.clients_opened);
+	check_equal(counters.objects_freed, counters.objects_created);
+	check_equal(counters.clients_closed, counters.clients_opened);
+	node_remove_device(node);
+	for (unsigned int i = 0; i < node->options.workers; i++)
 		engine_free(node->workers[i].engine);
-	}
 	frames_free(&node->port.outgoing);
 	frames_free(&node->port.incoming);
 	check_equal(node->joins, 0);

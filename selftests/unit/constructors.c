@@ -32,6 +32,8 @@ static struct xr_request request_for(unsigned int which, const struct parts *par
 		{ XR_OP_CREATE_CHANNEL, .channel.kind = XR_CHANNEL_COMPLETION },
 		{ .op = XR_OP_CREATE_PD },
 		{ XR_OP_CREATE_MR, .mr.length = 1 },
+		{ XR_OP_CREATE_DM, .dm.length = 8 },
+		{ XR_OP_CREATE_COUNTER, .counter.values = parts->ring },
 		{ XR_OP_CREATE_MW, .mw.type = IBV_MW_TYPE_2 },
 		{ XR_OP_CREATE_AH, .ah.attr = ah_attr_for(peer, GID_IPV4) },
 		{ XR_OP_CREATE_CQ, .cq = { parts->ring, .cqe = 1, .channel = XR_NO_HANDLE } },
@@ -155,7 +157,7 @@ WorldTest(constructors, every_quota_refuses_cleanly_and_only_its_user)
 {
 	static const enum resource resources[] = { QUOTA_OBJECTS, QUOTA_QUEUE_BYTES,
 						   QUOTA_MCAST_GROUPS };
-	static const unsigned int refusals[] = { 15, 4, 1 };
+	static const unsigned int refusals[] = { 17, 4, 1 };
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(resources); i++) {
 		struct parts parts = parts_new(node_new());

@@ -60,7 +60,7 @@ _xroce() {
 	*,*,*,-*) _xroce_offer_options "$1" "${COMP_WORDS[1]}" ;;
 	*,link,*,*) _xroce_link ;;
 	*,doctor,*,*) _xroce_offer_interfaces ;;
-	*,res,*,*) _xroce_offer "qp cq mr mw pd ah srq xrcd channel context cm_id" ;;
+	*,res,*,*) _xroce_offer "qp cq mr mw pd ah srq xrcd dm comp_cntr channel context cm_id" ;;
 	*,capture,-d,* | *,capture,--device,*) _xroce_offer_devices ;;
 	*,capture,-w,* | *,capture,--write,*) compopt -o default 2>/dev/null ;;
 	esac

@@ -35,12 +35,19 @@ static const char *look_up(const char *const *names, size_t count, uint32_t inde
 const char *kind_name(uint32_t kind)
 {
 	static const char *const names[] = {
-		[XR_KIND_PD] = "pd",	       [XR_KIND_MR] = "mr",
-		[XR_KIND_MW] = "mw",	       [XR_KIND_AH] = "ah",
-		[XR_KIND_CQ] = "cq",	       [XR_KIND_SRQ] = "srq",
-		[XR_KIND_QP] = "qp",	       [XR_KIND_XRCD] = "xrcd",
-		[XR_KIND_CHANNEL] = "channel", [XR_KIND_CONTEXT] = "context",
+		[XR_KIND_PD] = "pd",
+		[XR_KIND_MR] = "mr",
+		[XR_KIND_MW] = "mw",
+		[XR_KIND_AH] = "ah",
+		[XR_KIND_CQ] = "cq",
+		[XR_KIND_SRQ] = "srq",
+		[XR_KIND_QP] = "qp",
+		[XR_KIND_XRCD] = "xrcd",
+		[XR_KIND_CHANNEL] = "channel",
+		[XR_KIND_CONTEXT] = "context",
 		[XR_KIND_CM_ID] = "cm_id",
+		[XR_KIND_DM] = "dm",
+		[XR_KIND_COUNTER] = "comp_cntr",
 	};
 
 	_Static_assert(ARRAY_SIZE(names) == XR_KINDS, "a name for each kind");

@@ -64,6 +64,9 @@ static void describe_kind(json_object *object, const struct xr_record *record)
 		report_number(object, "length", record->region.length);
 		report_number(object, "access", record->region.access);
 		break;
+	case XR_KIND_DM:
+		report_number(object, "length", record->region.length);
+		break;
 	case XR_KIND_AH:
 		report_text(object, "dgid", text_of_gid(record->ah.dgid).chars);
 		break;
@@ -155,7 +158,7 @@ const struct command res_command = {
 	.help = "Usage: xroce res [--json] [KIND...]\n"
 		"List the objects that your programs hold; root sees everybody's. A QP's line has\n"
 		"its state, peer, PSNs and queue depths, and what it is waiting for.\n\n"
-		"KIND is qp, cq, mr, mw, pd, ah, srq, xrcd, channel, context or cm_id.\n\n"
+		"KIND is qp, cq, mr, mw, pd, ah, srq, xrcd, dm, comp_cntr, channel, context or cm_id.\n\n"
 		"  -j, --json  Print JSON, with one array for each kind\n"
 		"  -h, --help  Show this text\n",
 	.main = res_main,

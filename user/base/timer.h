@@ -29,6 +29,15 @@ void timer_arm(struct timers *timers, struct timer *timer, uint64_t deadline,
 	       void (*fire)(struct timer *timer));
 void timer_cancel(struct timers *timers, struct timer *timer);
 
+/* An armed timer keeps its deadline, and an idle one stays idle. */
+static inline void timer_move(struct timers *from, struct timers *to, struct timer *timer)
+{
+	if (!timer_armed(timer))
+		return;
+	timer_cancel(from, timer);
+	timer_arm(to, timer, timer->deadline, timer->fire);
+}
+
 /* No timer fires before this time, which is NEVER when none is armed. */
 uint64_t timers_next(const struct timers *timers);
 /* A timer is idle again by the time it fires. */

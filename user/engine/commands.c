@@ -5,6 +5,7 @@
 #include "engine/engine.h"
 #include "objects/address.h"
 #include "objects/memory/region.h"
+#include "objects/memory/sharing.h"
 #include "objects/multicast.h"
 #include "transport/faults.h"
 
@@ -12,7 +13,7 @@ static void destroy(struct object *object)
 {
 	switch (object->kind) {
 	case XR_KIND_QP:
-		multicast_detach_all(((struct qp_handle *)object)->qp);
+		multicast_detach_all(((struct qp_handle *)object)->qp, object->context->device);
 		qp_close((struct qp_handle *)object);
 		break;
 	case XR_KIND_SRQ:
@@ -24,6 +25,9 @@ static void destroy(struct object *object)
 	case XR_KIND_MR:
 	case XR_KIND_MW:
 		region_destroy((struct region *)object);
+		break;
+	case XR_KIND_DM:
+		dm_destroy((struct dm *)object);
 		break;
 	case XR_KIND_AH:
 		ah_destroy((struct ah *)object);
@@ -41,12 +45,15 @@ static void destroy(struct object *object)
 
 void engine_close_context(struct context *context)
 {
-	/* Users before what they use; but events have nowhere to go, so nothing is taken back. */
-	static const enum xr_kind order[] = { XR_KIND_QP, XR_KIND_SRQ,	XR_KIND_CQ,
-					      XR_KIND_MW, XR_KIND_MR,	XR_KIND_AH,
-					      XR_KIND_PD, XR_KIND_XRCD, XR_KIND_CHANNEL };
+	/* Each kind comes before those that it uses. */
+	static const enum xr_kind order[] = { XR_KIND_QP,      XR_KIND_SRQ,    XR_KIND_CQ,
+					      XR_KIND_COUNTER, XR_KIND_MW,     XR_KIND_MR,
+					      XR_KIND_DM,      XR_KIND_AH,     XR_KIND_PD,
+					      XR_KIND_XRCD,    XR_KIND_CHANNEL };
 
 	faults_stop(context);
+	sharing_leave(context);
+	/* Nobody will read the channel, so unread events need not be taken back. */
 	context->async = NULL;
 	for (unsigned int i = 0; i < ARRAY_SIZE(order); i++)
 		handles_for_each(struct object, object, context, order[i])
@@ -74,7 +81,7 @@ static int destroy_handle(struct context *context, uint32_t kind, uint32_t handl
 		return refuse(core, EBUSY,
 			      "the QP is attached to a multicast group: detach it first");
 	if (kind == XR_KIND_MR)
-		reply->data_cqs = ((struct region *)object)->data_cqs;
+		reply->data_cqs = region_data_cqs((struct region *)object, context);
 	destroy(object);
 	return 0;
 }
@@ -84,6 +91,8 @@ union created {
 	struct event_channel *channel;
 	struct pd *pd;
 	struct region *region;
+	struct dm *dm;
+	struct comp_counter *counter;
 	struct ah *ah;
 	struct cq *cq;
 	struct xrcd *xrcd;
@@ -104,6 +113,10 @@ static int construct(struct context *context, const struct xr_request *request,
 		return mr_create(context, &request->mr, &made->region);
 	case XR_OP_CREATE_MW:
 		return mw_create(context, request->mw.pd, request->mw.type, &made->region);
+	case XR_OP_CREATE_DM:
+		return dm_create(context, request->dm.length, &made->dm);
+	case XR_OP_CREATE_COUNTER:
+		return comp_counter_create(context, &request->counter, &made->counter);
 	case XR_OP_CREATE_AH:
 		return ah_create(context, request->ah.pd, &request->ah.attr, &made->ah);
 	case XR_OP_CREATE_CQ:
@@ -154,6 +167,8 @@ static int command_qp(struct context *context, uint32_t handle, const struct xr_
 	switch (request->op) {
 	case XR_OP_MODIFY_QP:
 		return qp_modify(found->qp, &request->modify_qp.attr);
+	case XR_OP_ATTACH_COUNTER:
+		return qp_attach_counter(found->qp, &request->counter);
 	case XR_OP_ATTACH_MCAST:
 		return multicast_attach(found->qp, &group);
 	case XR_OP_DETACH_MCAST:
@@ -202,6 +217,12 @@ int engine_command(struct context *context, const struct xr_request *request,
 	case XR_OP_ATTACH_MCAST:
 	case XR_OP_DETACH_MCAST:
 		return command_qp(context, request->mcast.qp, request, reply);
+	case XR_OP_ATTACH_COUNTER:
+		return command_qp(context, request->counter.qp, request, reply);
+	case XR_OP_QUERY_SHARED:
+		return sharing_query(context, request->object.kind, request->object.handle, reply);
+	case XR_OP_COPY_DM:
+		return dm_copy(context, &request->dm);
 	case XR_OP_DESTROY:
 		return destroy_handle(context, request->object.kind, request->object.handle, reply);
 	default:

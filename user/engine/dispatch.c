@@ -190,6 +190,17 @@ static __u64 *find_fault(struct packet *packet, const struct arrival *arrival)
 	return NULL;
 }
 
+/* Only the worker that a number names, and worker 0, know of a QP that has moved to worker 0. */
+static unsigned int worker_of_qp(const struct device *device, uint32_t qpn)
+{
+	const struct core *core = device->core;
+	unsigned int worker = qpn % core->workers;
+
+	if (worker == core->worker)
+		return device_forwards(device, qpn) ? 0 : worker;
+	return !core->worker && qp_find(device, qpn) ? 0 : worker;
+}
+
 static void receive(struct engine *engine, const struct arrival *arrival)
 {
 	struct core *core = &engine->core;
@@ -203,7 +214,7 @@ static void receive(struct engine *engine, const struct arrival *arrival)
 		return;
 	}
 	if (core->workers > 1 && packet.headers.dest_qpn != QPN_MANAGEMENT)
-		worker = packet.headers.dest_qpn % core->workers;
+		worker = worker_of_qp(arrival->device, packet.headers.dest_qpn);
 	if (gid_is_multicast(&packet.envelope.destination))
 		receive_multicast(core, &packet, arrival);
 	else if (worker != core->worker)

@@ -1,33 +1,168 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "engine/migrate.h"
 
+#include <assert.h>
 #include <errno.h>
 
-static bool has_any(const struct context *context, enum xr_kind kind)
+#include "objects/address.h"
+#include "objects/multicast.h"
+#include "transport/faults.h"
+#include "transport/responder_tx.h"
+
+/* What a QP or an AH needs in the new worker. All of it is gathered before anything moves. */
+struct needs {
+	struct path *path;
+	struct path_share *share;
+	struct moved_qp *moved;
+};
+
+struct migration {
+	struct context *context;
+	struct device *from;
+	struct device *to;
+	struct needs *qps; /* By handle, as are the AHs'. */
+	struct needs *ahs;
+};
+
+static int get_same_path(struct device *device, const struct path *old, struct path **path)
 {
-	for (uint32_t handle = 0; handle < context->handles[kind].size; handle++)
-		if (object_at(context, kind, handle))
-			return true;
-	return false;
+	int index = device_find_gid(device, &old->key.source, old->key.ifindex);
+
+	if (index < 0)
+		return refuse(device->core, EADDRNOTAVAIL,
+			      "a QP or AH has the source address %s, which the device has lost",
+			      gid_text(&old->key.source).text);
+	return path_get(device, index, &old->key.destination, path);
+}
+
+static int prepare_qp(struct qp *qp, struct device *to, struct needs *needs)
+{
+	int err = qp->path ? get_same_path(to, qp->path, &needs->path) : 0;
+
+	if (err)
+		return err;
+	needs->share = qp->share ? share_get(needs->path, qp->context) : NULL;
+	if (qp->share && !needs->share)
+		return refuse_memory(to->core);
+	needs->moved = core_alloc(to->core, sizeof(*needs->moved));
+	return needs->moved ? multicast_attach_same(qp, to) : refuse_memory(to->core);
+}
+
+static int prepare(const struct migration *migration)
+{
+	int err = 0;
+
+	handles_for_each(struct qp_handle, handle, migration->context, XR_KIND_QP)
+		if (!err)
+			err = prepare_qp(handle->qp, migration->to,
+					 &migration->qps[handle->object.handle]);
+	handles_for_each(struct ah, ah, migration->context, XR_KIND_AH)
+		if (!err)
+			err = get_same_path(migration->to, ah->path,
+					    &migration->ahs[ah->object.handle].path);
+	return err;
+}
+
+static void release(struct core *core, const struct needs *needs)
+{
+	if (needs->share)
+		share_put(needs->share);
+	if (needs->path)
+		path_put(needs->path);
+	core_free(core, needs->moved);
+}
+
+static void abandon(const struct migration *migration)
+{
+	handles_for_each(struct qp_handle, handle, migration->context, XR_KIND_QP) {
+		multicast_detach_all(handle->qp, migration->to);
+		release(migration->to->core, &migration->qps[handle->object.handle]);
+	}
+	handles_for_each(struct ah, ah, migration->context, XR_KIND_AH)
+		release(migration->to->core, &migration->ahs[ah->object.handle]);
+}
+
+/* Leaving a path can wake another QP of the context, so all leave before any moves. */
+static void leave_worker(struct qp *qp, const struct needs *needs)
+{
+	qp_set_path(qp, needs->path, needs->share);
+	multicast_detach_all(qp, qp->device);
+	reorder_clear(qp->core, &qp->requester.reorder);
+	reorder_clear(qp->core, &qp->responder.reorder);
+	table_remove(&qp->device->qps, core_heap(qp->core), &qp->node);
+	qp->moved = needs->moved;
+	device_add_moved_qp(qp->device, qp->moved, qp->qpn);
+}
+
+static void enter_worker(struct qp *qp, struct device *to)
+{
+	struct timers *old = &qp->core->timers, *new = &to->core->timers;
+	bool responding = list_linked(&qp->turns[QP_RESPONDER]);
+
+	timer_move(old, new, &qp->requester.timer);
+	timer_move(old, new, &qp->requester.pacer.timer);
+	timer_move(old, new, &qp->responder.pacer.timer);
+	list_remove(&qp->turns[QP_REQUESTER]);
+	list_remove(&qp->turns[QP_RESPONDER]);
+	qp->core = to->core;
+	qp->device = to;
+	table_insert(&to->qps, core_heap(to->core), &qp->node, qp->qpn);
+	/* The turn puts it back in line for whatever it was waiting for. */
+	qp_wake(qp);
+	if (responding)
+		responder_wake(qp);
+}
+
+static void commit(const struct migration *migration)
+{
+	struct context *context = migration->context;
+	struct core *core = migration->to->core;
+
+	if (context->faults)
+		faults_move(context->faults, core);
+	device_prune_moved_qps(migration->from);
+	handles_for_each(struct qp_handle, handle, context, XR_KIND_QP)
+		leave_worker(handle->qp, &migration->qps[handle->object.handle]);
+	handles_for_each(struct ah, ah, context, XR_KIND_AH) {
+		path_put(ah->path);
+		ah->path = migration->ahs[ah->object.handle].path;
+	}
+	for (unsigned int side = 0; side < QP_SIDES; side++)
+		list_remove(&context->turns[side].link);
+	list_remove(&context->link);
+	list_remove(&context->watch);
+	context->core = core;
+	context->device = device_get(migration->to);
+	list_append(&core->contexts, &context->link);
+	context_watch(context);
+	handles_for_each(struct qp_handle, handle, context, XR_KIND_QP)
+		enter_worker(handle->qp, migration->to);
+	device_put(migration->from);
 }
 
 int engine_migrate(struct context *context, struct engine *to)
 {
-	struct device *device = context->device;
+	uint32_t qps = context->handles[XR_KIND_QP].size, ahs = context->handles[XR_KIND_AH].size;
+	struct migration migration = { context, context->device, NULL, NULL, NULL };
+	struct core *from = context->core;
+	int err;
 
-	if (device->gone)
-		return refuse(context->core, ENODEV, "%s has been removed",
-			      device->state.info.name);
-	if (has_any(context, XR_KIND_QP) || has_any(context, XR_KIND_AH) || context->faults)
-		return refuse(
-			context->core, EOPNOTSUPP,
-			"with several workers, an XRC domain must be opened before any QP or AH, and without --fault");
-	list_remove(&context->link);
-	list_remove(&context->watch);
-	context->core = &to->core;
-	context->device = device_get(to->core.devices[device->index]);
-	device_put(device);
-	list_append(&to->core.contexts, &context->link);
-	context_watch(context);
-	return 0;
+	assert(from->worker && !to->core.worker && list_empty(&context->sharers));
+	if (context->device->gone)
+		return refuse(from, ENODEV, "%s has been removed",
+			      context->device->state.info.name);
+	migration.to = to->core.devices[context->device->index];
+	migration.qps = core_alloc(from, (qps + ahs + 1) * sizeof(struct needs));
+	if (!migration.qps)
+		return refuse_memory(from);
+	migration.ahs = migration.qps + qps;
+	err = prepare(&migration);
+	if (err) {
+		abandon(&migration);
+		core_set_why(from, "%s", to->core.why);
+	} else {
+		commit(&migration);
+	}
+	core_free(from, migration.qps);
+	return err;
 }

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Moving a context to another worker. */
+/* Moves a context to worker 0, where those are that share XRC domains or imported objects. */
 #ifndef XROCE_ENGINE_MIGRATE_H
 #define XROCE_ENGINE_MIGRATE_H
 
 #include "engine/engine.h"
 
-/* Refuses a context that has anything whose number or path ties it to its worker. */
+/* Both workers must be between bursts. Changes nothing unless it returns 0. */
 int engine_migrate(struct context *context, struct engine *to);
 
 #endif

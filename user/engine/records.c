@@ -82,6 +82,9 @@ static void describe(const struct object *object, struct xr_record *record)
 		record->region.length = region->length;
 		record->region.access = region->access;
 		break;
+	case XR_KIND_DM:
+		record->region.length = ((const struct dm *)object)->length;
+		break;
 	case XR_KIND_AH:
 		record->pd = handle_of(ah->pd);
 		memcpy(record->ah.dgid, ah->path->key.destination.raw, sizeof(record->ah.dgid));

@@ -36,6 +36,8 @@ int context_new(struct device *device, const struct client *client, const struct
 	made->core = core;
 	made->device = device_get(device);
 	made->client = client;
+	made->home = made;
+	list_init(&made->sharers);
 	made->number = core->contexts_opened++ * core->workers + core->worker;
 	made->ready = list;
 	made->must_ring = true;
@@ -107,12 +109,19 @@ void context_note(struct context *context, const char *format, ...)
 const char *kind_name(enum xr_kind kind)
 {
 	static const char *const names[XR_KINDS] = {
-		[XR_KIND_PD] = "PD",	       [XR_KIND_MR] = "MR",
-		[XR_KIND_MW] = "MW",	       [XR_KIND_AH] = "AH",
-		[XR_KIND_CQ] = "CQ",	       [XR_KIND_SRQ] = "SRQ",
-		[XR_KIND_QP] = "QP",	       [XR_KIND_XRCD] = "XRC domain",
-		[XR_KIND_CHANNEL] = "channel", [XR_KIND_CONTEXT] = "context",
+		[XR_KIND_PD] = "PD",
+		[XR_KIND_MR] = "MR",
+		[XR_KIND_MW] = "MW",
+		[XR_KIND_AH] = "AH",
+		[XR_KIND_CQ] = "CQ",
+		[XR_KIND_SRQ] = "SRQ",
+		[XR_KIND_QP] = "QP",
+		[XR_KIND_XRCD] = "XRC domain",
+		[XR_KIND_CHANNEL] = "channel",
+		[XR_KIND_CONTEXT] = "context",
 		[XR_KIND_CM_ID] = "CM id",
+		[XR_KIND_DM] = "DM",
+		[XR_KIND_COUNTER] = "completion counter",
 	};
 
 	return names[kind];
@@ -150,6 +159,8 @@ void *object_new(struct context *context, enum xr_kind kind, size_t size)
 	struct core *core = context->core;
 	struct object *object;
 
+	if (kind_is_shared(kind))
+		context = context->home;
 	if (make_room(context, kind) || quota_charge(core, owner, QUOTA_OBJECTS, 1))
 		return NULL;
 	object = core_alloc(core, size);

@@ -45,6 +45,17 @@ struct context {
 	uint32_t number;
 	struct handles handles[XR_KIND_CONTEXT];
 	struct table keys;
+	uint64_t dm_bytes;
+
+	/*
+	 * Contexts that ibv_import_device has joined are in one ring. Their home holds the PDs,
+	 * MRs, MWs and DMs of them all, and the two fields above. Any other context is its own
+	 * home.
+	 */
+	struct context *home;
+	struct list sharers;
+	uint64_t socket_inode; /* What an import names them by; 0 for none. */
+
 	struct channel *async;
 	struct channel *notes;
 	struct faults *faults; /* The transport's own; NULL while none is asked for. */
@@ -84,9 +95,15 @@ void *object_new(struct context *context, enum xr_kind kind, size_t size);
 void object_publish(struct object *object);
 void object_free(struct object *object);
 
+static inline bool kind_is_shared(enum xr_kind kind)
+{
+	return kind == XR_KIND_PD || kind == XR_KIND_MR || kind == XR_KIND_MW || kind == XR_KIND_DM;
+}
+
 static inline void *object_at(const struct context *context, enum xr_kind kind, uint32_t handle)
 {
-	const struct handles *handles = &context->handles[kind];
+	const struct handles *handles =
+		&(kind_is_shared(kind) ? context->home : context)->handles[kind];
 
 	return handle < handles->size ? handles->slots[handle] : NULL;
 }

@@ -27,7 +27,7 @@ struct core {
 	struct host *host;
 	uint64_t now;
 	struct timers timers;
-	/* A QP belongs to the worker whose number is its QPN modulo `workers`. */
+	/* A QP's worker is its QPN modulo `workers`, unless it has moved: see struct moved_qp. */
 	unsigned int worker;
 	unsigned int workers;
 	bool capturing;

@@ -23,6 +23,7 @@ struct device *device_new(struct core *core, unsigned int index, const struct de
 	list_init(&device->all_paths);
 	list_init(&device->all_groups);
 	list_init(&device->xrcds);
+	list_init(&device->all_moved_qps);
 	return device;
 }
 
@@ -32,11 +33,40 @@ struct device *device_get(struct device *device)
 	return device;
 }
 
+void moved_qp_put(struct core *core, struct moved_qp *moved)
+{
+	if (atomic_fetch_sub(&moved->holders, 1) == 1)
+		core_free(core, moved);
+}
+
+void device_add_moved_qp(struct device *device, struct moved_qp *moved, uint32_t qpn)
+{
+	moved->holders = 2;
+	table_insert(&device->moved_qps, core_heap(device->core), &moved->node, qpn);
+	list_append(&device->all_moved_qps, &moved->link);
+}
+
+static void remove_moved_qp(struct device *device, struct moved_qp *moved)
+{
+	table_remove(&device->moved_qps, core_heap(device->core), &moved->node);
+	list_remove(&moved->link);
+	moved_qp_put(device->core, moved);
+}
+
+void device_prune_moved_qps(struct device *device)
+{
+	list_for_each(struct moved_qp, moved, &device->all_moved_qps, link)
+		if (moved->holders == 1)
+			remove_moved_qp(device, moved);
+}
+
 void device_put(struct device *device)
 {
 	if (--device->references)
 		return;
 	assert(!device->qps.count && !device->paths.count && !device->groups.count);
+	list_for_each(struct moved_qp, moved, &device->all_moved_qps, link)
+		remove_moved_qp(device, moved);
 	core_free(device->core, device);
 }
 
@@ -67,7 +97,7 @@ bool device_answers_for(const struct device *device, const struct gid *gid)
 
 int device_has_numbers(struct device *device, const struct table *table)
 {
-	if (table->count < QPN_MASK / 2 / device->core->workers)
+	if (table->count + device->moved_qps.count < QPN_MASK / 2 / device->core->workers)
 		return 0;
 	return refuse(device->core, ENOMEM, "the device has run out of queue numbers");
 }
@@ -78,7 +108,8 @@ uint32_t device_pick_number(struct device *device, const struct table *table)
 	uint32_t number = core_random(core) & QPN_MASK;
 
 	number += core->worker - number % core->workers;
-	while (number < RESERVED_NUMBERS || number >= QPN_MULTICAST || table_find(table, number))
+	while (number < RESERVED_NUMBERS || number >= QPN_MULTICAST || table_find(table, number) ||
+	       table_find(&device->moved_qps, number))
 		number = number >= QPN_MULTICAST ? core->worker : number + core->workers;
 	return number;
 }

@@ -13,6 +13,16 @@ struct device_state {
 	uint32_t peer_room;	/* How many packets a peer's port can be expected to hold. */
 };
 
+/*
+ * Stays on the worker that a QP's number names once the QP has moved to worker 0: it forwards the
+ * packets, and keeps the number in use. The QP and the device, on two threads, each hold it.
+ */
+struct moved_qp {
+	struct table_node node;
+	struct list link;
+	atomic_uint holders;
+};
+
 struct management;
 
 struct device {
@@ -25,6 +35,8 @@ struct device {
 
 	struct table qps;
 	struct table srqs; /* XRC ones, by number. */
+	struct table moved_qps;
+	struct list all_moved_qps;
 	struct table paths;
 	struct table groups;
 	struct list all_paths;
@@ -61,6 +73,19 @@ const struct xr_gid_entry *device_gid(const struct device *device, unsigned int 
 int device_find_gid(const struct device *device, const struct gid *gid, uint32_t ifindex);
 /* Whether packets for this unicast address are the device's. */
 bool device_answers_for(const struct device *device, const struct gid *gid);
+
+void moved_qp_put(struct core *core, struct moved_qp *moved);
+/* Takes `moved` over, for a QP that leaves the device now. */
+void device_add_moved_qp(struct device *device, struct moved_qp *moved, uint32_t qpn);
+/* Frees the entries of the QPs that have been destroyed since they moved. */
+void device_prune_moved_qps(struct device *device);
+
+static inline bool device_forwards(const struct device *device, uint32_t qpn)
+{
+	struct table_node *node = table_find(&device->moved_qps, qpn);
+
+	return node && container_of(node, struct moved_qp, node)->holders == 2;
+}
 
 /* Returns 0 if device_pick_number() may be called, or refuses. */
 int device_has_numbers(struct device *device, const struct table *table);

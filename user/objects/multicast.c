@@ -69,28 +69,29 @@ static unsigned int members_of_user(const struct group *group, const struct owne
 	return count;
 }
 
-int multicast_attach(struct qp *qp, const struct gid *gid)
+static int attach(struct qp *qp, struct device *device, const struct gid *gid)
 {
 	const struct owner *owner = &qp->context->client->owner;
-	struct group *group = group_find(qp->device, gid);
+	struct group *group = group_find(device, gid);
 	unsigned int own = members_of_user(group, owner);
 	int err;
 
 	if (qp->service != SERVICE_UD)
-		return refuse(qp->core, EINVAL, "only a UD QP can join a multicast group");
+		return refuse(device->core, EINVAL, "only a UD QP can join a multicast group");
 	if (!gid_is_multicast(gid))
-		return refuse(qp->core, EINVAL, "%s is no multicast address", gid_text(gid).text);
+		return refuse(device->core, EINVAL, "%s is no multicast address",
+			      gid_text(gid).text);
 	if (find_member(group, qp))
 		return 0;
 	if (own == XR_MAX_MCAST_MEMBERS || (group && group->count == ARRAY_SIZE(group->members)))
-		return refuse(qp->core, ENOMEM,
+		return refuse(device->core, ENOMEM,
 			      "a group has at most %d QPs of one user, and %zu in all",
 			      XR_MAX_MCAST_MEMBERS, ARRAY_SIZE(group->members));
-	err = own ? 0 : quota_charge(qp->core, owner, QUOTA_MCAST_GROUPS, 1);
+	err = own ? 0 : quota_charge(device->core, owner, QUOTA_MCAST_GROUPS, 1);
 	if (err)
 		return err;
 	if (!group)
-		err = group_create(qp->device, gid, &group);
+		err = group_create(device, gid, &group);
 	if (err) {
 		quota_release(owner, QUOTA_MCAST_GROUPS, 1);
 		return err;
@@ -100,7 +101,24 @@ int multicast_attach(struct qp *qp, const struct gid *gid)
 	return 0;
 }
 
-static bool leave(struct group *group, struct qp *qp)
+int multicast_attach(struct qp *qp, const struct gid *gid)
+{
+	return attach(qp, qp->device, gid);
+}
+
+int multicast_attach_same(struct qp *qp, struct device *device)
+{
+	int err = 0;
+
+	if (!qp->memberships)
+		return 0;
+	list_for_each(struct group, group, &qp->device->all_groups, link)
+		if (!err && find_member(group, qp))
+			err = attach(qp, device, &group->gid);
+	return err;
+}
+
+static bool leave(struct device *device, struct group *group, struct qp *qp)
 {
 	const struct owner *owner = &qp->context->client->owner;
 	struct qp **member = find_member(group, qp);
@@ -112,22 +130,22 @@ static bool leave(struct group *group, struct qp *qp)
 	if (!members_of_user(group, owner))
 		quota_release(owner, QUOTA_MCAST_GROUPS, 1);
 	if (!group->count)
-		group_destroy(qp->device, group);
+		group_destroy(device, group);
 	return true;
 }
 
 int multicast_detach(struct qp *qp, const struct gid *gid)
 {
-	if (leave(group_find(qp->device, gid), qp))
+	if (leave(qp->device, group_find(qp->device, gid), qp))
 		return 0;
 	return refuse(qp->core, EINVAL, "QP 0x%x is not attached to %s", qp->qpn,
 		      gid_text(gid).text);
 }
 
-void multicast_detach_all(struct qp *qp)
+void multicast_detach_all(struct qp *qp, struct device *device)
 {
 	if (!qp->memberships)
 		return;
-	list_for_each(struct group, group, &qp->device->all_groups, link)
-		leave(group, qp);
+	list_for_each(struct group, group, &device->all_groups, link)
+		leave(device, group, qp);
 }

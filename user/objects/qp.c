@@ -142,12 +142,27 @@ int qp_open(struct context *context, uint32_t xrcd, uint32_t qpn, uint64_t cooki
 	return 0;
 }
 
+int qp_attach_counter(struct qp *qp, const struct xr_counter_request *request)
+{
+	/* It can outlive the context, and the counter's memory with it. */
+	if (qp->type == IBV_QPT_XRC_RECV)
+		return refuse(qp->core, EOPNOTSUPP, "an XRC receive QP cannot have a counter");
+	if (qp->state > IBV_QPS_INIT)
+		return refuse(qp->core, EINVAL,
+			      "QP 0x%x is in %s; attach counters in RESET or INIT", qp->qpn,
+			      qp_state_name(qp->state));
+	return comp_counter_attach(qp->context, request, qp->comp_counters);
+}
+
 static void destroy(struct qp *qp)
 {
 	assert(!qp->memberships);
 	table_remove(&qp->device->qps, core_heap(qp->core), &qp->node);
 	qp_set_state(qp, IBV_QPS_RESET);
 	count_uses(qp, -1);
+	comp_counters_detach(qp->comp_counters);
+	if (qp->moved)
+		moved_qp_put(qp->core, qp->moved);
 	if (qp->type != IBV_QPT_XRC_RECV)
 		send_queue_fini(&qp->sq, qp->context);
 	core_free(qp->core, qp);

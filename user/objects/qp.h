@@ -3,6 +3,7 @@
 #ifndef XROCE_OBJECTS_QP_H
 #define XROCE_OBJECTS_QP_H
 
+#include "objects/comp_counter.h"
 #include "objects/qp_transport.h"
 #include "objects/send_queue.h"
 
@@ -44,6 +45,8 @@ struct qp {
 	struct path *path;
 	struct path_share *share; /* Of a reliable QP that has a path and a send queue. */
 	uint32_t memberships;
+	struct comp_counter *comp_counters[XR_COUNTED_OPS];
+	struct moved_qp *moved; /* Its trace on the worker that its number names, if it has left. */
 
 	struct xr_qp_totals totals;
 	struct table_node node;
@@ -60,6 +63,8 @@ int qp_open(struct context *context, uint32_t xrcd, uint32_t qpn, uint64_t cooki
 	    struct qp_handle **handle);
 /* The QP must have left its multicast groups. */
 void qp_close(struct qp_handle *handle);
+
+int qp_attach_counter(struct qp *qp, const struct xr_counter_request *request);
 
 /* Changes nothing unless it returns 0. */
 int qp_modify(struct qp *qp, const struct ib_uverbs_qp_attr *attr);

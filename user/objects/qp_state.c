@@ -49,14 +49,35 @@ static bool is_failure(enum ibv_wc_status status)
 	return status != IBV_WC_SUCCESS && status != IBV_WC_WR_FLUSH_ERR;
 }
 
+static const struct comp_counter *counter_for(const struct qp *qp, uint8_t opcode)
+{
+	switch (opcode) {
+	case IBV_WR_SEND:
+	case IBV_WR_SEND_WITH_IMM:
+	case IBV_WR_SEND_WITH_INV:
+		return qp->comp_counters[XR_COUNT_SEND];
+	case IBV_WR_RDMA_WRITE:
+	case IBV_WR_RDMA_WRITE_WITH_IMM:
+		return qp->comp_counters[XR_COUNT_WRITE];
+	case IBV_WR_RDMA_READ:
+		return qp->comp_counters[XR_COUNT_READ];
+	default:
+		return NULL;
+	}
+}
+
 void qp_complete_send(struct qp *qp, enum ibv_wc_status status)
 {
 	const struct send_work *work = send_queue_at(&qp->sq, qp->sq.done++);
 	struct xr_port_counters *counters = &qp->device->counters;
 
-	counters->rdma_sends += status == IBV_WC_SUCCESS && (work->traits & IS_SEND);
-	counters->req_cqe_error += is_failure(status);
-	qp->totals.errors += is_failure(status);
+	if (status == IBV_WC_SUCCESS && (work->traits & IS_SEND))
+		counters->rdma_sends++;
+	if (is_failure(status)) {
+		counters->req_cqe_error++;
+		qp->totals.errors++;
+	}
+	comp_counter_add(counter_for(qp, work->wqe.opcode), status, work->length);
 	if (status == IBV_WC_SUCCESS && !qp->signal_all && !(work->wqe.flags & IBV_SEND_SIGNALED))
 		return;
 	ring_release(&qp->sq.ring, qp->sq.done);
@@ -97,10 +118,14 @@ void qp_complete_recv(struct qp *qp, struct xr_cqe *cqe, bool solicited)
 	struct xr_port_counters *counters = &qp->device->counters;
 	struct cq *cq = qp_receive_cq(qp);
 
-	counters->rdma_recvs += cqe->status == IBV_WC_SUCCESS;
-	counters->resp_cqe_error += is_failure(cqe->status);
-	qp->totals.errors += is_failure(cqe->status);
+	if (cqe->status == IBV_WC_SUCCESS)
+		counters->rdma_recvs++;
+	if (is_failure(cqe->status)) {
+		counters->resp_cqe_error++;
+		qp->totals.errors++;
+	}
 	release_receive(qp);
+	comp_counter_add(qp->comp_counters[XR_COUNT_RECV], cqe->status, cqe->byte_len);
 	/* An XRC SRQ can go, and its CQ with it, in the middle of a message. */
 	if (!cq)
 		return;

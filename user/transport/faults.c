@@ -206,6 +206,14 @@ static void empty_queue(struct delay_queue *queue)
 	}
 }
 
+void faults_move(struct faults *faults, struct core *to)
+{
+	empty_queue(&faults->prompt);
+	empty_queue(&faults->late);
+	timer_move(&faults->context->core->timers, &to->timers, &faults->qp_error);
+	timer_move(&faults->context->core->timers, &to->timers, &faults->port_error);
+}
+
 void faults_stop(struct context *context)
 {
 	struct faults *faults = context->faults;

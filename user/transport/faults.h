@@ -7,6 +7,8 @@
 #include "objects/path.h"
 
 int faults_start(struct context *context, const struct xr_faults *spec);
+/* Before the context moves to that core. The frames that it was delaying are let go. */
+void faults_move(struct faults *faults, struct core *to);
 void faults_stop(struct context *context);
 
 /* Returns true if it dropped or held the frame. `path` is NULL for one on its way in. */

@@ -50,8 +50,11 @@ enum ibv_wc_status receive_map(struct qp *qp, uint32_t offset, uint32_t length, 
 
 bool receive_carry(struct qp *qp, struct xr_cqe *cqe, const struct ranges *to)
 {
+	const struct cq *cq = qp_receive_cq(qp);
+
+	/* A program that counts its receives may read their data without ever polling. */
 	if (to->count != 1 || to->at[0].iov_len > XR_CQE_DATA || !to->region ||
-	    !region_carry(to->region, qp_receive_cq(qp)))
+	    qp->comp_counters[XR_COUNT_RECV] || !region_carry(to->region, &cq->object, cq->cookie))
 		return false;
 	cqe->data_addr = (uintptr_t)to->at[0].iov_base;
 	cqe->data_length = to->at[0].iov_len;

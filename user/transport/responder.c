@@ -185,7 +185,8 @@ static enum verdict place(struct request *request, const struct ranges *to)
 	qp->responder.offset += packet->length;
 	placement_add(qp, packet, request->seq, to, placement_failed);
 	/* Plain writes may wait on, since only their acknowledgement will tell of them. */
-	if ((packet->traits & ENDS) && (packet->traits & (IS_SEND | HAS_IMMEDIATE)))
+	if ((packet->traits & ENDS) && ((packet->traits & (IS_SEND | HAS_IMMEDIATE)) ||
+					qp->comp_counters[XR_COUNT_REMOTE_WRITE]))
 		return placement_flush(qp->core) ? ACCEPTED : FAILED;
 	return ACCEPTED;
 }
@@ -344,6 +345,9 @@ static void accept_request(struct request *request)
 		return;
 	responder->message = 0;
 	responder->msn++;
+	if (packet->traits & IS_WRITE)
+		comp_counter_add(qp->comp_counters[XR_COUNT_REMOTE_WRITE], IBV_WC_SUCCESS,
+				 responder->offset);
 	if (qp_is_reliable(qp) && packet->headers.ack_request && !(packet->traits & IS_READ))
 		responder->ack_owed = responder->expected;
 	if (packet->traits & (IS_SEND | HAS_IMMEDIATE))

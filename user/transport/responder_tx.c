@@ -212,6 +212,9 @@ static unsigned int send_response(struct qp *qp, struct response *response, unsi
 	qp->responder.acked = most(qp->responder.acked, response->first_seq + response->sent);
 	if (response->sent == response->end && !response->answered) {
 		response->answered = true;
+		if (response->read)
+			comp_counter_add(qp->comp_counters[XR_COUNT_REMOTE_READ], IBV_WC_SUCCESS,
+					 response->length);
 		qp->responder.unanswered--;
 	}
 	return count;

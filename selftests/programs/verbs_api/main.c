@@ -34,10 +34,10 @@ static bool passes(const struct test_case *test)
 
 int main(int count, char **arguments)
 {
-	const struct test_case *const tables[] = { object_cases,      queue_cases,
-						   process_cases,     library_cases,
-						   conformance_cases, newer_verb_cases,
-						   scripted_cases,    NULL };
+	const struct test_case *const tables[] = {
+		object_cases,	  queue_cases,	 process_cases,	 library_cases, conformance_cases,
+		newer_verb_cases, sharing_cases, scripted_cases, NULL
+	};
 	int failures = 0;
 	int number = 0;
 

@@ -160,7 +160,78 @@ static void a_null_region_gives_zeroes_and_takes_anything(struct rig *rig)
 	check(null->length == SIZE_MAX && !ibv_dereg_mr(null));
 }
 
+enum {
+	COUNT_SEND = 1 << 0,
+	COUNT_RECV = 1 << 1,
+	COUNT_READ = 1 << 2,
+	COUNT_REMOTE_READ = 1 << 3,
+	COUNT_WRITE = 1 << 4,
+	COUNT_REMOTE_WRITE = 1 << 5,
+};
+
+static void *create_counter(struct rig *rig, bool bytes)
+{
+	return made(VERB(void *, "ibv_create_comp_cntr", "1.18", rig->context,
+			 (uint32_t[]){ 0, bytes, 0 }));
+}
+
+static int attach(struct ibv_qp *qp, void *counter, uint32_t ops)
+{
+	return VERB(int, "ibv_qp_attach_comp_cntr", "1.18", qp, counter, (uint32_t[]){ 0, ops });
+}
+
+static uint64_t value_of(const char *verb, void *counter)
+{
+	uint64_t value;
+
+	check(!VERB(int, verb, "1.18", counter, &value));
+	return value;
+}
+
+static void completion_counters_count_requests_bytes_and_errors(struct rig *rig)
+{
+	void *requests = create_counter(rig, false), *bytes = create_counter(rig, true);
+	struct rig pair = *rig;
+
+	check(attach(rig->sender, requests, COUNT_SEND) == EINVAL);
+	pair.sender = make_qp(rig, IBV_QPT_RC, NULL);
+	pair.receiver = make_qp(rig, IBV_QPT_RC, NULL);
+	check(!attach(pair.sender, requests, COUNT_SEND | COUNT_READ | COUNT_WRITE));
+	check(attach(pair.sender, bytes, COUNT_RECV | COUNT_SEND) == EBUSY);
+	check(attach(pair.sender, bytes, 1 << 6) == EOPNOTSUPP);
+	check(!attach(pair.receiver, bytes, COUNT_RECV | COUNT_REMOTE_READ | COUNT_REMOTE_WRITE));
+	connect_qp(pair.sender, pair.receiver->qp_num);
+	connect_qp(pair.receiver, pair.sender->qp_num);
+
+	/* What has been counted is in memory, without a poll. */
+	memcpy(rig->memory, "counted", 8);
+	check(!post_receive(pair.receiver, part(rig, 64, 64), 0));
+	check(!post(&pair, IBV_WR_SEND, part(rig, 0, 8), 0, 0));
+	while (!value_of("ibv_read_comp_cntr", bytes))
+		;
+	check(!strcmp(rig->memory + 64, "counted"));
+	check(!post(&pair, IBV_WR_RDMA_WRITE, part(rig, 0, 3000), 4096, 0));
+	check(!post(&pair, IBV_WR_RDMA_READ, part(rig, 8192, 500), 0, 0));
+	expect_successes(rig->cq, 4);
+	check(value_of("ibv_read_comp_cntr", requests) == 3 &&
+	      value_of("ibv_read_comp_cntr", bytes) == 3508);
+
+	check(!VERB(int, "ibv_set_comp_cntr", "1.18", requests, UINT64_MAX));
+	check(!VERB(int, "ibv_inc_comp_cntr", "1.18", requests, UINT64_C(2)));
+	check(!VERB(int, "ibv_set_err_comp_cntr", "1.18", requests, UINT64_C(10)));
+	check(!VERB(int, "ibv_inc_err_comp_cntr", "1.18", requests, UINT64_C(5)));
+	check(post_remote(pair.sender, IBV_WR_RDMA_WRITE, part(rig, 0, 8), 0, 0) ==
+	      IBV_WC_REM_ACCESS_ERR);
+	check(value_of("ibv_read_comp_cntr", requests) == 1 &&
+	      value_of("ibv_read_err_comp_cntr", requests) == 16);
+	check(VERB(int, "ibv_destroy_comp_cntr", "1.18", requests) == EBUSY);
+	check(!ibv_destroy_qp(pair.sender) && !ibv_destroy_qp(pair.receiver));
+	check(!VERB(int, "ibv_destroy_comp_cntr", "1.18", requests));
+	check(!VERB(int, "ibv_destroy_comp_cntr", "1.18", bytes));
+}
+
 const struct test_case newer_verb_cases[] = {
+	CASE(completion_counters_count_requests_bytes_and_errors),
 	CASE(extended_registration_takes_an_address_and_an_iova),
 	CASE(a_buffer_is_registered_only_within_its_bounds_and_pd),
 	CASE(a_dma_handle_is_checked_and_held_by_its_region),

@@ -186,10 +186,8 @@ static void missing_verbs_say_so(struct rig *rig)
 	struct ibv_ece ece = { 0 };
 
 	check_refused(ibv_create_qp(rig->pd, &raw), EOPNOTSUPP);
-	check_refused(ibv_alloc_dm(rig->context, &(struct ibv_alloc_dm_attr){ 64, 0, 0 }),
-		      EOPNOTSUPP);
 	check_refused(ibv_reg_dmabuf_mr(rig->pd, 0, 64, 0, 0, 0), EOPNOTSUPP);
-	check_refused(ibv_import_pd(rig->context, rig->pd->handle), EOPNOTSUPP);
+	check_refused(ibv_create_wq(rig->context, &(struct ibv_wq_init_attr){ 0 }), EOPNOTSUPP);
 	check(ibv_query_ece(rig->sender, &ece) == EOPNOTSUPP);
 }
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* The list of devices, and what a device can do. */
+#include "client/verbs/device.h"
+
 #include <stdlib.h>
 #include <time.h>
 
@@ -55,7 +57,7 @@ static struct device *new_device(uint32_t slot, const struct xr_device_info *inf
 }
 
 /* Finds or adds the device. The list only grows, so it needs no lock that fork could leave held. */
-static struct device *remember(uint32_t slot, const struct xr_device_info *info)
+struct ibv_device *device_remember(uint32_t slot, const struct xr_device_info *info)
 {
 	for (;;) {
 		struct device *first = known_devices;
@@ -65,13 +67,13 @@ static struct device *remember(uint32_t slot, const struct xr_device_info *info)
 			if (device->index == info->index &&
 			    !memcmp(&device->guid, info->guid, sizeof(device->guid)) &&
 			    !strncmp(device->ibv.name, info->name, XR_NAME_SIZE))
-				return device;
+				return &device->ibv;
 		device = new_device(slot, info);
 		if (!device)
 			return NULL;
 		device->next = first;
 		if (atomic_compare_exchange_strong(&known_devices, &first, device))
-			return device;
+			return &device->ibv;
 		free(device);
 	}
 }
@@ -82,14 +84,14 @@ static int fill_list(struct xr_connection *connection, struct ibv_device **list)
 	int count = 0;
 
 	for (uint32_t index = 0; index < XR_MAX_DEVICES; index++) {
-		struct device *device;
+		struct ibv_device *device;
 
 		if (!connection_describe(connection, index, &reply))
 			continue;
-		device = remember(index, &reply.device);
+		device = device_remember(index, &reply.device);
 		if (!device)
 			return -1;
-		list[count++] = &device->ibv;
+		list[count++] = device;
 	}
 	return count;
 }
@@ -217,6 +219,7 @@ static int query_device_ex(struct ibv_context *context,
 	all.device_cap_flags_ex =
 		device_attr.device_cap_flags | CAN_FLUSH_GLOBAL | CAN_WRITE_ATOMICALLY;
 	all.phys_port_cnt_ex = 1;
+	all.max_dm_size = XR_DEVICE_MEMORY;
 	if (to_context(context)->fast_copy)
 		set_odp_caps(&all);
 	copy_sized(attr, size, &all, sizeof(all));

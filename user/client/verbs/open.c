@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Opens and closes devices, and under --explain names what a program never destroyed. */
+/* Opens, imports and closes devices, and under --explain names what a program never destroyed. */
+#include <fcntl.h>
 #include <stdlib.h>
 
 #include "client/verbs/core/object.h"
+#include "client/verbs/device.h"
 
 static void explain_leftovers(struct context *context)
 {
@@ -35,6 +37,7 @@ static void install_operations(struct verbs_context *verbs)
 	port_install(verbs);
 	domain_install(verbs);
 	mr_install(verbs);
+	dm_install(verbs);
 	cq_install(verbs);
 	poll_install(verbs);
 	srq_install(verbs);
@@ -44,22 +47,56 @@ static void install_operations(struct verbs_context *verbs)
 	unsupported_install(verbs);
 }
 
+static struct context *create(struct ibv_device *device, int imported_fd, const char *verb)
+{
+	struct context *context;
+
+	if (fault_due(XR_VERB_open_device))
+		return NULL;
+	context = calloc(1, sizeof(*context));
+	if (!context)
+		return refuse_null(verb, ENOMEM, "out of memory");
+	context->verbs.context.device = device;
+	context->imported_fd = imported_fd;
+	install_operations(&context->verbs);
+	if (!context_open(context, verb))
+		return context;
+	free(context);
+	return NULL;
+}
+
 XR_EXPORT struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
 	struct context *context;
 
 	if (!device)
 		return refuse_null(__func__, ENODEV, "the device is NULL");
-	if (fault_due(XR_VERB_open_device))
-		return NULL;
-	context = calloc(1, sizeof(*context));
+	context = create(device, -1, __func__);
+	return context ? &context->verbs.context : NULL;
+}
+
+/* The new context has a session of its own, and shares the other's PDs, MRs, MWs and DMs. */
+XR_EXPORT struct ibv_context *ibv_import_device(int cmd_fd)
+{
+	struct ibv_context *ibv;
+	struct context *context;
+	struct xr_reply reply;
+	int err;
+
+	if (fcntl(cmd_fd, F_GETFD) < 0)
+		return refuse_null(__func__, EBADF, "descriptor %d is not open", cmd_fd);
+	context = create(NULL, cmd_fd, __func__);
 	if (!context)
-		return refuse_null(__func__, ENOMEM, "out of memory");
-	context->verbs.context.device = device;
-	install_operations(&context->verbs);
-	if (!context_open(context, __func__))
-		return &context->verbs.context;
+		return NULL;
+	ibv = &context->verbs.context;
+	err = context_query(ibv, __func__, XR_OP_QUERY_DEVICE, &reply);
+	ibv->device = err ? NULL : device_remember(context->device, &reply.device);
+	if (ibv->device)
+		return ibv;
+	context->imported_fd = -1;
+	context_close(context);
 	free(context);
+	errno = err ?: refuse(__func__, ENOMEM, "out of memory");
 	return NULL;
 }
 

@@ -7,44 +7,7 @@
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-#define NO_SHARING "objects cannot be shared between processes, except through XRC"
-
 /* NOLINTBEGIN(misc-unused-parameters, readability-non-const-parameter): the ABI has them. */
-XR_EXPORT struct ibv_context *ibv_import_device(int cmd_fd)
-{
-	return refuse_null(__func__, EOPNOTSUPP, NO_SHARING);
-}
-
-XR_EXPORT struct ibv_pd *ibv_import_pd(struct ibv_context *context, uint32_t handle)
-{
-	return refuse_null(__func__, EOPNOTSUPP, NO_SHARING);
-}
-
-XR_EXPORT struct ibv_mr *ibv_import_mr(struct ibv_pd *pd, uint32_t handle)
-{
-	return refuse_null(__func__, EOPNOTSUPP, NO_SHARING);
-}
-
-XR_EXPORT struct ibv_dm *ibv_import_dm(struct ibv_context *context, uint32_t handle)
-{
-	return refuse_null(__func__, EOPNOTSUPP, NO_SHARING);
-}
-
-XR_EXPORT void ibv_unimport_pd(struct ibv_pd *pd)
-{
-	explain_refusal(__func__, EOPNOTSUPP, NO_SHARING);
-}
-
-XR_EXPORT void ibv_unimport_mr(struct ibv_mr *mr)
-{
-	explain_refusal(__func__, EOPNOTSUPP, NO_SHARING);
-}
-
-XR_EXPORT void ibv_unimport_dm(struct ibv_dm *dm)
-{
-	explain_refusal(__func__, EOPNOTSUPP, NO_SHARING);
-}
-
 XR_EXPORT struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length,
 					   uint64_t iova, int fd, int access)
 {
@@ -89,11 +52,6 @@ XR_EXPORT int ibv_resolve_eth_l2_from_gid(struct ibv_context *context, struct ib
 }
 
 /* verbs.h would refuse these itself, but could not say so under --explain. */
-static struct ibv_dm *alloc_dm(struct ibv_context *context, struct ibv_alloc_dm_attr *attr)
-{
-	return refuse_null("ibv_alloc_dm", EOPNOTSUPP, "the device has no memory of its own");
-}
-
 static struct ibv_flow_action *create_flow_action_esp(struct ibv_context *context,
 						      struct ibv_flow_action_esp_attr *attr)
 {
@@ -186,7 +144,6 @@ static void borrow_private_table(struct verbs_context *verbs)
 
 void unsupported_install(struct verbs_context *verbs)
 {
-	verbs->alloc_dm = alloc_dm;
 	verbs->create_flow_action_esp = create_flow_action_esp;
 	verbs->create_rwq_ind_table = create_rwq_ind_table;
 	verbs->post_srq_ops = post_srq_ops;

@@ -11,6 +11,7 @@
 #include "daemon/sessions/channel.h"
 #include "daemon/sessions/cm_channels.h"
 #include "engine/migrate.h"
+#include "objects/memory/sharing.h"
 
 int request_share_memory(struct exchange *exchange)
 {
@@ -94,26 +95,84 @@ static int leave_shard(struct exchange *exchange, struct shard *shard, int err)
 	return err;
 }
 
+static int move_to_worker_0(struct exchange *exchange, struct session *session)
+{
+	struct shard *from = session->shard, *to = exchange->node->shards[0];
+	int err;
+
+	if (from == to)
+		return 0;
+	shard_enter(from);
+	err = engine_migrate(session->context, to->engine);
+	if (!err) {
+		from->contexts--;
+		to->contexts++;
+		session->shard = to;
+	}
+	return leave_shard(exchange, from, err);
+}
+
+/* Finds the context whose cmd_fd came with the command, and moves it to worker 0. */
+static int prepare_import(struct exchange *exchange, struct context **original)
+{
+	socklen_t size = sizeof(int);
+	struct stat status;
+	int type;
+
+	/* fstat of any other file could wait for a file system of the client's own. */
+	if (getsockopt(exchange->received_fd, SOL_SOCKET, SO_TYPE, &type, &size) ||
+	    fstat(exchange->received_fd, &status))
+		return refuse(command_core(exchange), EINVAL,
+			      "the descriptor is no context's cmd_fd");
+	for (unsigned int i = 0; !*original && i < exchange->node->shard_count; i++) {
+		struct shard *shard = exchange->node->shards[i];
+
+		shard_enter(shard);
+		*original = sharing_find(shard_core(shard), &exchange->session->client.owner,
+					 status.st_ino);
+		shard_leave(shard);
+	}
+	if (!*original)
+		return refuse(
+			command_core(exchange), EINVAL,
+			"the descriptor is not the cmd_fd of a context that this user still has open");
+	if ((*original)->device->gone)
+		return refuse(command_core(exchange), ENODEV, "the device has been removed");
+	return move_to_worker_0(exchange,
+				container_of((*original)->client, struct session, client));
+}
+
 int request_open_device(struct exchange *exchange)
 {
-	struct shard *shard = least_used(exchange->node);
 	const struct xr_request *request = &exchange->request;
 	struct session *session = exchange->session;
+	struct context *original = NULL;
+	struct shard *shard;
+	uint32_t device;
 	int err;
 
 	if (!session->client.space)
 		return refuse(command_core(exchange), EINVAL, "the memory has not been shared");
-	if (!find_link(exchange, request->open.device))
+	err = exchange->received_fd >= 0 ? prepare_import(exchange, &original) : 0;
+	if (err)
+		return err;
+	device = original ? original->device->index : request->open.device;
+	if (!find_link(exchange, device))
 		return -ENODEV;
 	err = count_as_client(exchange);
 	if (err)
 		return err;
+	shard = original ? exchange->node->shards[0] : least_used(exchange->node);
 	shard_enter(shard);
-	err = context_new(shard_core(shard)->devices[request->open.device], &session->client,
+	err = context_new(shard_core(shard)->devices[device], &session->client,
 			  &request->open.ready_list, &session->context);
 	if (!err) {
+		session->context->socket_inode = request->open.socket_inode;
+		if (original)
+			sharing_join(session->context, original);
 		session->shard = shard;
 		shard->contexts++;
+		exchange->reply.created.number = device;
 	}
 	return leave_shard(exchange, shard, err);
 }
@@ -191,22 +250,9 @@ static bool identify(int fd, struct file_identity *file)
 /* XRC delivers across processes, so all contexts that use it share worker 0. */
 static int prepare_xrcd(struct exchange *exchange, struct file_identity *file)
 {
-	struct session *session = exchange->session;
-	struct shard *from = session->shard, *to = exchange->node->shards[0];
-	int err;
-
 	if (exchange->received_fd >= 0 && !identify(exchange->received_fd, file))
 		return refuse(command_core(exchange), EBADF, "the XRC domain's file is unusable");
-	if (from == to)
-		return 0;
-	shard_enter(from);
-	err = engine_migrate(session->context, to->engine);
-	if (!err) {
-		from->contexts--;
-		to->contexts++;
-		session->shard = to;
-	}
-	return leave_shard(exchange, from, err);
+	return move_to_worker_0(exchange, exchange->session);
 }
 
 int request_command_context(struct exchange *exchange)

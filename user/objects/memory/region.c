@@ -37,6 +37,33 @@ static void region_publish(struct region *region, struct pd *pd)
 	object_publish(&region->object);
 }
 
+static int check_source(struct context *context, const struct xr_mr_request *request)
+{
+	struct core *core = context->core;
+
+	switch (request->source) {
+	case XR_MR_CLIENT_MEMORY:
+		return 0;
+	case XR_MR_NULL:
+		if (request->addr || request->access != IBV_ACCESS_LOCAL_WRITE)
+			return refuse(core, EINVAL,
+				      "a null region has no address, and only local access");
+		return 0;
+	case XR_MR_DEVICE_MEMORY:
+		if (!(request->access & IBV_ACCESS_ZERO_BASED) ||
+		    (request->access & IBV_ACCESS_ON_DEMAND))
+			return refuse(
+				core, EINVAL,
+				"a region of device memory needs IBV_ACCESS_ZERO_BASED, and cannot be on demand");
+		return dm_find_range(context, request->handle, request->addr, request->length)
+			       ? 0
+			       : -EINVAL;
+	default:
+		return refuse(core, EINVAL, "a region cannot lie in memory of kind %u",
+			      request->source);
+	}
+}
+
 static int check_mr(struct context *context, const struct xr_mr_request *request)
 {
 	uint32_t access = request->access & ~IBV_ACCESS_OPTIONAL_RANGE;
@@ -47,9 +74,6 @@ static int check_mr(struct context *context, const struct xr_mr_request *request
 	if (access & ~REGION_ACCESS)
 		return refuse(core, EINVAL, "access flags 0x%x are unknown",
 			      access & ~REGION_ACCESS);
-	if (request->source != XR_MR_CLIENT_MEMORY &&
-	    (request->source != XR_MR_NULL || request->addr || access != IBV_ACCESS_LOCAL_WRITE))
-		return refuse(core, EINVAL, "a null region has no address, and only local access");
 	if (access & XR_ACCESS_FLUSH_PERSISTENT)
 		return refuse(core, EOPNOTSUPP, "the device cannot flush to persistent memory");
 	if ((access & REMOTE_CHANGES) && !(access & IBV_ACCESS_LOCAL_WRITE))
@@ -64,14 +88,20 @@ static int check_mr(struct context *context, const struct xr_mr_request *request
 		return refuse(
 			core, EOPNOTSUPP,
 			"writable on-demand regions need an engine of the program's own user");
-	return 0;
+	return check_source(context, request);
 }
 
-static void set_range(struct region *mr, const struct xr_mr_request *request)
+static void set_range(struct region *mr, struct context *context,
+		      const struct xr_mr_request *request)
 {
 	mr->access = request->access & REGION_ACCESS;
-	mr->space = request->source == XR_MR_NULL ? NULL : mr->object.context->client->space;
+	mr->space = request->source == XR_MR_CLIENT_MEMORY ? context->client->space : NULL;
 	mr->addr = request->addr;
+	if (request->source == XR_MR_DEVICE_MEMORY) {
+		mr->dm = object_at(context, XR_KIND_DM, request->handle);
+		mr->dm->object.users++;
+		mr->addr += (uintptr_t)mr->dm->bytes;
+	}
 	mr->iova = request->access & IBV_ACCESS_ZERO_BASED ? 0 : request->iova;
 	mr->length = request->length;
 }
@@ -85,7 +115,7 @@ int mr_create(struct context *context, const struct xr_mr_request *request, stru
 	*mr = object_new(context, XR_KIND_MR, sizeof(**mr));
 	if (!*mr)
 		return -ENOMEM;
-	set_range(*mr, request);
+	set_range(*mr, context, request);
 	region_publish(*mr, object_at(context, XR_KIND_PD, request->pd));
 	return 0;
 }
@@ -98,11 +128,14 @@ int mr_change(struct context *context, const struct xr_mr_request *request,
 
 	if (err)
 		return err;
+	if (mr->space != context->client->space || request->source != XR_MR_CLIENT_MEMORY)
+		return refuse(context->core, EINVAL,
+			      "only a region of the program's own memory can be changed");
 	if (mr->object.users)
 		return refuse(context->core, EBUSY, "a memory window is still bound to the MR");
 	*data_cqs = mr->data_cqs;
 	mr->data_cqs = (struct xr_data_cqs){ 0 };
-	set_range(mr, request);
+	set_range(mr, context, request);
 	mr->pd->object.users--;
 	mr->pd = object_at(context, XR_KIND_PD, request->pd);
 	mr->pd->object.users++;
@@ -161,22 +194,44 @@ void region_destroy(struct region *region)
 
 	table_remove(&context->keys, core_heap(context->core), &region->node);
 	unbind(region);
+	if (region->dm)
+		region->dm->object.users--;
 	region->pd->object.users--;
 	object_free(&region->object);
 }
 
-bool region_carry(struct region *region, const struct cq *cq)
+void regions_drop_space(struct context *context, const struct space *space)
+{
+	static const enum xr_kind kinds[] = { XR_KIND_MW, XR_KIND_MR };
+
+	for (unsigned int i = 0; i < ARRAY_SIZE(kinds); i++) {
+		handles_for_each(struct region, region, context, kinds[i]) {
+			if (region->space != space)
+				continue;
+			unbind(region);
+			region->space = NULL;
+			region->addr = 0;
+		}
+	}
+}
+
+struct xr_data_cqs region_data_cqs(const struct region *region, const struct context *context)
+{
+	return region->space == context->client->space ? region->data_cqs
+						       : (struct xr_data_cqs){ 0 };
+}
+
+bool region_carry(struct region *region, const struct object *cq, uint64_t cookie)
 {
 	struct xr_data_cqs *known = &region->data_cqs;
 
-	if (!region->space || (region->access & IBV_ACCESS_ON_DEMAND) ||
-	    region->object.context != cq->object.context)
+	if (region->space != cq->context->client->space || (region->access & IBV_ACCESS_ON_DEMAND))
 		return false;
 	for (unsigned int i = 0; i < known->count; i++)
-		if (known->cookies[i] == cq->cookie)
+		if (known->cookies[i] == cookie)
 			return true;
 	if (known->count < XR_DATA_CQS)
-		known->cookies[known->count++] = cq->cookie;
+		known->cookies[known->count++] = cookie;
 	else
 		known->more = true;
 	return true;

@@ -6,7 +6,7 @@
 #ifndef XROCE_OBJECTS_MEMORY_REGION_H
 #define XROCE_OBJECTS_MEMORY_REGION_H
 
-#include "objects/cq.h"
+#include "objects/memory/device_memory.h"
 #include "objects/memory/domain.h"
 
 struct region {
@@ -20,6 +20,7 @@ struct region {
 	struct space *space;
 	uint64_t addr;
 	struct table_node node;
+	struct dm *dm; /* That an MR lies in, or NULL. */
 	struct xr_data_cqs data_cqs;
 
 	/* A window's. */
@@ -34,6 +35,10 @@ int mr_change(struct context *context, const struct xr_mr_request *request,
 int mr_advise(struct context *context, uint32_t pd, const struct ibv_sge *range, bool write);
 int mw_create(struct context *context, uint32_t pd, uint32_t type, struct region **mw);
 void region_destroy(struct region *region);
+/* Empties the context's regions that lie in a client which is going. They keep their handles. */
+void regions_drop_space(struct context *context, const struct space *space);
+/* Which of this context's CQs may hold data for the region. */
+struct xr_data_cqs region_data_cqs(const struct region *region, const struct context *context);
 
 /* An access that a key is asked to grant. */
 struct claim {
@@ -50,7 +55,7 @@ struct claim {
 struct region *region_claim(const struct pd *pd, const struct claim *claim, uint64_t *addr);
 
 /* Whether the CQ's poller may store a small receive in the region. Remembers the CQ if so. */
-bool region_carry(struct region *region, const struct cq *cq);
+bool region_carry(struct region *region, const struct object *cq, uint64_t cookie);
 
 /* The name of the lowest flag in `access`. */
 const char *access_name(uint32_t access);

@@ -8,6 +8,7 @@
 #ifndef XROCE_CLIENT_VERBS_CORE_CONTEXT_H
 #define XROCE_CLIENT_VERBS_CORE_CONTEXT_H
 
+#include <sched.h>
 #include <sys/queue.h>
 
 #include "client/explain.h"
@@ -40,6 +41,7 @@ struct context {
 	_Atomic bool death_explained;
 	bool fast_copy;
 	uint32_t device;
+	int imported_fd; /* The cmd_fd that ibv_import_device was given, or -1. */
 	struct xr_connection connection;
 	pthread_mutex_t command_lock;
 	pthread_mutex_t recreation_lock;
@@ -77,6 +79,13 @@ int context_exchange(struct context *context, const char *verb, const struct xr_
 
 /* A channel reached end of file: finds out whether the session has ended too. */
 void context_notice_hangup(struct context *context);
+
+/* For a program that spins. Where cores are scarce, the engine needs this one to make progress. */
+static inline void context_yield_if_crowded(const struct context *context)
+{
+	if (context->connection.flags & XR_ENGINE_CROWDED)
+		sched_yield();
+}
 
 /* Tells the engine that a QP has work. The caller has published its tail. */
 static inline void context_mark_ready(struct context *context, uint32_t qp_handle)

@@ -10,6 +10,7 @@ void device_install(struct verbs_context *verbs);
 void port_install(struct verbs_context *verbs);
 void domain_install(struct verbs_context *verbs);
 void mr_install(struct verbs_context *verbs);
+void dm_install(struct verbs_context *verbs);
 void cq_install(struct verbs_context *verbs);
 void poll_install(struct verbs_context *verbs);
 void srq_install(struct verbs_context *verbs);

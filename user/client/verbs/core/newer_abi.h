@@ -54,4 +54,32 @@ enum {
 	MR_ATTR_ALL = (1 << 6) - 1,
 };
 
+/* struct ibv_comp_cntr, and the three structs that its verbs take. */
+struct comp_cntr {
+	struct ibv_context *context;
+	uint32_t handle;
+};
+
+struct comp_cntr_caps {
+	uint64_t max_value;
+	uint32_t max_counters;
+	uint32_t ops;
+};
+
+struct comp_cntr_attr {
+	uint32_t comp_mask;
+	uint32_t type;
+	uint32_t flags;
+};
+
+enum {
+	COMP_CNTR_REQUESTS,
+	COMP_CNTR_BYTES,
+};
+
+struct comp_cntr_attach_attr {
+	uint32_t comp_mask;
+	uint32_t ops;
+};
+
 #endif

@@ -14,6 +14,8 @@ static const char *const kind_names[] = {
 	[XR_KIND_QP] = "QP",
 	[XR_KIND_XRCD] = "XRC domain",
 	[XR_KIND_CHANNEL] = "completion channel",
+	[XR_KIND_DM] = "DM",
+	[XR_KIND_COUNTER] = "completion counter",
 	[KIND_THREAD_DOMAIN] = "thread domain",
 	[KIND_DMA_HANDLE] = "DMA handle",
 };
@@ -166,6 +168,30 @@ unlock:
 	return err;
 }
 
+int object_import(struct object *object, uint32_t handle, struct xr_reply *reply, const char *verb)
+{
+	const struct xr_request request = { .op = XR_OP_QUERY_SHARED,
+					    .object = { object->kind, handle } };
+	int err = context_exchange(object->context, verb, &request, -1, reply, NULL);
+
+	if (err)
+		return err;
+	object->handle = handle;
+	object->number = reply->shared.key ?: handle;
+	return 0;
+}
+
+void object_unimport(struct object *object)
+{
+	if (object_is_inherited(object)) {
+		object_free(object);
+		return;
+	}
+	object->users++;
+	object->unimported = true;
+	object_put(object);
+}
+
 int object_call(struct object *object, const char *verb, const struct xr_request *request,
 		struct xr_reply *reply)
 {
@@ -240,16 +266,26 @@ int object_destroy(struct object *object, struct xr_reply *reply, const char *ve
 	return 0;
 }
 
+/* NOLINTBEGIN(misc-no-recursion): it goes no deeper than objects use each other. */
+void object_put(struct object *used)
+{
+	bool unimported = used->unimported;
+
+	if (atomic_fetch_sub(&used->users, 1) == 1 && unimported)
+		object_free(used);
+}
+
 void *object_free(struct object *object)
 {
 	if (!object_is_inherited(object)) {
 		for (size_t i = 0; i < ARRAY_SIZE(object->used) && object->used[i]; i++)
-			object->used[i]->users--;
+			object_put(object->used[i]);
 		release_slot(object);
 	}
 	free(object);
 	return NULL;
 }
+/* NOLINTEND(misc-no-recursion) */
 
 int object_delete(struct object *object, const char *verb)
 {

@@ -27,7 +27,8 @@ struct object {
 	uint32_t number; /* A QP's or SRQ's number, an MR's or MW's key, or the handle. */
 	uint64_t cookie; /* A serial number << 32, and its slot in the table. */
 	_Atomic uint32_t users;
-	int32_t unacknowledged; /* Events; under the context's lock. */
+	_Atomic bool unimported; /* It is freed with its last user. */
+	int32_t unacknowledged;	 /* Events; under the context's lock. */
 	struct object *used[4];
 };
 
@@ -46,6 +47,9 @@ void *object_new(struct ibv_context *context, uint32_t kind, size_t size, const 
 /* Keeps `used` from being destroyed before `object` is. */
 int object_use(struct object *object, struct object *used, const char *verb);
 
+/* Undoes one use. */
+void object_put(struct object *used);
+
 /* Sends the command that makes the object, and takes its handle and number from the reply. */
 int object_create(struct object *object, const struct xr_request *request, int give, int *take,
 		  const char *verb);
@@ -53,6 +57,11 @@ void object_publish(struct object *object);
 
 /* Makes an inherited object anew for this process. It must have no rings and use no other. */
 int object_recreate(struct object *object, const struct xr_request *request, const char *verb);
+
+/* As object_create, for an object that the engine has already. `reply` describes it. */
+int object_import(struct object *object, uint32_t handle, struct xr_reply *reply, const char *verb);
+/* Frees the library's part of the object, now or after its last user, and leaves the engine's. */
+void object_unimport(struct object *object);
 
 /* Sends a command about an object that exists. */
 int object_call(struct object *object, const char *verb, const struct xr_request *request,

@@ -46,11 +46,17 @@ static int open_device(struct context *context, const char *verb)
 	struct xr_request request = { .op = XR_OP_OPEN_DEVICE };
 	struct xr_reply reply;
 	struct block block;
+	struct stat socket;
 	int err;
 
-	context->device = find_device(&context->connection, device);
-	if (context->device == XR_NO_DEVICE)
-		return refuse(verb, ENODEV, "the engine no longer has a device %s", device->name);
+	if (context->imported_fd < 0) {
+		request.open.device = find_device(&context->connection, device);
+		if (request.open.device == XR_NO_DEVICE)
+			return refuse(verb, ENODEV, "the engine no longer has a device %s",
+				      device->name);
+	}
+	if (!fstat(context->connection.fd, &socket))
+		request.open.socket_inode = socket.st_ino;
 	err = memory_share(&context->connection, verb, &context->fast_copy);
 	if (!err)
 		err = block_alloc(context, sizeof(struct xr_ready_list), &block, verb);
@@ -58,8 +64,9 @@ static int open_device(struct context *context, const char *verb)
 		return err;
 	context->ready_list = block.memory;
 	request.open.ready_list = block.span;
-	request.open.device = context->device;
-	return context_exchange(context, verb, &request, -1, &reply, NULL);
+	err = context_exchange(context, verb, &request, context->imported_fd, &reply, NULL);
+	context->device = reply.created.number;
+	return err;
 }
 
 static int ask_for_faults(struct context *context, const char *verb)
@@ -95,6 +102,10 @@ static int ask_for_notes(struct context *context, const char *verb)
 /* Safe to repeat, and safe in the child of a fork, which must not disturb the shared sockets. */
 static void close_descriptors(struct context *context)
 {
+	/* An import that fails leaves its descriptor to the caller, and has not set cmd_fd. */
+	if (context->verbs.context.cmd_fd == context->imported_fd)
+		library_close(context->imported_fd);
+	context->imported_fd = -1;
 	library_close(context->notes.fd);
 	library_close(context->verbs.context.async_fd);
 	xr_disconnect(&context->connection);
@@ -136,7 +147,8 @@ static int start_session(struct context *context, const char *verb)
 		errno = err;
 		return err;
 	}
-	context->verbs.context.cmd_fd = context->connection.fd;
+	context->verbs.context.cmd_fd =
+		context->imported_fd >= 0 ? context->imported_fd : context->connection.fd;
 	context->generation = library_generation;
 	return 0;
 }
@@ -226,6 +238,7 @@ int context_open(struct context *context, const char *verb)
 
 	pthread_once(&once, watch_forks);
 	context->verbs.context.async_fd = -1;
+	context->verbs.context.cmd_fd = -1;
 	context->notes.fd = -1;
 	pthread_mutex_init(&context->lock, NULL);
 	pthread_mutex_init(&context->arenas.lock, NULL);

@@ -5,7 +5,8 @@
 
 #include "client/verbs/core/context.h"
 
-/* The context is zeroed, but for its verbs. Returns 0, or an errno that has been explained. */
+/* The context is zeroed, but for its verbs and imported_fd. Returns 0, or an errno that has been
+ * explained. */
 int context_open(struct context *context, const char *verb);
 void context_close(struct context *context);
 

@@ -51,6 +51,14 @@ void *pd_new_object(struct ibv_pd *pd, uint32_t kind, size_t size, uint32_t *han
 	return object;
 }
 
+static struct ibv_pd *publish_pd(struct pd *pd, struct ibv_context *context)
+{
+	pd->base = pd;
+	pd->ibv = (struct ibv_pd){ .context = context, .handle = pd->object.handle };
+	object_publish(&pd->object);
+	return &pd->ibv;
+}
+
 XR_EXPORT struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
 {
 	struct pd *pd;
@@ -62,10 +70,24 @@ XR_EXPORT struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
 		return NULL;
 	if (object_create(&pd->object, &create_pd, -1, NULL, __func__))
 		return object_free(&pd->object);
-	pd->base = pd;
-	pd->ibv = (struct ibv_pd){ .context = context, .handle = pd->object.handle };
-	object_publish(&pd->object);
-	return &pd->ibv;
+	return publish_pd(pd, context);
+}
+
+XR_EXPORT struct ibv_pd *ibv_import_pd(struct ibv_context *context, uint32_t handle)
+{
+	struct pd *pd = object_new(context, XR_KIND_PD, sizeof(*pd), __func__);
+	struct xr_reply reply;
+
+	if (!pd)
+		return NULL;
+	if (object_import(&pd->object, handle, &reply, __func__))
+		return object_free(&pd->object);
+	return publish_pd(pd, context);
+}
+
+XR_EXPORT void ibv_unimport_pd(struct ibv_pd *pd)
+{
+	object_unimport(&to_pd(pd)->object);
 }
 
 XR_EXPORT int ibv_dealloc_pd(struct ibv_pd *pd)

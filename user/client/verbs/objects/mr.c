@@ -15,6 +15,7 @@
 struct mr {
 	struct object object;
 	struct xr_mr_request region; /* Under the context's lock. */
+	bool imported;
 	LIST_ENTRY(mr) link;
 	struct ibv_mr ibv;
 };
@@ -101,7 +102,7 @@ static void mark_writable_region(const struct xr_mr_request *region)
 
 static bool is_in_own_memory(const struct mr *mr)
 {
-	return mr->region.source == XR_MR_CLIENT_MEMORY;
+	return mr->region.source == XR_MR_CLIENT_MEMORY && !mr->imported;
 }
 
 static struct ibv_mr *publish(struct mr *mr, struct ibv_pd *pd)
@@ -134,7 +135,7 @@ struct ibv_mr *mr_register(struct ibv_pd *pd, struct xr_mr_request region, struc
 
 	if (fault_due(XR_VERB_reg_mr))
 		return NULL;
-	if ((region.iova - region.addr) % getpagesize())
+	if (region.source == XR_MR_CLIENT_MEMORY && (region.iova - region.addr) % getpagesize())
 		return refuse_null(verb, EINVAL,
 				   "iova and addr must have the same offset in their pages");
 	mr = pd_new_object(pd, XR_KIND_MR, sizeof(*mr), &region.pd, verb);
@@ -203,6 +204,7 @@ static int change_region(struct mr *mr, struct ibv_pd *pd, const struct xr_mr_re
 {
 	struct xr_request request = { .op = XR_OP_CHANGE_MR };
 	struct context *context = mr->object.context;
+	struct object *old_pd;
 	struct xr_reply reply;
 	int err;
 
@@ -220,9 +222,10 @@ static int change_region(struct mr *mr, struct ibv_pd *pd, const struct xr_mr_re
 	release_memory(mr, &reply.data_cqs);
 	mr->region = request.mr;
 	to_pd(pd)->object.users++;
-	mr->object.used[0]->users--;
+	old_pd = mr->object.used[0];
 	mr->object.used[0] = &to_pd(pd)->object;
 	pthread_mutex_unlock(&context->lock);
+	object_put(old_pd);
 	return 0;
 }
 
@@ -278,22 +281,50 @@ XR_EXPORT int ibv_rereg_mr(struct ibv_mr *ibv, int flags, struct ibv_pd *pd, voi
 	return 0;
 }
 
-XR_EXPORT int ibv_dereg_mr(struct ibv_mr *ibv)
+static void free_mr(struct mr *mr, const struct xr_data_cqs *cqs)
 {
-	struct mr *mr = to_mr(ibv);
-	struct xr_reply reply;
-	int err = object_destroy(&mr->object, &reply, __func__);
-
-	if (err)
-		return err;
 	if (!object_is_inherited(&mr->object) && is_in_own_memory(mr)) {
 		pthread_mutex_lock(&mr->object.context->lock);
 		LIST_REMOVE(mr, link);
-		release_memory(mr, &reply.data_cqs);
+		release_memory(mr, cqs);
 		pthread_mutex_unlock(&mr->object.context->lock);
 	}
 	object_free(&mr->object);
-	return 0;
+}
+
+XR_EXPORT int ibv_dereg_mr(struct ibv_mr *mr)
+{
+	struct xr_reply reply;
+	int err = object_destroy(&to_mr(mr)->object, &reply, __func__);
+
+	if (!err)
+		free_mr(to_mr(mr), &reply.data_cqs);
+	return err;
+}
+
+XR_EXPORT struct ibv_mr *ibv_import_mr(struct ibv_pd *pd, uint32_t handle)
+{
+	uint32_t in_pd;
+	struct mr *mr = pd_new_object(pd, XR_KIND_MR, sizeof(*mr), &in_pd, __func__);
+	struct xr_reply reply;
+
+	if (!mr)
+		return NULL;
+	if (object_import(&mr->object, handle, &reply, __func__))
+		return object_free(&mr->object);
+	if (reply.shared.pd != in_pd) {
+		explain_refusal(__func__, EINVAL, "the MR is in another PD");
+		return object_free(&mr->object);
+	}
+	mr->imported = true;
+	mr->region.length = reply.shared.length;
+	return publish(mr, pd);
+}
+
+/* The context that registered the MR calls this too, once another has deregistered it. */
+XR_EXPORT void ibv_unimport_mr(struct ibv_mr *mr)
+{
+	free_mr(to_mr(mr), &(struct xr_data_cqs){ .more = true });
 }
 
 static int advise_mr(struct ibv_pd *pd, enum ibv_advise_mr_advice advice, uint32_t flags,

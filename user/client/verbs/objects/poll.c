@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Polls and arms completion queues. Polling makes no system call, except to yield. */
-#include <sched.h>
 #include <time.h>
 
 #include "client/verbs/objects/cq.h"
@@ -13,13 +12,6 @@ static uint64_t read_clock(clockid_t clock)
 
 	clock_gettime(clock, &now);
 	return now.tv_sec * 1000000000ULL + now.tv_nsec;
-}
-
-/* After an empty poll. Where cores are scarce, the engine needs this one to make progress. */
-static void yield_if_crowded(const struct context *context)
-{
-	if (context->connection.flags & XR_ENGINE_CROWDED)
-		sched_yield();
 }
 
 static inline bool has_entry(struct queue *queue)
@@ -163,7 +155,7 @@ static int poll_cq(struct ibv_cq *ibv, int room, struct ibv_wc *wc)
 	int count = take(cq, room, wc, &time, "ibv_poll_cq");
 
 	if (!count)
-		yield_if_crowded(cq->object.context);
+		context_yield_if_crowded(cq->object.context);
 	return count;
 }
 
@@ -222,7 +214,7 @@ static int start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
 	err = next_poll(ex);
 	if (err) {
 		end_poll(ex);
-		yield_if_crowded(cq->object.context);
+		context_yield_if_crowded(cq->object.context);
 	}
 	return err;
 }
