@@ -45,7 +45,7 @@ run_suite() {
 
 # Every vendor-neutral module.
 test_verbs() {
-	run_suite 120 test_{addr,atomic,cq,cq_events,cqex,device,flow,fork,mr,odp,parent_domain,pd} \
+	run_suite 138 test_{addr,atomic,cq,cq_events,cqex,device,flow,fork,mr,odp,parent_domain,pd} \
 		test_{qp,qpex,rdmacm,relaxed_ordering,rss_traffic,shared_pd,tag_matching}
 	expect_equal "$(grep -cE '^ok [0-9]+ test_rdmacm[^#]*$' results.tap)" 10 "the CM's passes"
 }

@@ -27,7 +27,7 @@ struct arena {
 	uint64_t size;
 };
 
-/* What the host has gathered from the client. It outlives the context. */
+/* The client's user, address space and shared memory, which outlive its context. */
 struct client {
 	struct owner owner;
 	struct space *space;
@@ -58,7 +58,7 @@ struct context {
 
 	struct channel *async;
 	struct channel *notes;
-	struct faults *faults; /* The transport's own; NULL while none is asked for. */
+	struct faults *faults; /* For `xroce run --fault`, or NULL. */
 
 	struct xr_ready_list *ready;
 	bool must_ring; /* What the engine last stored in ready->sleeping. */
@@ -77,7 +77,7 @@ void context_free(struct context *context);
 void *client_memory(struct core *core, const struct client *client, const struct xr_span *span,
 		    size_t size);
 
-/* Polls the ready list for a while, so that the client need not ring. */
+/* Polls the ready list for a while, so that the client need not send doorbells. */
 void context_watch(struct context *context);
 
 void context_raise(struct context *context, enum xr_kind kind, uint64_t cookie,

@@ -28,13 +28,13 @@ struct management;
 struct device {
 	struct core *core;
 	unsigned int index;
-	/* A removed device lingers, `gone`, until its last context and path are. */
+	/* A removed device is marked `gone`, and freed with its last context or path. */
 	unsigned int references;
 	bool gone;
 	struct device_state state;
 
 	struct table qps;
-	struct table srqs; /* XRC ones, by number. */
+	struct table srqs; /* The XRC SRQs, by number. */
 	struct table moved_qps;
 	struct list all_moved_qps;
 	struct table paths;
@@ -42,7 +42,7 @@ struct device {
 	struct list all_paths;
 	struct list all_groups;
 	struct list xrcds;
-	struct management *management; /* QP1: the connection manager's own. */
+	struct management *management; /* QP1, which belongs to the connection manager. */
 
 	struct xr_port_counters counters;
 };

@@ -64,7 +64,7 @@ static inline uint32_t arrival_wire_length(const struct arrival *arrival)
 	return arrival->length;
 }
 
-/* The kernel's choice of a way to a destination. */
+/* The kernel's route to a destination. */
 struct route {
 	struct gid source;
 	uint32_t ifindex;
@@ -95,10 +95,10 @@ struct host {
 	/* After a failed copy: whether the client has exited, or has run another program. */
 	bool (*space_is_gone)(struct host *host, struct space *space);
 
-	/* Lends up to `count` frames of MAX_FRAME bytes: the same ones again until a commit. */
+	/* Gives up to `count` transmit frames of MAX_FRAME bytes; until a commit, the same ones. */
 	unsigned int (*reserve)(struct host *host, struct device *device, uint8_t **frames,
 				unsigned int count);
-	/* Sends the first `count` of the frames lent. */
+	/* Sends the first `count` of the reserved frames. */
 	void (*commit)(struct host *host, struct device *device, const uint32_t *lengths,
 		       unsigned int count);
 	/* Copies a frame to another worker. Called only where there are several. */
@@ -111,7 +111,7 @@ struct host {
 	int (*route)(struct host *host, const struct gid *source, const struct gid *destination,
 		     uint32_t ifindex, struct route *route);
 	int (*egress)(struct host *host, uint32_t ifindex, uint8_t tos, struct egress *egress);
-	/* Joins and leaves nest. Returns 0 or a negative errno. */
+	/* Joins a multicast group; joins and leaves are counted. Returns 0 or a negative errno. */
 	int (*join)(struct host *host, struct device *device, const struct gid *group);
 	void (*leave)(struct host *host, struct device *device, const struct gid *group);
 

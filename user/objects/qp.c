@@ -40,7 +40,7 @@ static int find_receive_side(struct qp *qp, const struct xr_qp_request *request)
 	return qp->srq->xrcd ? refuse(qp->core, EINVAL, "an XRC SRQ cannot be given to a QP") : 0;
 }
 
-/* The send queue comes last: it is the one part that would need undoing. */
+/* The send queue comes last, since no other part needs freeing if a later step fails. */
 static int build(struct qp *qp, struct qp_handle *handle, const struct xr_qp_request *request)
 {
 	int err = choose_service(qp) ?: device_has_numbers(qp->device, &qp->device->qps);

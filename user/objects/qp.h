@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Queue pairs: their lives, their states and their completions. */
+/* Queue pairs: their creation, their states and their completions. */
 #ifndef XROCE_OBJECTS_QP_H
 #define XROCE_OBJECTS_QP_H
 
@@ -7,7 +7,7 @@
 #include "objects/qp_transport.h"
 #include "objects/send_queue.h"
 
-/* A context's hold on a QP. Only an XRC receive QP can have several, and lives until the last. */
+/* A context's reference to a QP. Only an XRC receive QP can have more than one. */
 struct qp_handle {
 	struct object object;
 	struct qp *qp;
@@ -27,9 +27,9 @@ struct qp {
 	enum service service;
 	enum ibv_qp_state state;
 	bool signal_all;
-	bool overran;	    /* One of its CQs did: it fails at its next turn. */
+	bool overran;	    /* A CQ of its overran: it fails at its next turn. */
 	bool reused;	    /* It has been reset after being ready to receive. */
-	uint32_t explained; /* Notes given already, of those that packets could repeat. */
+	uint32_t explained; /* A bit for each enum topic that it has explained. */
 
 	struct pd *pd;
 	struct cq *send_cq;

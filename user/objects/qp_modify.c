@@ -17,7 +17,7 @@ enum {
 	WHILE_RUNNING = IBV_QP_CUR_STATE | IBV_QP_QKEY | IBV_QP_ACCESS_FLAGS |
 			IBV_QP_MIN_RNR_TIMER | MIGRATION,
 
-	/* What each service has at all. */
+	/* The attributes that each service type has, in any state. */
 	FOR_ALL = IBV_QP_CUR_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY | IBV_QP_PKEY_INDEX | IBV_QP_PORT |
 		  IBV_QP_SQ_PSN,
 	FOR_UD = FOR_ALL | IBV_QP_QKEY,
@@ -211,7 +211,7 @@ static int check_path(const struct qp *qp, const struct path *path, uint32_t pat
 	return 0;
 }
 
-/* The last step that can fail. */
+/* It changes the QP, so it must be the last step of qp_modify() that can fail. */
 static int change_path(struct qp *qp, const struct ib_uverbs_qp_attr *attr, uint32_t mask)
 {
 	struct xr_address address;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* What a change of a QP's state does: stopping, flushing and forgetting. */
+/* Completes a QP's requests, and stops, flushes or resets it when its state changes. */
 #include "objects/qp.h"
 
 const char *qp_state_name(enum ibv_qp_state state)
@@ -130,12 +130,12 @@ void qp_complete_recv(struct qp *qp, struct xr_cqe *cqe, bool solicited)
 	if (!cq)
 		return;
 	cqe->wr_id = qp->responder.recv.wqe.wr_id;
-	/* A reply is likely. */
+	/* The program is likely to post a reply, so poll for that. */
 	context_watch(cq->object.context);
 	push(qp, cq, cqe, solicited);
 }
 
-/* Each is bounded by the ring's size, however fast the client posts. */
+/* Both flushes stop after one ring's worth, however fast the client posts. */
 static void flush_sends(struct qp *qp)
 {
 	struct send_queue *sq = &qp->sq;
@@ -216,7 +216,7 @@ static void stop_requester(struct qp *qp)
 }
 
 /* Drops what is posted, without completions. Returns the index at which the ring goes on. */
-static uint32_t discard(const struct ring *ring)
+static uint32_t discard_posted(const struct ring *ring)
 {
 	uint32_t tail = ring->shared ? atomic_load(&ring->shared->tail) : 0;
 
@@ -225,15 +225,15 @@ static uint32_t discard(const struct ring *ring)
 	return tail;
 }
 
-static void forget(struct qp *qp)
+static void reset(struct qp *qp)
 {
 	if (qp->responder.holding)
 		release_receive(qp);
 	qp->reused |= qp->path != NULL;
 	qp_set_path(qp, NULL, NULL);
 	core_free(qp->core, qp->responder.responses);
-	qp->sq.done = qp->sq.fetched = discard(&qp->sq.ring);
-	qp->rq.next = discard(&qp->rq.ring);
+	qp->sq.done = qp->sq.fetched = discard_posted(&qp->sq.ring);
+	qp->rq.next = discard_posted(&qp->rq.ring);
 	qp->requester = (struct requester){ .index = qp->sq.done };
 	qp->responder = (struct responder){ 0 };
 	qp->evidence = (struct evidence){ 0 };
@@ -243,7 +243,7 @@ static void forget(struct qp *qp)
 	qp->explained = 0;
 }
 
-static void announce(const struct ring *ring, enum ibv_qp_state state)
+static void publish_state(const struct ring *ring, enum ibv_qp_state state)
 {
 	if (ring->shared)
 		atomic_store(&ring->shared->signal, state);
@@ -254,8 +254,8 @@ void qp_set_state(struct qp *qp, enum ibv_qp_state state)
 	bool changed = qp->state != state;
 
 	qp->state = state;
-	announce(&qp->sq.ring, state);
-	announce(&qp->rq.ring, state);
+	publish_state(&qp->sq.ring, state);
+	publish_state(&qp->rq.ring, state);
 	atomic_thread_fence(memory_order_seq_cst);
 
 	if (state == IBV_QPS_RESET || state == IBV_QPS_ERR || state == IBV_QPS_SQE)
@@ -266,7 +266,7 @@ void qp_set_state(struct qp *qp, enum ibv_qp_state state)
 		timer_cancel(&qp->core->timers, &qp->responder.pacer.timer);
 	}
 	if (state == IBV_QPS_RESET)
-		forget(qp);
+		reset(qp);
 	qp_flush(qp);
 	if (state == IBV_QPS_ERR && changed && qp->srq)
 		qp_raise(qp, IBV_EVENT_QP_LAST_WQE_REACHED);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* What one user may hold in the engine, over all their clients. Only commands change it. */
+/* What one user may hold in the engine, over all their clients. Only the main thread charges. */
 #ifndef XROCE_OBJECTS_QUOTA_H
 #define XROCE_OBJECTS_QUOTA_H
 
@@ -21,7 +21,7 @@ struct quota {
 	uint64_t used[QUOTA_RESOURCES];
 };
 
-/* Who is behind a session. It outlives everything that the session makes. */
+/* The user and process behind a session. It outlives everything that the session makes. */
 struct owner {
 	struct quota *quota;
 	uint32_t uid;

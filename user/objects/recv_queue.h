@@ -33,7 +33,7 @@ struct srq {
 	uint32_t limit;
 	bool raised;
 
-	/* An XRC SRQ's. */
+	/* Only for an XRC SRQ. */
 	struct xrcd *xrcd;
 	struct cq *cq;
 	struct table_node node;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* The engine's view of a shared ring. The shape is private, so no index can lead outside it. */
+/* The engine's side of a shared ring. It keeps its own copy of the size, so no index can stray. */
 #ifndef XROCE_OBJECTS_RING_H
 #define XROCE_OBJECTS_RING_H
 
@@ -24,7 +24,7 @@ static inline void *ring_entry(const struct ring *ring, uint32_t index)
 	return xr_ring_entry(ring->shared, ring->shape, index);
 }
 
-/* Copies an entry out, and keeps the compiler from reading the shared one in its place. */
+/* Copies an entry out. The fence keeps the compiler from using the shared entry instead. */
 static inline void ring_read(const struct ring *ring, uint32_t index, size_t offset, void *copy,
 			     size_t size)
 {
@@ -32,7 +32,7 @@ static inline void ring_read(const struct ring *ring, uint32_t index, size_t off
 	atomic_signal_fence(memory_order_seq_cst);
 }
 
-/* How many entries the client has posted from `index` on. A tail that cannot be true gives 0. */
+/* How many entries the client has posted from `index` on. An impossible tail gives 0. */
 static inline uint32_t ring_posted(const struct ring *ring, uint32_t index)
 {
 	uint32_t count = atomic_load_explicit(&ring->shared->tail, memory_order_acquire) - index;

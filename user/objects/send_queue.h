@@ -12,7 +12,7 @@ struct send_work {
 	uint32_t packets; /* 0 for a local operation. */
 	uint32_t traits;  /* Of its last packet. */
 	uint8_t chunk;	  /* The packets that each request of a read asks for. */
-	uint8_t status;	  /* enum ibv_wc_status: an error waits here until it is the oldest. */
+	uint8_t status;	  /* enum ibv_wc_status: an error is reported once this is the oldest. */
 	bool executed;	  /* Of a local operation. */
 	struct xr_send_wqe wqe;
 	uint8_t data[]; /* What followed the request in the ring. */
@@ -24,7 +24,7 @@ struct send_queue {
 	uint32_t max_sge;
 	uint32_t done; /* The oldest request that is not complete. */
 	uint32_t fetched;
-	uint32_t origin; /* The request in the first private slot, so that a short queue stays hot.
+	uint32_t origin; /* In the first slot of `works`; reset when idle, for the cache.
 			  */
 };
 

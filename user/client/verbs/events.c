@@ -76,7 +76,8 @@ static struct object *announce_death(struct context *context, struct ibv_comp_ch
 	struct object *found = NULL;
 
 	pthread_mutex_lock(&context->lock);
-	for (uint32_t slot = 0; !found && slot < context->objects.size; slot++) {
+	for (uint32_t tried = 0; !found && tried < context->objects.size; tried++) {
+		uint32_t slot = to_channel(channel)->next_slot++ % context->objects.size;
 		struct object *object = context->objects.slots[slot].object;
 		struct cq *cq = (struct cq *)object;
 

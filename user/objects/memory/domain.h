@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Protection domains and XRC domains: what decides which objects may meet. */
+/* Protection domains and XRC domains, which say what objects may be used together. */
 #ifndef XROCE_OBJECTS_MEMORY_DOMAIN_H
 #define XROCE_OBJECTS_MEMORY_DOMAIN_H
 

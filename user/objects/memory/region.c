@@ -82,7 +82,7 @@ static int check_mr(struct context *context, const struct xr_mr_request *request
 	if (request->length > UINT64_MAX - request->addr ||
 	    request->length > UINT64_MAX - request->iova)
 		return refuse(core, EINVAL, "the region wraps round the address space");
-	/* The slow copy writes through read-only pages, and these have not been checked. */
+	/* Registration has not checked these pages, and only the fast copy obeys them by itself. */
 	if ((access & IBV_ACCESS_ON_DEMAND) && (access & IBV_ACCESS_LOCAL_WRITE) &&
 	    !context->client->fast_copy)
 		return refuse(

@@ -23,7 +23,7 @@ struct region {
 	struct dm *dm; /* That an MR lies in, or NULL. */
 	struct xr_data_cqs data_cqs;
 
-	/* A window's. */
+	/* Only for a memory window. */
 	enum ibv_mw_type type;
 	struct region *bound_to;
 	uint32_t bound_qpn; /* Of type 2. */
@@ -40,7 +40,7 @@ void regions_drop_space(struct context *context, const struct space *space);
 /* Which of this context's CQs may hold data for the region. */
 struct xr_data_cqs region_data_cqs(const struct region *region, const struct context *context);
 
-/* An access that a key is asked to grant. */
+/* A range and the rights on it that a key is checked for. */
 struct claim {
 	uint32_t key;
 	uint32_t access; /* IBV_ACCESS_ flags; 0 for a local read. */
@@ -48,7 +48,7 @@ struct claim {
 	uint64_t iova;
 	uint64_t length;
 	bool anywhere;	  /* It is for the whole region, and names no range. */
-	const char *what; /* "write", "receive", ..., for the refusal. */
+	const char *what; /* "write", "receive", ..., for the error message. */
 };
 
 /* Gives the region and the address in its space; or NULL, with the cause in `why`. */

@@ -8,6 +8,7 @@
 
 struct channel {
 	struct object object;
+	uint32_t next_slot; /* Of the object table: where the search for a CQ to flush goes on. */
 	struct ibv_comp_channel ibv;
 };
 
