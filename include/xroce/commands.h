@@ -74,6 +74,7 @@ enum xr_op {
 	XR_OP_CREATE_DM,      /* dm -> created */
 	XR_OP_COPY_DM,	      /* dm */
 	XR_OP_CREATE_COUNTER, /* counter -> created */
+	XR_OP_MODERATE_CQ,    /* moderation */
 	XR_OP_ATTACH_COUNTER, /* counter */
 };
 
@@ -329,6 +330,11 @@ struct xr_request {
 			uint32_t pd;
 		} ah;
 		struct xr_cq_request cq;
+		struct {
+			uint32_t cq;
+			uint16_t count;
+			uint16_t period_us;
+		} moderation;
 		struct xr_dm_request dm;
 		struct xr_counter_request counter;
 		struct {

@@ -206,6 +206,9 @@ int engine_command(struct context *context, const struct xr_request *request,
 				 request->advice.write);
 	case XR_OP_RESIZE_CQ:
 		return cq_resize(context, &request->cq);
+	case XR_OP_MODERATE_CQ:
+		return cq_moderate(context, request->moderation.cq, request->moderation.count,
+				   request->moderation.period_us);
 	case XR_OP_MODIFY_SRQ:
 		return srq_modify(context, &request->srq);
 	case XR_OP_QUERY_SRQ:

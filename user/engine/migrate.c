@@ -127,6 +127,8 @@ static void commit(const struct migration *migration)
 		path_put(ah->path);
 		ah->path = migration->ahs[ah->object.handle].path;
 	}
+	handles_for_each(struct cq, cq, context, XR_KIND_CQ)
+		timer_move(&context->core->timers, &core->timers, &cq->moderation.timer);
 	for (unsigned int side = 0; side < QP_SIDES; side++)
 		list_remove(&context->turns[side].link);
 	list_remove(&context->link);

@@ -99,12 +99,24 @@ int cq_resize(struct context *context, const struct xr_cq_request *request)
 	return 0;
 }
 
+int cq_moderate(struct context *context, uint32_t handle, uint16_t count, uint16_t period_us)
+{
+	struct cq *cq = object_find(context, XR_KIND_CQ, handle);
+
+	if (!cq)
+		return -EINVAL;
+	cq->moderation.count = period_us ? count : 0;
+	cq->moderation.period = period_us * MICROSECOND;
+	return 0;
+}
+
 void cq_destroy(struct cq *cq)
 {
 	struct context *context = cq->object.context;
 	struct xr_event event = { .cookie = cq->cookie, .kind = XR_KIND_CQ };
 	struct host *host = context->core->host;
 
+	timer_cancel(&context->core->timers, &cq->moderation.timer);
 	if (cq->notified)
 		host->retract(host, cq->channel->channel, &event);
 	if (cq->overrun)
@@ -140,18 +152,32 @@ static bool overflow(struct cq *cq)
 	return false;
 }
 
+static void raise_event(struct timer *timer)
+{
+	struct cq *cq = container_of(timer, struct cq, moderation.timer);
+	struct xr_event event = { .cookie = cq->cookie, .kind = XR_KIND_CQ };
+	struct core *core = cq->object.context->core;
+
+	timer_cancel(&core->timers, timer);
+	cq->moderation.seen = 0;
+	atomic_store(&cq->ring.shared->signal, 0);
+	cq->notified = true;
+	core->host->post(core->host, cq->channel->channel, &event, sizeof(event));
+}
+
 static void notify(struct cq *cq, bool solicited)
 {
-	struct xr_event event = { .cookie = cq->cookie, .kind = XR_KIND_CQ };
-	struct host *host = cq->object.context->core->host;
 	uint32_t wanted = solicited ? XR_ARM_ANY | XR_ARM_SOLICITED : XR_ARM_ANY;
+	struct core *core = cq->object.context->core;
+	struct timer *timer = &cq->moderation.timer;
 
 	atomic_thread_fence(memory_order_seq_cst);
 	if (!(atomic_load(&cq->ring.shared->signal) & wanted))
 		return;
-	atomic_store(&cq->ring.shared->signal, 0);
-	cq->notified = true;
-	host->post(host, cq->channel->channel, &event, sizeof(event));
+	if (++cq->moderation.seen >= cq->moderation.count)
+		raise_event(timer);
+	else if (!timer_armed(timer))
+		timer_arm(&core->timers, timer, core->now + cq->moderation.period, raise_event);
 }
 
 bool cq_push(struct cq *cq, struct xr_cqe *cqe, bool solicited)

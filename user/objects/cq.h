@@ -25,10 +25,19 @@ struct cq {
 	bool ignore_overrun;
 	bool overrun;
 	bool notified;
+
+	/* With moderation, an event waits for `count` completions, but no longer than `period`. */
+	struct {
+		uint32_t count;
+		uint32_t seen;
+		uint64_t period;
+		struct timer timer;
+	} moderation;
 };
 
 int cq_create(struct context *context, const struct xr_cq_request *request, struct cq **cq);
 int cq_resize(struct context *context, const struct xr_cq_request *request);
+int cq_moderate(struct context *context, uint32_t handle, uint16_t count, uint16_t period_us);
 void cq_destroy(struct cq *cq);
 
 uint32_t cq_queued(const struct cq *cq);

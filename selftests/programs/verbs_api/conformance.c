@@ -221,7 +221,19 @@ static void the_programs_own_ptracer_stays(struct rig *rig)
 	check(!open_sets_ptracer(rig, getpid()));
 }
 
+static void a_moderated_event_comes_short_of_its_count(struct rig *rig)
+{
+	struct ibv_modify_cq_attr attr = { IBV_CQ_ATTR_MODERATE, { 100, 20000 } };
+
+	check(!ibv_modify_cq(rig->cq, &attr) && !ibv_req_notify_cq(rig->cq, 0));
+	expect_traffic(rig);
+	check(is_readable(rig->channel->fd, -1));
+	attr.attr_mask = 0;
+	check(ibv_modify_cq(rig->cq, &attr) == EINVAL);
+}
+
 const struct test_case conformance_cases[] = {
+	CASE(a_moderated_event_comes_short_of_its_count),
 	CASE(fresh_memory_holds_what_arrives),
 	CASE(the_programs_own_ptracer_stays),
 	CASE(reregistration_checks_its_input),

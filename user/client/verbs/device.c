@@ -219,6 +219,7 @@ static int query_device_ex(struct ibv_context *context,
 	all.device_cap_flags_ex =
 		device_attr.device_cap_flags | CAN_FLUSH_GLOBAL | CAN_WRITE_ATOMICALLY;
 	all.phys_port_cnt_ex = 1;
+	all.cq_mod_caps = (struct ibv_cq_moderation_caps){ UINT16_MAX, UINT16_MAX };
 	all.max_dm_size = XR_DEVICE_MEMORY;
 	if (to_context(context)->fast_copy)
 		set_odp_caps(&all);

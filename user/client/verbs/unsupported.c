@@ -88,11 +88,6 @@ static struct ibv_counters *create_counters(struct ibv_context *context,
 			   "counter sets are not supported; see 'xroce stat'");
 }
 
-static int modify_cq(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr)
-{
-	return refuse("ibv_modify_cq", EOPNOTSUPP, "completion events cannot be moderated");
-}
-
 static int modify_qp_rate_limit(struct ibv_qp *qp, struct ibv_qp_rate_limit_attr *attr)
 {
 	return refuse("ibv_modify_qp_rate_limit", EOPNOTSUPP, "rate limits are not supported");
@@ -150,7 +145,6 @@ void unsupported_install(struct verbs_context *verbs)
 	verbs->ibv_create_flow = create_flow;
 	verbs->create_wq = create_wq;
 	verbs->create_counters = create_counters;
-	verbs->modify_cq = modify_cq;
 	verbs->modify_qp_rate_limit = modify_qp_rate_limit;
 	borrow_private_table(verbs);
 }

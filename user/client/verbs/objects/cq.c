@@ -125,6 +125,20 @@ XR_EXPORT int ibv_resize_cq(struct ibv_cq *ibv, int cqe)
 	return err;
 }
 
+static int modify_cq(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr)
+{
+	struct xr_request request = { .op = XR_OP_MODERATE_CQ };
+	const char *verb = "ibv_modify_cq";
+	struct xr_reply reply;
+
+	if (attr->attr_mask != IBV_CQ_ATTR_MODERATE)
+		return refuse(verb, EINVAL, "attr_mask must be IBV_CQ_ATTR_MODERATE");
+	request.moderation.cq = to_cq(cq)->object.handle;
+	request.moderation.count = attr->moderate.cq_count;
+	request.moderation.period_us = attr->moderate.cq_period;
+	return object_call(&to_cq(cq)->object, verb, &request, &reply);
+}
+
 XR_EXPORT int ibv_destroy_cq(struct ibv_cq *ibv)
 {
 	struct cq *cq = to_cq(ibv);
@@ -279,4 +293,5 @@ void cq_purge(struct cq *cq, uint32_t qp_num)
 void cq_install(struct verbs_context *verbs)
 {
 	verbs->create_cq_ex = create_cq_ex;
+	verbs->modify_cq = modify_cq;
 }
