@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+# Other distributions' libraries and large stacks. They are fetched, so 'make check' leaves them out.
+
+.PHONY: check-external
+check-external: all $(TEST_BUILD)/programs/socket_echo
+	for stack in openmpi mpich ceph gloo; do selftests/external/fetch $$stack || exit; done
+	$(RUN_TESTS) $(or $(TESTS),'external_*')
