@@ -53,7 +53,7 @@ static void play_command(void)
 {
 	struct xr_request request = { .op = take_op() };
 	const struct file_identity file = { 1, take_byte() % 4 };
-	struct enclosure enclosure = { .file = file.inode ? &file : NULL };
+	struct passed_fd passed_fd = { .file = file.inode ? &file : NULL };
 
 	sketch(&request);
 	for (unsigned int changes = take_byte() % 8; changes; changes--) {
@@ -67,11 +67,11 @@ static void play_command(void)
 			       take_byte() & 1 ? 8 : 4);
 	}
 	if (request.op == XR_OP_CREATE_CHANNEL)
-		enclosure.channel = channel_new();
-	if (!app_command(fixture.app, &request, &enclosure))
+		passed_fd.channel = channel_new();
+	if (!app_command(fixture.app, &request, &passed_fd))
 		input_learn(fixture.app->reply.created.number);
-	else if (enclosure.channel)
-		channel_close(enclosure.channel);
+	else if (passed_fd.channel)
+		channel_close(passed_fd.channel);
 }
 
 static void play_destroy(void)

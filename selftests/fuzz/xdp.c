@@ -98,7 +98,7 @@ static void compare(uint8_t *frame, uint32_t length)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	uint32_t length = most(ETHERNET_LENGTH, least(size, LONGEST)), repaired_length;
+	uint32_t length = max(ETHERNET_LENGTH, min(size, LONGEST)), repaired_length;
 	uint8_t frame[LONGEST] = { 0 }, repaired[LONGEST];
 	struct packet packet;
 

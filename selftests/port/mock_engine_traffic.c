@@ -139,12 +139,12 @@ int do_receive(struct mock_engine *self)
 {
 	struct xsk *xsk = self->port->sockets[next_number(self)];
 	struct pollfd readable = { .fd = xsk_fd(xsk), .events = POLLIN };
-	const int patience = (int)next_number(self);
+	const int timeout = (int)next_number(self);
 	const unsigned int wanted = next_number(self);
 	struct xsk_packet packets[2 * BURST];
 	unsigned int total = 0, bytes = 0;
 
-	while (poll(&readable, 1, total < wanted ? patience : 0) > 0) {
+	while (poll(&readable, 1, total < wanted ? timeout : 0) > 0) {
 		/* The first burst must outlive the second call. */
 		unsigned int count = xsk_receive(xsk, packets, BURST);
 

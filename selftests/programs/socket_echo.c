@@ -13,7 +13,7 @@
 enum {
 	PORT = 7471,
 	LARGEST = 1 << 20,
-	PATIENCE_MS = 30000,
+	TIMEOUT_MS = 30000,
 };
 
 static unsigned char out[LARGEST], in[LARGEST];
@@ -50,7 +50,7 @@ static void bounce(int fd, size_t size)
 		struct pollfd ready = { fd, POLLIN | (sent < size ? POLLOUT : 0), 0 };
 		ssize_t length;
 
-		if (!must(poll(&ready, 1, PATIENCE_MS), "poll"))
+		if (!must(poll(&ready, 1, TIMEOUT_MS), "poll"))
 			errx(EXIT_FAILURE, "stuck after %zu of %zu bytes", received, size);
 		if (ready.revents == POLLOUT) {
 			sent += must(send(fd, out + sent, size - sent, MSG_DONTWAIT), "send");

@@ -219,22 +219,22 @@ CmTest(cm_address, ids_hear_of_their_address_and_their_device)
 	connect_to(pair.listener, pair.active.program, "10.0.0.2", "10.0.0.1");
 }
 
-struct tally {
+struct counts {
 	struct record_sink sink;
 	unsigned int ids;
 };
 
 static void count_id(struct record_sink *sink, const struct xr_record *record)
 {
-	container_of(sink, struct tally, sink)->ids += record->kind == XR_KIND_CM_ID;
+	container_of(sink, struct counts, sink)->ids += record->kind == XR_KIND_CM_ID;
 }
 
 static unsigned int ids_seen_by(struct program *program)
 {
-	struct tally tally = { .sink = { &program->owner, count_id } };
+	struct counts counts = { .sink = { &program->owner, count_id } };
 
-	engine_list(node_engine(program->node, 0), &tally.sink);
-	return tally.ids;
+	engine_list(node_engine(program->node, 0), &counts.sink);
+	return counts.ids;
 }
 
 CmTest(cm_address, users_cannot_touch_each_others_ids)

@@ -24,8 +24,8 @@ static struct app *app_on_busy_machine(bool jitter)
 {
 	struct node *node = paced_node(FRAME_TIME);
 
-	node->least_jitter = jitter ? 50 * MICROSECOND : 0;
-	node->most_jitter = jitter ? 200 * MICROSECOND : 0;
+	node->min_jitter = jitter ? 50 * MICROSECOND : 0;
+	node->max_jitter = jitter ? 200 * MICROSECOND : 0;
 	return app_new(node);
 }
 

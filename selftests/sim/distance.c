@@ -14,7 +14,7 @@ static void start_far_stream(struct stream *stream, struct xr_faults faults, uin
 	struct app *from = app_new(paced_node(FRAME_TIME));
 	struct app *to = app_new(paced_node(FRAME_TIME));
 
-	from->node->most_jitter = to->node->most_jitter = jitter;
+	from->node->max_jitter = to->node->max_jitter = jitter;
 	app_do(from, XR_OP_SET_FAULTS, .faults = faults);
 	stream_start(stream, from, to, .opcode = opcode, .length = length, .depth = depth);
 }

@@ -72,7 +72,7 @@ WorldTest(explanations, a_killed_peer_falls_silent_and_no_key_is_blamed)
 		post_recv(ends.far, .sge = sge_of(ends.remote, 0, 10000));
 		transfer(ends, IBV_WR_RDMA_WRITE, 8);
 		expect_sent(ends.near);
-		ends.far->app->space.gone = true;
+		ends.far->app->memory.gone = true;
 		transfer(ends, opcodes[i], 5000);
 		expect_sent(ends.near, .status = IBV_WC_RETRY_EXC_ERR);
 		expect_note(ends.near->app, "answered before: it has failed or gone");

@@ -57,7 +57,7 @@ double streams_run(struct stream *streams, unsigned int count, uint64_t duration
 		streams[i].placed = stream_bytes(&streams[i]);
 	while (world.now - start < duration) {
 		streams_fill(streams, count);
-		world_run(most(POLL_INTERVAL, count * POLL_COST));
+		world_run(max(POLL_INTERVAL, count * POLL_COST));
 	}
 	for (unsigned int i = 0; i < count; i++)
 		total += streams[i].placed = stream_bytes(&streams[i]) - streams[i].placed;

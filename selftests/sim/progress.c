@@ -134,9 +134,9 @@ WorldTest(progress, objects_can_be_destroyed_under_full_traffic)
 		check(i & 4 ? !app_destroy(mr->app, XR_KIND_MR, mr->handle)
 			    : !app_destroy(qp->app, XR_KIND_QP, qp->handle) &&
 				      !app_destroy(qp->app, XR_KIND_CQ, qp->send_cq->handle));
-		copies = mr->app->space.copies;
+		copies = mr->app->memory.copies;
 		world_run(SECOND);
-		check_equal(mr->app->space.copies, copies);
+		check_equal(mr->app->memory.copies, copies);
 		if (i & 6)
 			expect_state(stream.qp, IBV_QPS_ERR);
 	}

@@ -180,7 +180,7 @@ unsigned int judge_notes(struct app *app)
 static void audit_slot(const struct test_mr *mr, uint64_t start, uint64_t end, const struct op *op)
 {
 	const uint8_t *bytes = mr->bytes + start;
-	uint64_t length = least(op->length, end - start);
+	uint64_t length = min(op->length, end - start);
 
 	if (!is_atomic(op) && memcmp(bytes, op->message, length) != 0 && !all_zero(bytes, length))
 		for (uint64_t i = 0; i < length; i++)

@@ -52,7 +52,7 @@ static struct node *make_node(bool lossless)
 	if (lossless)
 		return node;
 	if (one_in(4))
-		node->most_jitter = MICROSECOND << roll(12);
+		node->max_jitter = MICROSECOND << roll(12);
 	if (one_in(4) && world.link.delay < MILLISECOND)
 		port->receive_ring = 64U << roll(4);
 	if (one_in(4)) {
@@ -65,7 +65,7 @@ static struct node *make_node(bool lossless)
 
 static void start_flows(struct connection *connection)
 {
-	unsigned int most_ops = least(MAX_OPS, 2 + 200000 / (connection->longest + 1));
+	unsigned int max_ops = min(MAX_OPS, 2 + 200000 / (connection->longest + 1));
 
 	qp_pair_up(connection->qps[0], connection->qps[1], connection->terms);
 	for (unsigned int i = 0; i < 2; i++) {
@@ -77,7 +77,7 @@ static void start_flows(struct connection *connection)
 				       .receiver = connection->qps[!i],
 				       .srq = flow->srq,
 				       .receive_cq = flow->receive_cq };
-		flow_start(flow, backwards ? 0 : roll(most_ops + 1));
+		flow_start(flow, backwards ? 0 : roll(max_ops + 1));
 	}
 }
 
@@ -112,7 +112,7 @@ static void make_connection(struct scenario *scenario, struct connection *connec
 	connection->terms.min_rnr_timer = 1 + roll(14);
 	connection->longest = one_in(6) ? MAX_LENGTH : 8 + roll(4 * mtu_bytes(mtu));
 	if (connection->type == IBV_QPT_UD)
-		connection->longest = least(connection->longest, MAX_PAYLOAD);
+		connection->longest = min(connection->longest, MAX_PAYLOAD);
 	connection->in_order = !world.link.duplicate && !world.link.reorder;
 	/* Most connections lead from some other host to the first, which makes an incast. */
 	for (unsigned int end = 0; end < 2; end++) {
@@ -188,7 +188,7 @@ static void partition(struct scenario *scenario)
 /* A host that has no core for a while must break nothing. */
 static void pause_host(struct node *node)
 {
-	node->away_until = most(node->away_until, world.now + (MICROSECOND << roll(17)));
+	node->away_until = max(node->away_until, world.now + (MICROSECOND << roll(17)));
 	world_run(2 * (node->away_until - world.now));
 }
 
@@ -196,14 +196,14 @@ static void pause_host(struct node *node)
 static void kill_program(struct scenario *scenario, struct app *app)
 {
 	disturb_all(scenario, app);
-	app->space.gone = one_in(2);
+	app->memory.gone = one_in(2);
 	world_run(MICROSECOND << roll(10));
 	/* Nobody is left to poll what its QPs complete from now on. */
 	for (struct connection *c = scenario->connections;
 	     c < scenario->connections + scenario->count; c++)
 		for (unsigned int end = 0; end < 2; end++)
-			c->killed[end] |= app->space.gone && c->qps[end]->app == app;
-	if (!app->space.gone)
+			c->killed[end] |= app->memory.gone && c->qps[end]->app == app;
+	if (!app->memory.gone)
 		judge_notes(app);
 	app_close(app);
 }

@@ -160,7 +160,7 @@ static void outlive_dead_peers(uint32_t uid, unsigned int contexts)
 		send_to_dead_peers(app, b, cq_new(app, .cqe = DEAD), DEAD / contexts);
 	}
 	while (port_counters(a).retry_exceeded_err < DEAD) {
-		longest = most(longest, ping_pong_once(&game));
+		longest = max(longest, ping_pong_once(&game));
 		world_run(MILLISECOND);
 		check_that(world.now - start < 3 * SECOND, "the dead QPs have not all failed");
 	}

@@ -55,35 +55,36 @@ static uint32_t host_random(struct host *host)
 	return (uint32_t)mix_next(&world.dice);
 }
 
-struct buffer *space_map(struct space *space, uint64_t length, uint64_t period)
+struct buffer *client_memory_map(struct client_memory *memory, uint64_t length, uint64_t period)
 {
-	struct buffer *buffer = world_alloc(sizeof(*buffer)), *last = space->buffers;
+	struct buffer *buffer = world_alloc(sizeof(*buffer)), *last = memory->buffers;
 
 	buffer->addr = last ? (last->addr + last->length) / PAGE * PAGE + 2 * PAGE : FIRST_ADDRESS;
 	buffer->length = length;
 	buffer->period = period;
 	buffer->bytes = world_alloc(period);
 	buffer->next = last;
-	space->buffers = buffer;
+	memory->buffers = buffer;
 	return buffer;
 }
 
 /* Copies as much as is mapped in one piece, and returns how much that was. */
-static size_t copy_some(struct space *space, uint64_t addr, void *local, size_t length, bool store)
+static size_t copy_some(struct client_memory *memory, uint64_t addr, void *local, size_t length,
+			bool store)
 {
-	struct buffer *buffer = space->buffers;
+	struct buffer *buffer = memory->buffers;
 	uint64_t offset;
 
 	while (buffer && addr - buffer->addr >= buffer->length)
 		buffer = buffer->next;
-	if (!buffer || space->gone)
+	if (!buffer || memory->gone)
 		return 0;
 	offset = addr - buffer->addr;
 	if (offset < buffer->hole_end)
-		length = least(length, buffer->hole_start - least(offset, buffer->hole_start));
-	length = least(length, buffer->length - offset);
+		length = min(length, buffer->hole_start - min(offset, buffer->hole_start));
+	length = min(length, buffer->length - offset);
 	offset %= buffer->period;
-	length = least(length, buffer->period - offset);
+	length = min(length, buffer->period - offset);
 	if (!store) {
 		memcpy(local, buffer->bytes + offset, length);
 		return length;
@@ -91,13 +92,14 @@ static size_t copy_some(struct space *space, uint64_t addr, void *local, size_t 
 	witness(local, length);
 	memcpy(buffer->bytes + offset, local, length);
 	buffer->written += length;
-	space->last_store = addr;
+	memory->last_store = addr;
 	return length;
 }
 
-void space_store(struct space *space, uint64_t addr, const void *bytes, size_t length)
+void client_memory_store(struct client_memory *memory, uint64_t addr, const void *bytes,
+			 size_t length)
 {
-	copy_some(space, addr, (void *)bytes, length, true);
+	copy_some(memory, addr, (void *)bytes, length, true);
 }
 
 static size_t total_of(const struct iovec *pieces, unsigned int count)
@@ -123,20 +125,21 @@ static void host_unlock_word(struct host *host, uint64_t addr)
 	world.locked_word = 0;
 }
 
-static bool host_space_is_gone(struct host *host, struct space *space)
+static bool host_client_memory_is_gone(struct host *host, struct client_memory *memory)
 {
 	(void)host;
-	return space->gone;
+	return memory->gone;
 }
 
-static size_t host_copy(struct host *host, struct space *space, const struct transfer *transfer)
+static size_t host_copy(struct host *host, struct client_memory *memory,
+			const struct transfer *transfer)
 {
 	const struct iovec *local = transfer->local, *remote = transfer->remote;
 	size_t total = total_of(local, transfer->local_count), done = 0, here = 0, there = 0;
 
 	(void)host;
 	check_equal(total_of(remote, transfer->remote_count), total);
-	space->copies++;
+	memory->copies++;
 	if (world.meddle)
 		world.meddle();
 	while (done < total) {
@@ -146,9 +149,9 @@ static size_t host_copy(struct host *host, struct space *space, const struct tra
 			local++;
 		for (; there == remote->iov_len; there = 0)
 			remote++;
-		part = copy_some(space, (uintptr_t)remote->iov_base + there,
+		part = copy_some(memory, (uintptr_t)remote->iov_base + there,
 				 (uint8_t *)local->iov_base + here,
-				 least(local->iov_len - here, remote->iov_len - there),
+				 min(local->iov_len - here, remote->iov_len - there),
 				 transfer->to_client);
 		if (!part)
 			break;
@@ -168,8 +171,7 @@ static unsigned int host_reserve(struct host *host, struct device *device, uint8
 	check(!device->gone && !device_is_local_only(device));
 	if (world.meddle)
 		world.meddle();
-	worker->lent =
-		least(least(count, LENT_FRAMES), port->ring - least(port->ring, port->queued));
+	worker->lent = min(min(count, LENT_FRAMES), port->ring - min(port->ring, port->queued));
 	worker->starved |= !worker->lent;
 	for (unsigned int i = 0; i < worker->lent; i++) {
 		frames[i] = worker->frames[i];
@@ -207,7 +209,7 @@ static void host_hand_over(struct host *host, unsigned int number, const struct 
 	to->awake = true;
 }
 
-static void host_tap(struct host *host, const struct arrival *frame, struct party receiver)
+static void host_tap(struct host *host, const struct arrival *frame, struct packet_end receiver)
 {
 	(void)host;
 	(void)receiver;
@@ -308,7 +310,7 @@ size_t channel_read(struct channel *channel, void *message, size_t room)
 
 static void host_post(struct host *host, struct channel *channel, const void *bytes, size_t size)
 {
-	struct message *message = calloc(1, sizeof(*message) + most(size, sizeof(struct xr_event)));
+	struct message *message = calloc(1, sizeof(*message) + max(size, sizeof(struct xr_event)));
 
 	(void)host;
 	check(message && channel->open && size && size <= XR_TEXT_SIZE);
@@ -344,7 +346,7 @@ void host_init(struct host *host)
 		.heap = counting_heap(),
 		.random = host_random,
 		.copy = host_copy,
-		.space_is_gone = host_space_is_gone,
+		.client_memory_is_gone = host_client_memory_is_gone,
 		.lock_word = host_lock_word,
 		.unlock_word = host_unlock_word,
 		.reserve = host_reserve,

@@ -18,7 +18,7 @@ struct buffer {
 	struct buffer *next;
 };
 
-struct space {
+struct client_memory {
 	struct buffer *buffers;
 	bool gone; /* The program has been killed, and the engine has not been told yet. */
 	uint64_t copies;
@@ -26,9 +26,10 @@ struct space {
 };
 
 /* Makes a zeroed mapping, with unmapped memory on both sides of it. */
-struct buffer *space_map(struct space *space, uint64_t length, uint64_t period);
+struct buffer *client_memory_map(struct client_memory *memory, uint64_t length, uint64_t period);
 /* Writes as the client itself would. The memory must be mapped. */
-void space_store(struct space *space, uint64_t addr, const void *bytes, size_t length);
+void client_memory_store(struct client_memory *memory, uint64_t addr, const void *bytes,
+			 size_t length);
 
 struct channel {
 	struct list messages;

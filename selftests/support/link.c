@@ -67,7 +67,7 @@ void link_send(struct node *from, const uint8_t *bytes, uint32_t length)
 	struct frame *frame = frame_new(bytes, length);
 	struct port *port = &from->port;
 
-	frame->due = port->sent_until = most(port->sent_until, world.now) + port->frame_time;
+	frame->due = port->sent_until = max(port->sent_until, world.now) + port->frame_time;
 	list_append(&port->outgoing, &frame->link);
 	port->queued++;
 }
@@ -90,7 +90,7 @@ static void mark(uint8_t *ip)
 
 static void forward(struct port *port, const struct frame *sent, const struct packet *packet)
 {
-	uint64_t start = most(port->busy_until, world.now), length = sent->arrival.length;
+	uint64_t start = max(port->busy_until, world.now), length = sent->arrival.length;
 	uint64_t queue = (start - world.now) * port->rate / SECOND;
 	struct frame *frame;
 
@@ -173,7 +173,7 @@ uint64_t link_run(void)
 			cross_switch(world.nodes[i], frame);
 			free(frame);
 		}
-		next = least(next, first_due(&port->outgoing));
+		next = min(next, first_due(&port->outgoing));
 	}
 	return next;
 }

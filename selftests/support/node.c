@@ -111,7 +111,7 @@ void node_ask(struct node *node)
 		struct device *device = node_engine(node, i)->core.devices[0];
 
 		list_for_each(struct path, path, &device->all_paths, link)
-			path_ask(path);
+			path_request_resolve(path);
 	}
 }
 

@@ -86,12 +86,12 @@ void peer_inject(struct peer *peer, uint8_t opcode, struct script script)
 	link_inject(peer->node, frame, peer_build(peer, frame, opcode, script));
 }
 
-const struct packet *peer_next(struct peer *peer, uint64_t patience)
+const struct packet *peer_next(struct peer *peer, uint64_t timeout)
 {
 	struct frame *frame;
 	uint32_t length;
 
-	if (!world_until((frame = port_take(&peer->self->port)), patience))
+	if (!world_until((frame = port_take(&peer->self->port)), timeout))
 		return NULL;
 	length = frame->arrival.length;
 	memcpy(peer->frame, frame->bytes, length);

@@ -82,7 +82,7 @@ void peer_inject(struct peer *peer, uint8_t opcode, struct script script);
 #define inject(peer, opcode, ...) peer_inject(peer, opcode, (struct script){ __VA_ARGS__ })
 
 /* The next packet, or NULL if none comes in time. It lasts until the next call. */
-const struct packet *peer_next(struct peer *peer, uint64_t patience);
+const struct packet *peer_next(struct peer *peer, uint64_t timeout);
 const struct packet *peer_expect(struct site site, struct peer *peer, uint8_t opcode,
 				 struct script script);
 #define expect(peer, opcode, ...) peer_expect(HERE, peer, opcode, (struct script){ __VA_ARGS__ })

@@ -100,6 +100,6 @@ bool cq_poll(struct test_cq *cq, struct xr_cqe *cqe)
 	witness(cqe, sizeof(*cqe));
 	check(cqe->data_length <= XR_CQE_DATA);
 	if (cqe->data_length)
-		space_store(&cq->app->space, cqe->data_addr, cqe->data, cqe->data_length);
+		client_memory_store(&cq->app->memory, cqe->data_addr, cqe->data, cqe->data_length);
 	return true;
 }

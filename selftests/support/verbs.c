@@ -16,7 +16,7 @@ void *app_carve(struct app *app, size_t size, struct xr_span *span)
 
 	size = (size + XR_CACHE_LINE - 1) / XR_CACHE_LINE * XR_CACHE_LINE;
 	if (!count || size > client->arenas[count - 1].size - app->arena_used) {
-		uint64_t bytes = most(size, (uint64_t)FIRST_ARENA << count / 2);
+		uint64_t bytes = max(size, (uint64_t)FIRST_ARENA << count / 2);
 
 		check(count < XR_MAX_ARENAS);
 		client->arenas[count++] = (struct arena){ world_alloc(bytes), bytes };
@@ -37,14 +37,14 @@ struct test_ring app_ring(struct app *app, struct xr_shape shape)
 }
 
 int app_command(struct app *app, const struct xr_request *request,
-		const struct enclosure *enclosure)
+		const struct passed_fd *passed_fd)
 {
 	struct core *core = &node_engine(app->node, app->worker)->core;
 	struct xr_reply *reply = &app->reply;
 
 	memset(reply, 0, sizeof(*reply));
 	core->why[0] = '\0';
-	reply->error = -engine_command(app->context, request, enclosure ?: &(struct enclosure){ 0 },
+	reply->error = -engine_command(app->context, request, passed_fd ?: &(struct passed_fd){ 0 },
 				       reply);
 	if (reply->error) {
 		check_that(reply->error > 0 && core->why[0],
@@ -67,7 +67,7 @@ uint32_t app_channel(struct app *app, enum xr_channel_kind kind, struct channel 
 
 	*channel = channel_new();
 	return app_made(HERE, app,
-			app_command(app, &request, &(struct enclosure){ .channel = *channel }));
+			app_command(app, &request, &(struct passed_fd){ .channel = *channel }));
 }
 
 uint32_t app_xrcd(struct app *app, uint64_t inode)
@@ -77,7 +77,7 @@ uint32_t app_xrcd(struct app *app, uint64_t inode)
 
 	return app_made(
 		HERE, app,
-		app_command(app, &request, &(struct enclosure){ .file = inode ? &file : NULL }));
+		app_command(app, &request, &(struct passed_fd){ .file = inode ? &file : NULL }));
 }
 
 struct app *app_start(struct node *node, struct app_options options)
@@ -89,7 +89,7 @@ struct app *app_start(struct node *node, struct app_options options)
 	app->node = node;
 	app->worker = options.worker;
 	app->client.owner = node_owner(node, options.uid);
-	app->client.space = &app->space;
+	app->client.memory = &app->memory;
 	app->client.fast_copy = true;
 	app->ready = app_carve(app, sizeof(*app->ready), &span);
 	check(!context_new(device, &app->client, &span, &app->context));
@@ -110,7 +110,7 @@ void app_close(struct app *app)
 
 struct test_mr *mr_start(struct app *app, uint64_t length, struct mr_options options)
 {
-	struct buffer *buffer = space_map(&app->space, length, options.period ?: length);
+	struct buffer *buffer = client_memory_map(&app->memory, length, options.period ?: length);
 	struct test_mr *mr = world_alloc(sizeof(*mr));
 
 	*mr = (struct test_mr){ app, 0, 0, buffer->addr, buffer->bytes, buffer };

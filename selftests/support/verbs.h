@@ -21,7 +21,7 @@ struct app {
 	struct node *node;
 	unsigned int worker;
 	struct client client;
-	struct space space;
+	struct client_memory memory;
 	struct context *context; /* NULL once closed. */
 	struct xr_ready_list *ready;
 	uint64_t arena_used;
@@ -44,9 +44,9 @@ void app_close(struct app *app);
 
 /* Zeroed shared memory. */
 void *app_carve(struct app *app, size_t size, struct xr_span *span);
-/* Returns 0 or a positive errno, and leaves the rest in app->reply. `enclosure` may be NULL. */
+/* Returns 0 or a positive errno, and leaves the rest in app->reply. `passed_fd` may be NULL. */
 int app_command(struct app *app, const struct xr_request *request,
-		const struct enclosure *enclosure);
+		const struct passed_fd *passed_fd);
 #define app_call(app, ...) app_command(app, &(struct xr_request){ .op = __VA_ARGS__ }, NULL)
 /* Checks that the command succeeded, and gives the handle in its reply. */
 uint32_t app_made(struct site site, struct app *app, int error);

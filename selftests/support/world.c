@@ -69,11 +69,11 @@ void world_end(void)
 	}
 }
 
-static void answer_questions(struct node *node, struct core *core)
+static void resolve_paths(struct node *node, struct core *core)
 {
 	struct path *path;
 
-	while ((path = path_next_question(core))) {
+	while ((path = path_next_unresolved(core))) {
 		const struct node *to = node_at(&path->key.destination);
 
 		if (node->neighbours == PATH_READY && to)
@@ -143,7 +143,7 @@ static void run_worker(struct node *node, unsigned int number)
 	worker->starved = false;
 	receive(engine, &worker->handed_over, true);
 	engine_run(engine);
-	answer_questions(node, &engine->core);
+	resolve_paths(node, &engine->core);
 	worker->awake = !engine_try_sleep(engine);
 }
 
@@ -157,7 +157,7 @@ static uint64_t next_work(const struct node *node, bool ring_moved)
 
 		if (worker->awake && (!worker->starved || ring_moved))
 			return world.now;
-		next = least(next, engine_deadline(worker->engine));
+		next = min(next, engine_deadline(worker->engine));
 	}
 	return next;
 }
@@ -173,9 +173,9 @@ static void run_node(struct node *node)
 		node->running &= node->port.queued > 0;
 		return;
 	}
-	if (!node->running && node->most_jitter)
-		node->away_until = world.now + node->least_jitter +
-				   roll(node->most_jitter - node->least_jitter + 1);
+	if (!node->running && node->max_jitter)
+		node->away_until = world.now + node->min_jitter +
+				   roll(node->max_jitter - node->min_jitter + 1);
 	node->running = true;
 	if (world.now < node->away_until)
 		return;
@@ -195,14 +195,14 @@ void world_step(uint64_t limit)
 	for (unsigned int i = 0; i < world.node_count; i++) {
 		const struct node *node = world.nodes[i];
 
-		next = least(next, most(node->away_until, next_work(node, has_room(node))));
+		next = min(next, max(node->away_until, next_work(node, has_room(node))));
 		if (!node->options.workers && port_next(&node->port) > world.now)
-			next = least(next, port_next(&node->port));
+			next = min(next, port_next(&node->port));
 	}
 	/* Returns before advancing the clock, so that a test sees what has just happened. */
 	world.paused = !world.paused && next > world.now + TICK;
 	if (!world.paused)
-		world.now = most(world.now + TICK, least(next, limit));
+		world.now = max(world.now + TICK, min(next, limit));
 }
 
 void world_run(uint64_t duration)

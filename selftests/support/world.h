@@ -62,8 +62,8 @@ struct node {
 	/* The kernel's answer about every neighbour. PATH_RESOLVING is none, until node_ask(). */
 	enum path_state neighbours;
 	/* The range of the scheduling delay before an idle worker runs again. */
-	uint64_t least_jitter;
-	uint64_t most_jitter;
+	uint64_t min_jitter;
+	uint64_t max_jitter;
 	uint64_t away_until;
 	bool running;
 };
@@ -114,10 +114,10 @@ static inline bool one_in(uint64_t sides)
 void world_step(uint64_t limit);
 void world_run(uint64_t duration);
 
-/* Runs until the condition holds, for `patience` at most. Gives whether it held. */
-#define world_until(condition, patience)                                       \
+/* Runs until the condition holds, for `timeout` at most. Gives whether it held. */
+#define world_until(condition, timeout)                                        \
 	({                                                                     \
-		uint64_t until_limit = world.now + (patience);                 \
+		uint64_t until_limit = world.now + (timeout);                  \
 		bool until_held;                                               \
 		while (!(until_held = (condition)) && world.now < until_limit) \
 			world_step(until_limit);                               \

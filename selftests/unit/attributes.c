@@ -70,8 +70,7 @@ WorldTest(attributes, only_the_transitions_of_the_state_diagram_exist)
 		if (!allowed[from])
 			continue;
 		qp_move(peer->qp, IBV_QPS_RESET);
-		qp_bring_up(peer->qp, peer->self, PEER_QPN,
-			    TERMS(.state = least(from, IBV_QPS_RTS)));
+		qp_bring_up(peer->qp, peer->self, PEER_QPN, TERMS(.state = min(from, IBV_QPS_RTS)));
 		if (from > IBV_QPS_RTS)
 			qp_move(peer->qp, from);
 		if (to != from + 1 || to > IBV_QPS_RTS)

@@ -87,17 +87,17 @@ static struct footprint footprint_of(const struct app *app)
 
 static int attempt(struct app *app, const struct xr_request *request, uint8_t fresh)
 {
-	struct enclosure enclosure = { .file = &(struct file_identity){ 2, fresh } };
+	struct passed_fd passed_fd = { .file = &(struct file_identity){ 2, fresh } };
 	struct footprint before = footprint_of(app), after;
 	int err;
 
 	if (request->op == XR_OP_CREATE_CHANNEL)
-		enclosure.channel = channel_new();
-	err = app_command(app, request, &enclosure);
+		passed_fd.channel = channel_new();
+	err = app_command(app, request, &passed_fd);
 	if (!err)
 		return 0;
-	if (enclosure.channel)
-		channel_close(enclosure.channel);
+	if (passed_fd.channel)
+		channel_close(passed_fd.channel);
 	after = footprint_of(app);
 	check((err == ENOMEM || err == ENOBUFS) && all_zero(app->reply.body, XR_BODY_SIZE));
 	check_that(!memcmp(&before, &after, sizeof(before)), "command %u left a trace",

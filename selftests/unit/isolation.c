@@ -33,10 +33,10 @@ WorldTest(isolation, keys_mean_nothing_in_another_context)
 	expect_sent(second, .status = IBV_WC_LOC_PROT_ERR);
 	inject(peer, RC(READ_REQUEST), .psn = PSN(0), .dma_length = 100, .rkey = secret->key);
 	expect(peer, RC(ACK), .psn = PSN(0), .syndrome = NAK_REMOTE_ACCESS);
-	check(!other->space.copies && !peer->app->space.copies);
+	check(!other->memory.copies && !peer->app->memory.copies);
 }
 
-struct tally {
+struct counts {
 	struct record_sink sink;
 	unsigned int kinds[XR_KINDS];
 };
@@ -44,16 +44,16 @@ struct tally {
 static void count_record(struct record_sink *sink, const struct xr_record *record)
 {
 	witness(record, sizeof(*record));
-	container_of(sink, struct tally, sink)->kinds[record->kind]++;
+	container_of(sink, struct counts, sink)->kinds[record->kind]++;
 }
 
 static unsigned int listed(struct node *node, uint32_t uid, enum xr_kind kind)
 {
 	const struct owner reader = node_owner(node, uid);
-	struct tally tally = { .sink = { &reader, count_record } };
+	struct counts counts = { .sink = { &reader, count_record } };
 
-	engine_list(node_engine(node, 0), &tally.sink);
-	return tally.kinds[kind];
+	engine_list(node_engine(node, 0), &counts.sink);
+	return counts.kinds[kind];
 }
 
 WorldTest(isolation, a_user_lists_only_their_own_objects)

@@ -98,5 +98,5 @@ WorldTest(memory_access, atomics_lock_their_word_where_there_are_several_workers
 		inject(peer, opcodes[i], .psn = PSN(i), .length = i == 2 ? 8 : 0);
 	world.meddle = count_locked_copies;
 	check_equal(peer_drain(peer), 3);
-	check(app->space.copies == 5 && locked_copies == 5 && !world.locked_word);
+	check(app->memory.copies == 5 && locked_copies == 5 && !world.locked_word);
 }

@@ -130,7 +130,7 @@ WorldTest(network, a_fault_drops_and_reorders_its_share)
 	for (; peer_next(peer, MILLISECOND); came++) {
 		if (peer->packet.headers.psn < newest)
 			late++;
-		newest = most(newest, peer->packet.headers.psn);
+		newest = max(newest, peer->packet.headers.psn);
 	}
 	check(came > 1400 && came < 1600 && late > 100 && late < 200);
 	expect_counter(peer->node, drop_injected, 2000 - came);

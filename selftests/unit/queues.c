@@ -195,12 +195,12 @@ WorldTest(queues, an_xrc_qp_serves_another_process_and_outlives_its_maker)
 WorldTest(queues, an_xrc_domain_opens_as_a_file_does)
 {
 	struct app *app = app_new(node_new());
-	const struct enclosure enclosure = { .file = &(struct file_identity){ 1, 5 } };
+	const struct passed_fd passed_fd = { .file = &(struct file_identity){ 1, 5 } };
 	struct xr_request request = { .op = XR_OP_CREATE_XRCD };
 
-	expect_refusal(app, app_command(app, &request, &enclosure), EAGAIN, "O_CREAT");
+	expect_refusal(app, app_command(app, &request, &passed_fd), EAGAIN, "O_CREAT");
 	app_xrcd(app, 5);
-	check(!app_command(app, &request, &enclosure));
+	check(!app_command(app, &request, &passed_fd));
 	request.xrcd.oflags = O_CREAT | O_EXCL;
-	expect_refusal(app, app_command(app, &request, &enclosure), EINVAL, "O_EXCL");
+	expect_refusal(app, app_command(app, &request, &passed_fd), EINVAL, "O_EXCL");
 }

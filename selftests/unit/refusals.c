@@ -82,7 +82,7 @@ WorldTest(refusals, each_operation_needs_its_right_on_both_qp_and_region)
 		       .flush_type = 1);
 		expect_nak(peer, PSN(0), qp_lacks ? NAK_INVALID_REQUEST : NAK_REMOTE_ACCESS,
 			   "lacks");
-		check(!peer->app->space.copies);
+		check(!peer->app->memory.copies);
 	}
 }
 
@@ -106,7 +106,7 @@ WorldTest(refusals, keys_and_ranges_are_checked_before_any_byte_moves)
 		scripts[i].dma_length = 2000;
 		peer_inject(peer, RC(WRITE_FIRST), scripts[i]);
 		expect_nak(peer, PSN(0), NAK_REMOTE_ACCESS, words[i]);
-		check(!peer->app->space.copies);
+		check(!peer->app->memory.copies);
 		expect_counter(peer->node, resp_remote_access_errors, 1);
 	}
 }

@@ -49,7 +49,7 @@ WorldTest(requester, inline_and_staged_data_need_no_copy)
 	       .rkey = 5, .dma_length = 6);
 	expect(peer, RC(SEND_ONLY), .psn = PSN(1), .length = 6, .payload = "staged");
 	expect(peer, RC(SEND_ONLY), .psn = PSN(2));
-	check_equal(peer->app->space.copies, 0);
+	check_equal(peer->app->memory.copies, 0);
 }
 
 WorldTest(requester, one_ack_completes_many_and_only_the_signalled_show)

@@ -19,8 +19,8 @@ WorldTest(responder, a_write_across_the_wrap_takes_one_copy_and_one_ack)
 	expect(peer, RC(ACK), .psn = 0, .msn = 1, .dest_qpn = PEER_QPN);
 	expect_silence(peer);
 	check(pattern_holds(peer->mr->bytes, 2061, 0) && !peer->mr->bytes[2061]);
-	check_equal(peer->app->space.copies, 1);
-	check_equal(peer->app->space.last_store, peer->mr->addr + 2061 - 8);
+	check_equal(peer->app->memory.copies, 1);
+	check_equal(peer->app->memory.last_store, peer->mr->addr + 2061 - 8);
 	expect_empty(peer->qp->recv_cq);
 }
 
@@ -52,7 +52,7 @@ WorldTest(responder, a_small_send_travels_in_its_completion)
 	post_recv(peer->qp, .sge = sge_of(peer->mr, 0, 100));
 	inject(peer, RC(SEND_ONLY), .psn = PSN(0), .length = XR_CQE_DATA);
 	expect_received(peer->qp, .byte_len = XR_CQE_DATA);
-	check(pattern_holds(peer->mr->bytes, XR_CQE_DATA, 0) && !peer->app->space.copies);
+	check(pattern_holds(peer->mr->bytes, XR_CQE_DATA, 0) && !peer->app->memory.copies);
 }
 
 WorldTest(responder, a_write_with_immediate_uses_a_receive_but_not_its_buffer)

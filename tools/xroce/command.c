@@ -112,22 +112,22 @@ bool parse_json_option(int argc, char **argv)
 	return json;
 }
 
-void limit_operands(int argc, char **argv, int most)
+void limit_operands(int argc, char **argv, int max)
 {
-	if (argc - optind > most)
-		fail_usage("unexpected argument '%s'", argv[optind + most]);
+	if (argc - optind > max)
+		fail_usage("unexpected argument '%s'", argv[optind + max]);
 }
 
-uint64_t parse_number(const char *option, const char *text, uint64_t least, uint64_t most)
+uint64_t parse_number(const char *option, const char *text, uint64_t min, uint64_t max)
 {
 	uint64_t value;
 	char *end;
 
 	errno = 0;
 	value = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
-	if (!isdigit((unsigned char)text[0]) || *end || errno || value < least || value > most)
+	if (!isdigit((unsigned char)text[0]) || *end || errno || value < min || value > max)
 		fail_usage("%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'", option,
-			   least, most, text);
+			   min, max, text);
 	return value;
 }
 

@@ -51,10 +51,10 @@ void parse_no_options(int argc, char **argv);
 bool parse_json_option(int argc, char **argv);
 
 /* Fails if more than `most` operands follow the options. */
-void limit_operands(int argc, char **argv, int most);
+void limit_operands(int argc, char **argv, int max);
 
 /* Decimal, or hexadecimal after 0x. */
-uint64_t parse_number(const char *option, const char *text, uint64_t least, uint64_t most);
+uint64_t parse_number(const char *option, const char *text, uint64_t min, uint64_t max);
 
 /* From here on SIGINT, SIGTERM and SIGHUP make the returned descriptor readable. */
 int catch_stop_signals(void);

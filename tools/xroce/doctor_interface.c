@@ -93,20 +93,20 @@ static void check_mtu(const struct interface *interface)
 static void check_queues(const struct interface *interface)
 {
 	bool needs_half = !strcmp(interface->driver, "ena") || !strcmp(interface->driver, "gve");
-	unsigned int most =
+	unsigned int max =
 		needs_half && interface->max_queues ? interface->max_queues / 2 : XR_MAX_QUEUES;
 
-	if (interface->queues <= most) {
+	if (interface->queues <= max) {
 		doctor_find(FINE, "queues", "%u for receiving, with an AF_XDP socket for each",
 			    interface->queues);
 		return;
 	}
 	doctor_find(PROBLEM, "queues", "%u are in use, and %s allows %u", interface->queues,
-		    needs_half ? "the driver's XDP" : "xroce", most);
+		    needs_half ? "the driver's XDP" : "xroce", max);
 	if (!strcmp(interface->driver, "gve"))
-		doctor_fix("ethtool -L %s rx %u tx %u", interface->name, most, most);
+		doctor_fix("ethtool -L %s rx %u tx %u", interface->name, max, max);
 	else
-		doctor_fix("ethtool -L %s combined %u", interface->name, most);
+		doctor_fix("ethtool -L %s combined %u", interface->name, max);
 }
 
 static void check_offloads(const struct interface *interface)

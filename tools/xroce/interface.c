@@ -23,7 +23,7 @@ enum {
 };
 
 /* One generic netlink request with one attribute, for one attribute of the answer. */
-struct question {
+struct query {
 	uint16_t family;
 	uint8_t command;
 	uint16_t given_type;
@@ -37,22 +37,22 @@ struct question {
 
 static int take_attribute(const struct nlattr *attribute, void *data)
 {
-	struct question *question = data;
+	struct query *query = data;
 
-	if (mnl_attr_get_type(attribute) == question->wanted_type &&
-	    mnl_attr_get_payload_len(attribute) == question->wanted_size) {
-		memcpy(question->wanted, mnl_attr_get_payload(attribute), question->wanted_size);
-		question->answered = true;
+	if (mnl_attr_get_type(attribute) == query->wanted_type &&
+	    mnl_attr_get_payload_len(attribute) == query->wanted_size) {
+		memcpy(query->wanted, mnl_attr_get_payload(attribute), query->wanted_size);
+		query->answered = true;
 	}
 	return MNL_CB_OK;
 }
 
-static int take_answer(const struct nlmsghdr *message, void *question)
+static int take_answer(const struct nlmsghdr *message, void *query)
 {
-	return mnl_attr_parse(message, sizeof(struct genlmsghdr), take_attribute, question);
+	return mnl_attr_parse(message, sizeof(struct genlmsghdr), take_attribute, query);
 }
 
-static bool ask(struct question *question)
+static bool ask(struct query *query)
 {
 	struct mnl_socket *netlink = mnl_socket_open2(NETLINK_GENERIC, SOCK_CLOEXEC);
 	_Alignas(struct nlmsghdr) char buffer[8192] = { 0 };
@@ -62,23 +62,23 @@ static bool ask(struct question *question)
 
 	if (!netlink)
 		return false;
-	message->nlmsg_type = question->family;
+	message->nlmsg_type = query->family;
 	message->nlmsg_flags = NLM_F_REQUEST;
-	header->cmd = question->command;
+	header->cmd = query->command;
 	header->version = 1;
-	mnl_attr_put(message, question->given_type, question->given_size, question->given);
+	mnl_attr_put(message, query->given_type, query->given_size, query->given);
 	length = mnl_socket_sendto(netlink, message, message->nlmsg_len);
 	if (length > 0)
 		length = mnl_socket_recvfrom(netlink, buffer, sizeof(buffer));
 	if (length > 0)
-		mnl_cb_run(buffer, length, 0, 0, take_answer, question);
+		mnl_cb_run(buffer, length, 0, 0, take_answer, query);
 	mnl_socket_close(netlink);
-	return question->answered;
+	return query->answered;
 }
 
 static void read_xdp_features(struct interface *interface)
 {
-	struct question features = {
+	struct query features = {
 		.command = NETDEV_GET_DEVICE,
 		.given_type = NETDEV_ATTRIBUTE_IFINDEX,
 		.given = &interface->index,
@@ -87,7 +87,7 @@ static void read_xdp_features(struct interface *interface)
 		.wanted = &interface->xdp_features,
 		.wanted_size = sizeof(interface->xdp_features),
 	};
-	struct question family = {
+	struct query family = {
 		.family = GENL_ID_CTRL,
 		.command = CTRL_CMD_GETFAMILY,
 		.given_type = CTRL_ATTR_FAMILY_NAME,

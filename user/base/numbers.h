@@ -13,12 +13,12 @@
 #define SECOND (1000 * MILLISECOND)
 #define NEVER UINT64_MAX
 
-static inline uint64_t least(uint64_t a, uint64_t b)
+static inline uint64_t min(uint64_t a, uint64_t b)
 {
 	return a < b ? a : b;
 }
 
-static inline uint64_t most(uint64_t a, uint64_t b)
+static inline uint64_t max(uint64_t a, uint64_t b)
 {
 	return a > b ? a : b;
 }

@@ -37,8 +37,8 @@ static int start_req_or_rep(const struct cm_id *id, struct message *message, enu
 		.initiator_depth = param->initiator_depth,
 		.flow_control = param->flow_control != 0,
 		.srq = param->srq != 0,
-		.retry_count = least(param->retry_count, MAX_RETRY_COUNT),
-		.rnr_retry_count = least(param->rnr_retry_count, MAX_RETRY_COUNT),
+		.retry_count = min(param->retry_count, MAX_RETRY_COUNT),
+		.rnr_retry_count = min(param->rnr_retry_count, MAX_RETRY_COUNT),
 		.vendor_id = ece->vendor_id,
 		.vendor_options = ece->attr_mod,
 	};

@@ -313,11 +313,11 @@ static void await_path(struct cm_id *id, uint32_t timeout_ms)
 	}
 	/* The path may remember an earlier failure, so the kernel is asked afresh. */
 	if (path->state != PATH_RESOLVING)
-		path_ask(path);
+		path_request_resolve(path);
 	id->state = ID_RESOLVING;
 	id->watcher.settled = path_settled;
 	list_append(&path->watchers, &id->watcher.link);
-	timer_arm(&core->timers, &id->resolve_timer, core->now + most(timeout_ms, 1) * MILLISECOND,
+	timer_arm(&core->timers, &id->resolve_timer, core->now + max(timeout_ms, 1) * MILLISECOND,
 		  resolve_timed_out);
 }
 

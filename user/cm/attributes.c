@@ -68,7 +68,7 @@ static int for_receiving(const struct cm_id *id, struct ib_uverbs_qp_attr *attr)
 	attr->rq_psn = params->receive_psn;
 	if (id->qp_type == IBV_QPT_RC || id->qp_type == IBV_QPT_XRC_RECV) {
 		attr->qp_attr_mask |= IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
-		attr->max_dest_rd_atomic = least(params->responder_resources, XR_MAX_RD_ATOMIC);
+		attr->max_dest_rd_atomic = min(params->responder_resources, XR_MAX_RD_ATOMIC);
 	}
 	return 0;
 }
@@ -88,7 +88,7 @@ static void for_sending(const struct cm_id *id, struct ib_uverbs_qp_attr *attr)
 	attr->qp_attr_mask |= IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
 	attr->retry_cnt = params->retry_count;
 	attr->rnr_retry = params->rnr_retry_count;
-	attr->max_rd_atomic = least(params->initiator_depth, XR_MAX_RD_ATOMIC);
+	attr->max_rd_atomic = min(params->initiator_depth, XR_MAX_RD_ATOMIC);
 }
 
 int attributes_for_qp(const struct cm_id *id, enum ibv_qp_state state,

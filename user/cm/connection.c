@@ -59,7 +59,7 @@ void connection_new_comm_id(struct connection *connection)
 static uint64_t rtu_timeout_for(const struct message *request)
 {
 	return (request->max_retries + 1) *
-	       time_of(least(most(request->sender_time, QUICKEST_RESPONSE_TIME), RESPONSE_TIME));
+	       time_of(min(max(request->sender_time, QUICKEST_RESPONSE_TIME), RESPONSE_TIME));
 }
 
 struct connection *connection_new(struct cm_id *id, const struct message *request)
@@ -241,7 +241,7 @@ static void await_answer(struct connection *connection)
 	struct core *core = core_of(connection);
 	uint64_t delay = connection->interval + core_random(core) % (connection->interval / 2);
 
-	timer_arm(&core->timers, &connection->timer, least(core->now + delay, connection->deadline),
+	timer_arm(&core->timers, &connection->timer, min(core->now + delay, connection->deadline),
 		  retry);
 }
 
@@ -254,7 +254,7 @@ static void retry(struct timer *timer)
 		return;
 	}
 	connection_resend(connection);
-	connection->interval = least(2 * connection->interval, time_of(RESPONSE_TIME) / 2);
+	connection->interval = min(2 * connection->interval, time_of(RESPONSE_TIME) / 2);
 	await_answer(connection);
 }
 
@@ -286,7 +286,7 @@ void connection_extend_deadline(struct connection *connection, unsigned int expo
 	uint64_t wanted = core_of(connection)->now + time_of(exponent);
 
 	connection->deadline =
-		most(connection->deadline, least(wanted, connection->started_at + MAX_WAIT));
+		max(connection->deadline, min(wanted, connection->started_at + MAX_WAIT));
 }
 
 static void end_timewait(struct timer *timer)
@@ -305,8 +305,7 @@ static uint64_t timewait_of(const struct connection *connection)
 {
 	if (connection->last_sent.kind == CM_REJ || connection->last_sent.kind == CM_SIDR_REP)
 		return LINGER_TIME;
-	return least(time_of(most(connection->params.ack_timeout, DEFAULT_ACK_TIMEOUT)),
-		     LINGER_TIME);
+	return min(time_of(max(connection->params.ack_timeout, DEFAULT_ACK_TIMEOUT)), LINGER_TIME);
 }
 
 void connection_enter(struct connection *connection, enum connection_state state)
@@ -405,7 +404,7 @@ void connection_abandon(struct connection *connection)
 		return;
 	}
 	notify_peer(connection, id->qp_type);
-	connection->deadline = least(connection->deadline, cm->core->now + LINGER_TIME);
+	connection->deadline = min(connection->deadline, cm->core->now + LINGER_TIME);
 	if (cm->orphan_count > MAX_ORPHANS)
 		connection_free(list_first(&cm->orphans, struct connection, orphan));
 }

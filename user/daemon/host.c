@@ -40,24 +40,24 @@ static uint32_t draw_random(struct host *host)
 	return worker_random(shard_of(host)->worker);
 }
 
-static size_t copy(struct host *host, struct space *space, const struct transfer *transfer)
+static size_t copy(struct host *host, struct client_memory *memory, const struct transfer *transfer)
 {
 	struct shard *shard = shard_of(host);
 	size_t done;
 
-	watchdog_enter(shard->worker, space->pid);
-	done = space_copy(space, transfer, &shard_core(shard)->counters);
+	watchdog_enter(shard->worker, memory->pid);
+	done = client_memory_copy(memory, transfer, &shard_core(shard)->counters);
 	watchdog_leave(shard->worker);
 	return done;
 }
 
-static bool is_gone(struct host *host, struct space *space)
+static bool is_gone(struct host *host, struct client_memory *memory)
 {
 	struct shard *shard = shard_of(host);
 	bool gone;
 
-	watchdog_enter(shard->worker, space->pid);
-	gone = space_is_gone(space);
+	watchdog_enter(shard->worker, memory->pid);
+	gone = client_memory_is_gone(memory);
 	watchdog_leave(shard->worker);
 	return gone;
 }
@@ -85,7 +85,7 @@ static void hand_over(struct host *host, unsigned int worker, const struct arriv
 	handover_send(shard_of(host), worker, arrival);
 }
 
-static void tap(struct host *host, const struct arrival *frame, struct party receiver)
+static void tap(struct host *host, const struct arrival *frame, struct packet_end receiver)
 {
 	captures_tap(shard_of(host)->node, frame, receiver);
 }
@@ -135,7 +135,7 @@ const struct host host_operations = {
 	.copy = copy,
 	.lock_word = word_lock,
 	.unlock_word = word_unlock,
-	.space_is_gone = is_gone,
+	.client_memory_is_gone = is_gone,
 	.reserve = reserve,
 	.commit = commit,
 	.hand_over = hand_over,

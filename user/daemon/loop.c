@@ -50,9 +50,9 @@ static struct timespec time_to_sleep(struct shard *shard)
 	uint64_t until = engine_deadline(shard->engine), left;
 
 	if (shard->unpublished)
-		until = least(until, shard->published_at + PUBLISH_INTERVAL);
-	left = until - least(until, shard_core(shard)->now);
-	return (struct timespec){ (time_t)least(left / SECOND, 3600), (long)(left % SECOND) };
+		until = min(until, shard->published_at + PUBLISH_INTERVAL);
+	left = until - min(until, shard_core(shard)->now);
+	return (struct timespec){ (time_t)min(left / SECOND, 3600), (long)(left % SECOND) };
 }
 
 /* Returns whether control work has woken it. */

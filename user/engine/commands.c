@@ -101,11 +101,11 @@ union created {
 };
 
 static int construct(struct context *context, const struct xr_request *request,
-		     const struct enclosure *enclosure, union created *made)
+		     const struct passed_fd *passed_fd, union created *made)
 {
 	switch (request->op) {
 	case XR_OP_CREATE_CHANNEL:
-		return event_channel_create(context, request->channel.kind, enclosure->channel,
+		return event_channel_create(context, request->channel.kind, passed_fd->channel,
 					    &made->channel);
 	case XR_OP_CREATE_PD:
 		return pd_create(context, &made->pd);
@@ -122,7 +122,7 @@ static int construct(struct context *context, const struct xr_request *request,
 	case XR_OP_CREATE_CQ:
 		return cq_create(context, &request->cq, &made->cq);
 	case XR_OP_CREATE_XRCD:
-		return xrcd_open(context, enclosure->file, request->xrcd.oflags, &made->xrcd);
+		return xrcd_open(context, passed_fd->file, request->xrcd.oflags, &made->xrcd);
 	case XR_OP_CREATE_SRQ:
 		return srq_create(context, &request->srq, &made->srq);
 	case XR_OP_CREATE_QP:
@@ -137,10 +137,10 @@ static int construct(struct context *context, const struct xr_request *request,
 }
 
 static int create(struct context *context, const struct xr_request *request,
-		  const struct enclosure *enclosure, struct xr_reply *reply)
+		  const struct passed_fd *passed_fd, struct xr_reply *reply)
 {
 	union created made;
-	int err = construct(context, request, enclosure, &made);
+	int err = construct(context, request, passed_fd, &made);
 
 	if (err) {
 		context->core->counters.objects_refused++;
@@ -190,7 +190,7 @@ static int query_srq(struct context *context, uint32_t handle, struct xr_reply *
 }
 
 int engine_command(struct context *context, const struct xr_request *request,
-		   const struct enclosure *enclosure, struct xr_reply *reply)
+		   const struct passed_fd *passed_fd, struct xr_reply *reply)
 {
 	if (context->device->gone && request->op != XR_OP_DESTROY &&
 	    request->op != XR_OP_DETACH_MCAST && request->op != XR_OP_QUERY_QP)
@@ -229,6 +229,6 @@ int engine_command(struct context *context, const struct xr_request *request,
 	case XR_OP_DESTROY:
 		return destroy_handle(context, request->object.kind, request->object.handle, reply);
 	default:
-		return create(context, request, enclosure, reply);
+		return create(context, request, passed_fd, reply);
 	}
 }

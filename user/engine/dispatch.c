@@ -112,7 +112,7 @@ static void deliver(struct qp *qp, const struct packet *packet, const struct arr
 		deliver_connected(qp, packet, arrival);
 }
 
-static void tap(struct core *core, const struct arrival *arrival, struct party receiver)
+static void tap(struct core *core, const struct arrival *arrival, struct packet_end receiver)
 {
 	if (core->capturing)
 		core->host->tap(core->host, arrival, receiver);
@@ -134,7 +134,7 @@ static void receive_multicast(struct core *core, const struct packet *packet,
 	}
 	/* One that also went on the wire has been captured there. */
 	if (!arrival->looped || device_is_local_only(arrival->device))
-		tap(core, arrival, qp_party(group->members[0]));
+		tap(core, arrival, qp_packet_end(group->members[0]));
 	for (unsigned int i = 0; i < group->count; i++) {
 		struct qp *qp = group->members[i];
 
@@ -154,7 +154,7 @@ static void receive_unicast(struct engine *engine, const struct packet *packet,
 	if (qp && qp->context->faults && !arrival->held &&
 	    faults_intercept(qp->context->faults, arrival, NULL))
 		return;
-	tap(&engine->core, arrival, qp ? qp_party(qp) : (struct party){ NO_UID, qpn });
+	tap(&engine->core, arrival, qp ? qp_packet_end(qp) : (struct packet_end){ NO_UID, qpn });
 	if (datagram && !device_answers_for(device, &packet->envelope.destination))
 		device->counters.drop_wrong_address++;
 	else if (datagram && qpn == QPN_MANAGEMENT)

@@ -51,11 +51,11 @@ void engine_free(struct engine *engine)
 }
 
 /* Which addresses are local depends on every device. */
-static void review_paths(struct core *core)
+static void refresh_paths(struct core *core)
 {
 	for (unsigned int i = 0; i < XR_MAX_DEVICES; i++)
 		if (core->devices[i])
-			paths_review(core->devices[i]);
+			paths_refresh(core->devices[i]);
 }
 
 int engine_add_device(struct engine *engine, unsigned int index, const struct device_state *state)
@@ -73,7 +73,7 @@ int engine_add_device(struct engine *engine, unsigned int index, const struct de
 	}
 	assert(!core->devices[index]);
 	core->devices[index] = device;
-	review_paths(core);
+	refresh_paths(core);
 	return 0;
 }
 
@@ -93,7 +93,7 @@ void engine_update_device(struct engine *engine, struct device *device,
 	if (!memcmp(&old, state, sizeof(old)))
 		return;
 	device->state = *state;
-	review_paths(&engine->core);
+	refresh_paths(&engine->core);
 	if (was_active != device_is_active(device))
 		announce(device, was_active ? IBV_EVENT_PORT_ERR : IBV_EVENT_PORT_ACTIVE);
 	if (memcmp(old.gids, state->gids, sizeof(old.gids)) != 0)
@@ -123,7 +123,7 @@ void engine_remove_device(struct engine *engine, struct device *device)
 	list_for_each(struct context, context, &core->contexts, link)
 		if (context->device == device)
 			fail_qps(context);
-	paths_review(device);
-	review_paths(core);
+	paths_refresh(device);
+	refresh_paths(core);
 	device_put(device);
 }

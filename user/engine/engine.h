@@ -3,8 +3,8 @@
  * One worker's engine, as the daemon and the simulator drive it. The host sets the time, feeds it
  * frames and commands, and runs it until it has nothing to do:
  *
- *	engine_set_time(), engine_receive() for each burst, engine_run(), answer the core's path
- *	questions, and kick the ports. Then engine_try_sleep(), and wait for engine_deadline().
+ *	engine_set_time(), engine_receive() for each burst, engine_run(), resolve the core's
+ *	paths, and kick the ports. Then engine_try_sleep(), and wait for engine_deadline().
  */
 #ifndef XROCE_ENGINE_ENGINE_H
 #define XROCE_ENGINE_ENGINE_H
@@ -52,14 +52,14 @@ static inline uint64_t engine_deadline(const struct engine *engine)
 }
 
 /* What came with a command as a descriptor, in the form that the engine needs. */
-struct enclosure {
+struct passed_fd {
 	struct channel *channel; /* The engine owns it if the command succeeds. */
 	const struct file_identity *file;
 };
 
 /* Carries out a verbs context's command. The reply starts from zero. */
 int engine_command(struct context *context, const struct xr_request *request,
-		   const struct enclosure *enclosure, struct xr_reply *reply);
+		   const struct passed_fd *passed_fd, struct xr_reply *reply);
 /* Frees the context and all that it owns. */
 void engine_close_context(struct context *context);
 

@@ -94,8 +94,7 @@ static unsigned int give_turns(struct core *core, enum qp_side side)
 	while (blocked_count) {
 		struct qp *qp = blocked[--blocked_count];
 
-		fair_queue_prepend(queue, qp_party(qp).uid, &qp->context->turns[side],
-				   &qp->turns[side]);
+		fair_queue_prepend(queue, qp_uid(qp), &qp->context->turns[side], &qp->turns[side]);
 	}
 	return sent;
 }
@@ -197,8 +196,8 @@ static bool has_work(struct engine *engine)
 	struct core *core = &engine->core;
 
 	return wants_turns(core, QP_REQUESTER) || wants_turns(core, QP_RESPONDER) ||
-	       !list_empty(&core->acks) || core->loop->count || !list_empty(&core->questions) ||
-	       (!core->worker && management_has_work(core));
+	       !list_empty(&core->acks) || core->loop->count ||
+	       !list_empty(&core->unresolved_paths) || (!core->worker && management_has_work(core));
 }
 
 /* Contexts stay watched, so that their work starts before the host has read the doorbell. */

@@ -188,7 +188,7 @@ void object_free(struct object *object)
 	assert(!object->users);
 	if (handles->slots[object->handle] == object) {
 		handles->slots[object->handle] = NULL;
-		handles->lowest_free = least(handles->lowest_free, object->handle);
+		handles->lowest_free = min(handles->lowest_free, object->handle);
 		context->core->counters.objects_freed++;
 	}
 	quota_release(&context->client->owner, QUOTA_OBJECTS, 1);

@@ -30,7 +30,7 @@ struct arena {
 /* The client's user, address space and shared memory, which outlive its context. */
 struct client {
 	struct owner owner;
-	struct space *space;
+	struct client_memory *memory;
 	bool fast_copy;
 	struct arena arenas[XR_MAX_ARENAS];
 	unsigned int arena_count;

@@ -15,7 +15,7 @@ void core_init(struct core *core, struct host *host, unsigned int worker, unsign
 	list_init(&core->kept.packets);
 	for (unsigned int side = 0; side < QP_SIDES; side++)
 		fair_queue_init(&core->turns[side]);
-	list_init(&core->questions);
+	list_init(&core->unresolved_paths);
 }
 
 uint32_t core_hash(const struct core *core, const void *bytes, size_t size)
@@ -25,7 +25,7 @@ uint32_t core_hash(const struct core *core, const void *bytes, size_t size)
 	for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
 		uint64_t word = 0;
 
-		memcpy(&word, (const uint8_t *)bytes + at, least(sizeof(word), size - at));
+		memcpy(&word, (const uint8_t *)bytes + at, min(sizeof(word), size - at));
 		word ^= state;
 		state = mix_next(&word);
 	}

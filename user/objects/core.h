@@ -37,7 +37,7 @@ struct core {
 	struct list contexts;
 	struct list watched;		   /* Contexts whose ready lists are polled. */
 	struct list acks;		   /* QPs that owe an ACK or a CNP, and no response. */
-	struct list questions;		   /* Paths for the host to resolve. */
+	struct list unresolved_paths;	   /* Paths for the host to resolve. */
 	struct fair_queue turns[QP_SIDES]; /* QPs with requests, and with responses, to send. */
 	uint32_t contexts_opened;
 

@@ -78,7 +78,7 @@ uint32_t cq_queued(const struct cq *cq)
 {
 	uint32_t head = atomic_load_explicit(&cq->ring.shared->head, memory_order_acquire);
 
-	return least(cq->tail - head, cq->ring.shape.slots);
+	return min(cq->tail - head, cq->ring.shape.slots);
 }
 
 int cq_resize(struct context *context, const struct xr_cq_request *request)

@@ -15,7 +15,7 @@
 #include "wire/packet.h"
 
 /* The host defines these: a client's address space, and a socket that a client reads. */
-struct space;
+struct client_memory;
 struct channel;
 
 struct device;
@@ -31,13 +31,13 @@ struct transfer {
 };
 
 /* One end of a packet, so that a capture can show a user only their own. */
-struct party {
+struct packet_end {
 	uint32_t uid;
 	uint32_t qpn;
 };
 
 #define NO_UID UINT32_MAX
-#define NOBODY ((struct party){ .uid = NO_UID })
+#define NOBODY ((struct packet_end){ .uid = NO_UID })
 
 /* A packet on its way into a device: an envelope, and a transport payload in a buffer. */
 struct arrival {
@@ -48,7 +48,7 @@ struct arrival {
 	bool looped;	  /* It never left the engine. */
 	bool handed_over; /* Another worker has seen it. */
 	bool held;	  /* It has been through `xroce run --fault` on its way in. */
-	struct party sender;
+	struct packet_end sender;
 };
 
 static inline bool arrival_is_frameless(const struct arrival *arrival)
@@ -85,7 +85,8 @@ struct host {
 	uint32_t (*random)(struct host *host);
 
 	/* Copies in order, and returns how many bytes it had copied when it ended or failed. */
-	size_t (*copy)(struct host *host, struct space *space, const struct transfer *transfer);
+	size_t (*copy)(struct host *host, struct client_memory *memory,
+		       const struct transfer *transfer);
 	/*
 	 * Keep other workers' atomics off the 8 bytes at a client's address, whichever client they
 	 * reach them through. Called only where there are several workers, and never nested.
@@ -93,7 +94,7 @@ struct host {
 	void (*lock_word)(struct host *host, uint64_t addr);
 	void (*unlock_word)(struct host *host, uint64_t addr);
 	/* After a failed copy: whether the client has exited, or has run another program. */
-	bool (*space_is_gone)(struct host *host, struct space *space);
+	bool (*client_memory_is_gone)(struct host *host, struct client_memory *memory);
 
 	/* Gives up to `count` transmit frames of MAX_FRAME bytes; until a commit, the same ones. */
 	unsigned int (*reserve)(struct host *host, struct device *device, uint8_t **frames,
@@ -104,7 +105,7 @@ struct host {
 	/* Copies a frame to another worker. Called only where there are several. */
 	void (*hand_over)(struct host *host, unsigned int worker, const struct arrival *arrival);
 	/* Shows a frame to the captures. Called only while `capturing` is set. */
-	void (*tap)(struct host *host, const struct arrival *frame, struct party receiver);
+	void (*tap)(struct host *host, const struct arrival *frame, struct packet_end receiver);
 
 	/* On worker 0 only. `source` may be NULL, and `ifindex` 0. Returns 0 or a negative errno.
 	 */

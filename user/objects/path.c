@@ -5,14 +5,14 @@
 #include <errno.h>
 
 /* A little longer than the kernel's three probes. */
-#define PATIENCE (3500 * MILLISECOND)
-#define ASK_AGAIN_READY (5 * SECOND)
-#define ASK_AGAIN_FAILED (200 * MILLISECOND)
+#define RESOLVE_TIMEOUT (3500 * MILLISECOND)
+#define RESOLVE_AGAIN_READY (5 * SECOND)
+#define RESOLVE_AGAIN_FAILED (200 * MILLISECOND)
 
 static void settle(struct path *path, enum path_state state)
 {
 	path->state = state;
-	timer_cancel(&path->device->core->timers, &path->patience);
+	timer_cancel(&path->device->core->timers, &path->resolve_timer);
 	path->references++;
 	while (!list_empty(&path->watchers)) {
 		struct path_watcher *watcher = list_pop(&path->watchers, struct path_watcher, link);
@@ -22,9 +22,9 @@ static void settle(struct path *path, enum path_state state)
 	path_put(path);
 }
 
-static void lose_patience(struct timer *timer)
+static void resolve_timed_out(struct timer *timer)
 {
-	settle(container_of(timer, struct path, patience), PATH_NO_NEIGHBOUR);
+	settle(container_of(timer, struct path, resolve_timer), PATH_NO_NEIGHBOUR);
 }
 
 static struct device *find_local(const struct path *path)
@@ -58,7 +58,7 @@ static void map_multicast(const struct gid *group, uint8_t mac[MAC_LENGTH])
 }
 
 /* Works out all that needs no word from the kernel, and returns the state that follows. */
-static enum path_state survey(struct path *path)
+static enum path_state resolve_locally(struct path *path)
 {
 	struct device *device = path->device;
 	int index = device_find_gid(device, &path->key.source, path->key.ifindex);
@@ -81,26 +81,27 @@ static enum path_state survey(struct path *path)
 	return path->multicast ? PATH_READY : PATH_RESOLVING;
 }
 
-static void review(struct path *path)
+static void refresh(struct path *path)
 {
 	struct core *core = path->device->core;
-	enum path_state state = survey(path);
+	enum path_state state = resolve_locally(path);
 
 	if (state != PATH_RESOLVING) {
-		list_remove(&path->question);
+		list_remove(&path->unresolved_link);
 		settle(path, state);
 		return;
 	}
 	path->state = state;
-	timer_arm(&core->timers, &path->patience, core->now + PATIENCE, lose_patience);
-	path_ask(path);
+	timer_arm(&core->timers, &path->resolve_timer, core->now + RESOLVE_TIMEOUT,
+		  resolve_timed_out);
+	path_request_resolve(path);
 }
 
-void paths_review(struct device *device)
+void paths_refresh(struct device *device)
 {
 	struct list pending;
 
-	/* A watcher may free any path, so none is remembered across a review. */
+	/* A watcher may free any path, so none is remembered across a refresh. */
 	list_init(&pending);
 	while (!list_empty(&device->all_paths))
 		list_append(&pending, list_shift(&device->all_paths));
@@ -108,7 +109,7 @@ void paths_review(struct device *device)
 		struct path *path = list_pop(&pending, struct path, link);
 
 		list_append(&device->all_paths, &path->link);
-		review(path);
+		refresh(path);
 	}
 }
 
@@ -142,7 +143,7 @@ static struct path *path_new(struct device *device, const struct path_key *key, 
 	list_init(&path->watchers);
 	list_append(&device->all_paths, &path->link);
 	table_insert(&device->paths, core_heap(device->core), &path->node, hash);
-	review(path);
+	refresh(path);
 	return path;
 }
 
@@ -187,9 +188,9 @@ void path_put(struct path *path)
 	if (--path->references)
 		return;
 	assert(list_empty(&path->watchers) && list_empty(&path->shares));
-	timer_cancel(&core->timers, &path->patience);
+	timer_cancel(&core->timers, &path->resolve_timer);
 	table_remove(&device->paths, core_heap(core), &path->node);
-	list_remove(&path->question);
+	list_remove(&path->unresolved_link);
 	list_remove(&path->link);
 	core_free(core, path);
 	device_put(device);
@@ -201,27 +202,28 @@ bool path_is_routed(const struct path *path)
 	       path->state != PATH_NO_SOURCE && path->state != PATH_PORT_DOWN;
 }
 
-void path_ask(struct path *path)
+void path_request_resolve(struct path *path)
 {
 	struct core *core = path->device->core;
 
-	path->asked_at = core->now;
+	path->requested_at = core->now;
 	if (path_is_routed(path))
-		list_enqueue(&core->questions, &path->question);
+		list_enqueue(&core->unresolved_paths, &path->unresolved_link);
 }
 
 void path_use(struct path *path)
 {
-	uint64_t age = path->device->core->now - path->asked_at;
+	uint64_t age = path->device->core->now - path->requested_at;
 
-	if (age > (path->state == PATH_READY ? ASK_AGAIN_READY : ASK_AGAIN_FAILED))
-		path_ask(path);
+	if (age > (path->state == PATH_READY ? RESOLVE_AGAIN_READY : RESOLVE_AGAIN_FAILED))
+		path_request_resolve(path);
 }
 
-struct path *path_next_question(struct core *core)
+struct path *path_next_unresolved(struct core *core)
 {
-	return list_empty(&core->questions) ? NULL
-					    : list_pop(&core->questions, struct path, question);
+	return list_empty(&core->unresolved_paths)
+		       ? NULL
+		       : list_pop(&core->unresolved_paths, struct path, unresolved_link);
 }
 
 void path_resolved(struct path *path, const uint8_t mac[MAC_LENGTH])

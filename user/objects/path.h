@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
  * The way from one of a device's addresses to a peer, shared by all who use it. The kernel keeps
- * routes and neighbours: the host takes each question with path_next_question(), and answers with
+ * routes and neighbours: the host takes each path with path_next_unresolved(), and answers with
  * path_resolved() or path_failed(), then or whenever it learns more.
  */
 #ifndef XROCE_OBJECTS_PATH_H
@@ -42,8 +42,8 @@ struct path {
 	uint8_t source_mac[MAC_LENGTH];
 	uint8_t next_hop_mac[MAC_LENGTH];
 	struct gid next_hop; /* The host's note of which neighbour it is following. */
-	uint64_t asked_at;
-	struct timer patience;
+	uint64_t requested_at;
+	struct timer resolve_timer;
 
 	/* See objects/path_share.h. The counts are of those with packets in flight. */
 	struct list shares;
@@ -51,7 +51,7 @@ struct path {
 	uint16_t sending_users;
 
 	struct list watchers;
-	struct list question;
+	struct list unresolved_link;
 	struct list link;
 	struct table_node node;
 };
@@ -71,11 +71,11 @@ const char *path_trouble(const struct path *path);
 
 /* Whether the kernel's routes and neighbours decide this path's state. */
 bool path_is_routed(const struct path *path);
-struct path *path_next_question(struct core *core);
-void path_ask(struct path *path);
+struct path *path_next_unresolved(struct core *core);
+void path_request_resolve(struct path *path);
 void path_resolved(struct path *path, const uint8_t mac[MAC_LENGTH]);
 void path_failed(struct path *path, enum path_state why);
 /* After any device of the core has come, gone or changed. */
-void paths_review(struct device *device);
+void paths_refresh(struct device *device);
 
 #endif

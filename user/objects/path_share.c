@@ -71,24 +71,24 @@ static uint32_t part_of_peer_room(const struct path_share *share)
 		users++;
 	if (!share->in_flight)
 		contexts++;
-	return most(MIN_PART, path->device->state.peer_room / (users * contexts));
+	return max(MIN_PART, path->device->state.peer_room / (users * contexts));
 }
 
 uint32_t share_limit(const struct path_share *share)
 {
-	uint32_t limit = least(share->window, part_of_peer_room(share) + share->pipe);
+	uint32_t limit = min(share->window, part_of_peer_room(share) + share->pipe);
 
 	if (!share->silent_since)
 		return limit;
 	/* The peer may be dead. Then each QP must get to send, so that its timeout can start. */
 	if (share->context->core->now - share->silent_since > LONG_SILENCE)
 		return part_of_peer_room(share);
-	return most(MIN_WINDOW, limit / 4);
+	return max(MIN_WINDOW, limit / 4);
 }
 
 bool share_has_room(const struct path_share *share)
 {
 	uint32_t limit = share_limit(share);
 
-	return share->in_flight + least(limit / 4, FULL_TURN - 1) < limit;
+	return share->in_flight + min(limit / 4, FULL_TURN - 1) < limit;
 }

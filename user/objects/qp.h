@@ -92,20 +92,25 @@ static inline bool qp_can_receive(const struct qp *qp)
 	return qp->state >= IBV_QPS_RTR && qp->state <= IBV_QPS_SQE;
 }
 
-static inline struct party qp_party(const struct qp *qp)
+static inline uint32_t qp_uid(const struct qp *qp)
 {
-	return (struct party){ qp->context->client->owner.uid, qp->qpn };
+	return qp->context->client->owner.uid;
+}
+
+static inline struct packet_end qp_packet_end(const struct qp *qp)
+{
+	return (struct packet_end){ qp_uid(qp), qp->qpn };
 }
 
 /* Whether its program has ended, which a failed copy can show before the host has noticed. */
 static inline bool qp_owner_is_gone(const struct qp *qp)
 {
-	return qp->core->host->space_is_gone(qp->core->host, qp->context->client->space);
+	return qp->core->host->client_memory_is_gone(qp->core->host, qp->context->client->memory);
 }
 
 static inline void qp_queue_turn(struct qp *qp, enum qp_side side)
 {
-	fair_queue_add(&qp->core->turns[side], qp_party(qp).uid, &qp->context->turns[side],
+	fair_queue_add(&qp->core->turns[side], qp_uid(qp), &qp->context->turns[side],
 		       &qp->turns[side]);
 }
 

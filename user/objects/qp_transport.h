@@ -136,7 +136,7 @@ struct evidence {
 
 static inline void evidence_passed(struct evidence *evidence, uint32_t length)
 {
-	evidence->longest_passed = most(evidence->longest_passed, length);
+	evidence->longest_passed = max(evidence->longest_passed, length);
 }
 
 /* DCQCN. Rates are bytes a second, and 0 is no limit. */

@@ -90,7 +90,7 @@ int srq_modify(struct context *context, const struct xr_srq_request *request)
 		return err;
 	posted = srq->queue.next - srq->head + ring_posted(&srq->queue.ring, srq->queue.next);
 	limit = request->mask & IBV_SRQ_LIMIT ? request->limit : srq->limit;
-	if (most(posted, limit) > resized.ring.shape.slots)
+	if (max(posted, limit) > resized.ring.shape.slots)
 		return refuse(
 			core, EINVAL,
 			"the SRQ's %u entries are fewer than its limit of %u or the %u posted",

@@ -25,8 +25,8 @@ int send_queue_init(struct send_queue *queue, struct context *context,
 		      xr_send_shape(request->max_send_wr, request->max_send_sge,
 				    request->max_inline)))
 		return -EINVAL;
-	queue->max_sge = least(XR_MAX_SGE, (queue->ring.shape.stride - sizeof(struct xr_send_wqe)) /
-						   sizeof(struct ibv_sge));
+	queue->max_sge = min(XR_MAX_SGE, (queue->ring.shape.stride - sizeof(struct xr_send_wqe)) /
+						 sizeof(struct ibv_sge));
 	err = quota_charge(core, owner, QUOTA_QUEUE_BYTES, private_bytes(queue));
 	if (err)
 		return err;

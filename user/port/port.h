@@ -56,7 +56,7 @@ struct port_ops {
 
 	/* The packets stay valid until `release`. */
 	unsigned int (*receive)(struct port *port, uint32_t queue, struct port_packet *packets,
-				unsigned int max);
+				unsigned int capacity);
 	void (*release)(struct port *port, uint32_t queue);
 	/* Lends up to `count` Ethernet frames to build packets in: the same ones again until a
 	 * commit. */

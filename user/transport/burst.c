@@ -50,7 +50,7 @@ unsigned int burst_open(struct burst *burst, struct path *path, const struct xr_
 	burst->path = path;
 	burst->count = 0;
 	make_header_template(burst, address, source_port(address->flow_label, qpn, dest_qpn));
-	return transmit_reserve(path, burst->frames, least(wanted, BURST));
+	return transmit_reserve(path, burst->frames, min(wanted, BURST));
 }
 
 uint8_t *burst_add(struct burst *burst, const struct headers *headers, uint32_t length)
@@ -67,7 +67,8 @@ uint8_t *burst_add(struct burst *burst, const struct headers *headers, uint32_t 
 void burst_send(struct burst *burst, struct qp *qp)
 {
 	struct faults *faults = qp ? qp->context->faults : NULL;
-	struct party sender = qp ? qp_party(qp) : (struct party){ NO_UID, QPN_MANAGEMENT };
+	struct packet_end sender =
+		qp ? qp_packet_end(qp) : (struct packet_end){ NO_UID, QPN_MANAGEMENT };
 	struct path *path = burst->path;
 	struct host *host = path->device->core->host;
 	unsigned int wired = 0;

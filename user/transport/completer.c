@@ -31,8 +31,8 @@ static bool acknowledge_before(struct qp *qp, uint64_t seq)
 
 		if (work->traits & NEEDS_RESPONSE)
 			break;
-		reached = least(seq, work_end(work));
-		evidence_passed(&qp->evidence, least(work->length, qp->mtu));
+		reached = min(seq, work_end(work));
+		evidence_passed(&qp->evidence, min(work->length, qp->mtu));
 	}
 	if (reached != requester->unacked)
 		advance(qp, reached);
@@ -88,8 +88,7 @@ static bool response_fits(const struct qp *qp, const struct send_work *work,
 	if (!(work->traits & NEEDS_RESPONSE) ||
 	    !(work->traits & IS_ATOMIC) != !(packet->traits & HAS_ATOMIC_ACK_ETH))
 		return false;
-	return packet->length ==
-	       (work->traits & IS_READ ? least(qp->mtu, work->length - offset) : 0);
+	return packet->length == (work->traits & IS_READ ? min(qp->mtu, work->length - offset) : 0);
 }
 
 static void take_response(struct qp *qp, const struct packet *packet, uint64_t seq)

@@ -49,9 +49,9 @@ static void recover(struct qp *qp)
 static uint64_t measured_rate(const struct qp *qp)
 {
 	const struct congestion *state = &qp->congestion;
-	uint64_t time = most(qp->core->now - state->measured_since, PACING_QUANTUM);
+	uint64_t time = max(qp->core->now - state->measured_since, PACING_QUANTUM);
 
-	return least(UNLIMITED_RATE, state->measured_bytes * SECOND / time);
+	return min(UNLIMITED_RATE, state->measured_bytes * SECOND / time);
 }
 
 void congestion_notified(struct qp *qp)
@@ -62,7 +62,7 @@ void congestion_notified(struct qp *qp)
 	qp->device->counters.rp_cnp_handled++;
 	recover(qp);
 	if (!state->rate) {
-		state->rate = most(MIN_RATE, measured_rate(qp));
+		state->rate = max(MIN_RATE, measured_rate(qp));
 		state->alpha = ALPHA_ONE;
 		state->target_rate = 0;
 	} else if (now - state->cut_at < CUT_INTERVAL) {
@@ -71,11 +71,11 @@ void congestion_notified(struct qp *qp)
 		return;
 	}
 	/* A rate far above what its window lets a QP send would take many cuts to matter. */
-	state->rate = least(state->rate, most(MIN_RATE, 2 * measured_rate(qp)));
+	state->rate = min(state->rate, max(MIN_RATE, 2 * measured_rate(qp)));
 	/* Cuts in a row overshoot, so recovery aims at the rate before the first. */
 	if (state->stage || !state->target_rate)
 		state->target_rate = state->rate;
-	state->rate = most(MIN_RATE, state->rate - state->rate * state->alpha / ALPHA_ONE / 2);
+	state->rate = max(MIN_RATE, state->rate - state->rate * state->alpha / ALPHA_ONE / 2);
 	state->alpha += (ALPHA_ONE - state->alpha) / ALPHA_GAIN;
 	state->stage = 0;
 	state->stage_at = state->cut_at = now;
@@ -110,6 +110,6 @@ void congestion_sent(struct qp *qp, struct pacer *pacer, uint32_t packets, uint6
 	state->measured_bytes += bytes;
 	/* The pacer catches up after a late timer, but by no more than MAX_LATENESS. */
 	if (state->rate)
-		pacer->send_at = most(pacer->send_at, now - least(now, MAX_LATENESS)) +
+		pacer->send_at = max(pacer->send_at, now - min(now, MAX_LATENESS)) +
 				 bytes * SECOND / state->rate;
 }

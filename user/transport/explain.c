@@ -27,7 +27,7 @@ void explain_now(struct qp *qp, enum topic topic, const char *format, ...)
 
 static bool same_user(const struct qp *a, const struct qp *b)
 {
-	return qp_party(a).uid == qp_party(b).uid;
+	return qp_uid(a) == qp_uid(b);
 }
 
 struct qp *local_peer(const struct qp *qp)
@@ -92,10 +92,10 @@ uint32_t unproven_length(const struct qp *qp)
 {
 	const struct send_work *work = send_queue_oldest(&qp->sq);
 	uint64_t done = (qp->requester.unacked - work->first_seq) * qp->mtu;
-	uint32_t length = least(qp->mtu, work->length - least(work->length, done));
+	uint32_t length = min(qp->mtu, work->length - min(work->length, done));
 
 	if (qp->path->local || !(work->traits & (HAS_PAYLOAD | IS_READ)) ||
-	    length <= most(mtu_bytes(IBV_MTU_256), qp->evidence.longest_passed))
+	    length <= max(mtu_bytes(IBV_MTU_256), qp->evidence.longest_passed))
 		return 0;
 	return length;
 }
@@ -161,7 +161,7 @@ void explain_silence(struct qp *qp, uint64_t lately)
 {
 	if (!qp->context->notes)
 		return;
-	diagnose(qp, qp->core->now - least(qp->core->now, lately));
+	diagnose(qp, qp->core->now - min(qp->core->now, lately));
 	explain(qp, "no answer from %s after %u retries; %s",
 		gid_text(&qp->path->key.destination).text, qp->attr.retry_cnt, qp->core->why);
 }
@@ -225,7 +225,7 @@ void explain_repeats(struct qp *qp, const struct packet *packet, uint64_t seq)
 	struct evidence *evidence = &qp->evidence;
 	uint64_t expected = qp->responder.expected;
 	bool read = seq < expected && (packet->traits & IS_READ);
-	uint32_t length = read ? least(qp->mtu, packet->headers.dma_length) : qp->mtu;
+	uint32_t length = read ? min(qp->mtu, packet->headers.dma_length) : qp->mtu;
 
 	if (evidence->repeats_expected != expected) {
 		evidence->repeats_expected = expected;
@@ -233,7 +233,7 @@ void explain_repeats(struct qp *qp, const struct packet *packet, uint64_t seq)
 		evidence->repeats = 0;
 	}
 	if ((!read && (seq <= expected || qp->responder.not_ready)) || qp->path->local ||
-	    length <= most(mtu_bytes(IBV_MTU_256), evidence->longest_passed))
+	    length <= max(mtu_bytes(IBV_MTU_256), evidence->longest_passed))
 		return;
 	if (++evidence->repeats < MIN_REPEATS ||
 	    qp->core->now - evidence->repeats_since < MIN_REPEAT_TIME)

@@ -73,7 +73,7 @@ static void run_queue(struct timer *timer)
 
 	list_for_each(struct held, held, &queue->frames, link) {
 		if (held->due > core->now || !forward(core, held)) {
-			timer_arm(&core->timers, timer, most(held->due, core->now + ROOM_WAIT),
+			timer_arm(&core->timers, timer, max(held->due, core->now + ROOM_WAIT),
 				  run_queue);
 			return;
 		}
@@ -172,7 +172,7 @@ int faults_start(struct context *context, const struct xr_faults *spec)
 	struct core *core = context->core;
 	struct faults *faults;
 
-	if (most(spec->delay_ns, most(spec->qp_error_after_ns, spec->port_down_after_ns)) >
+	if (max(spec->delay_ns, max(spec->qp_error_after_ns, spec->port_down_after_ns)) >
 	    MAX_FAULT_TIME)
 		return refuse(core, EINVAL, "a fault's time may be a day at most");
 	faults = core_alloc(core, sizeof(*faults));

@@ -12,11 +12,12 @@ uint64_t sgl_length(const struct sgl *sgl)
 	return length;
 }
 
-static void add_range(struct ranges *ranges, struct space *space, uint64_t addr, size_t length)
+static void add_range(struct ranges *ranges, struct client_memory *memory, uint64_t addr,
+		      size_t length)
 {
 	struct iovec *end = ranges->at + ranges->count;
 
-	if (ranges->count && ranges->spaces[ranges->count - 1] == space &&
+	if (ranges->count && ranges->spaces[ranges->count - 1] == memory &&
 	    (uintptr_t)end[-1].iov_base + end[-1].iov_len == addr) {
 		end[-1].iov_len += length;
 		return;
@@ -24,13 +25,13 @@ static void add_range(struct ranges *ranges, struct space *space, uint64_t addr,
 	assert(ranges->count < MAX_RANGES);
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address in another process. */
 	*end = (struct iovec){ (void *)(uintptr_t)addr, length };
-	ranges->spaces[ranges->count++] = space;
+	ranges->spaces[ranges->count++] = memory;
 }
 
 void ranges_add(struct ranges *ranges, struct region *region, uint64_t addr, size_t length)
 {
 	ranges->region = !ranges->count || ranges->region == region ? region : NULL;
-	add_range(ranges, region->space, region->space || region->addr ? addr : 0, length);
+	add_range(ranges, region->memory, region->memory || region->addr ? addr : 0, length);
 }
 
 bool ranges_add_sgl(struct ranges *ranges, const struct sgl *sgl, uint64_t offset, uint64_t length)
@@ -47,7 +48,7 @@ bool ranges_add_sgl(struct ranges *ranges, const struct sgl *sgl, uint64_t offse
 		}
 		claim.key = sge->lkey;
 		claim.iova = sge->addr + offset;
-		claim.length = least(length, sge->length - offset);
+		claim.length = min(length, sge->length - offset);
 		region = region_claim(sgl->pd, &claim, &addr);
 		if (!region)
 			return false;
@@ -79,7 +80,7 @@ static size_t copy_range_by_range(struct core *core, const struct ranges *ranges
 		struct iovec left = ranges->at[i];
 
 		while (left.iov_len) {
-			size_t length = least(left.iov_len, piece->iov_len - piece_used);
+			size_t length = min(left.iov_len, piece->iov_len - piece_used);
 			const struct iovec local = { (char *)piece->iov_base + piece_used, length };
 			const struct iovec remote = { left.iov_base, length };
 			const struct transfer transfer = { &local, &remote, 1, 1, store };
@@ -104,7 +105,7 @@ static size_t copy_range_by_range(struct core *core, const struct ranges *ranges
 }
 
 /* The client that has all of the ranges, or NULL. */
-static struct space *only_space(const struct ranges *ranges)
+static struct client_memory *only_client_memory(const struct ranges *ranges)
 {
 	for (unsigned int i = 1; i < ranges->count; i++)
 		if (ranges->spaces[i] != ranges->spaces[0])
@@ -117,9 +118,9 @@ static unsigned int copy(struct core *core, const struct ranges *ranges, const s
 			 unsigned int count, bool store)
 {
 	const struct transfer transfer = { pieces, ranges->at, count, ranges->count, store };
-	struct space *space = only_space(ranges);
-	size_t done = space ? core->host->copy(core->host, space, &transfer)
-			    : copy_range_by_range(core, ranges, pieces, store);
+	struct client_memory *memory = only_client_memory(ranges);
+	size_t done = memory ? core->host->copy(core->host, memory, &transfer)
+			     : copy_range_by_range(core, ranges, pieces, store);
 	unsigned int whole = 0;
 
 	while (whole < count && pieces[whole].iov_len <= done)

@@ -27,7 +27,7 @@ struct ranges {
 	unsigned int count;
 	struct region *region; /* The one that they all lie in, or NULL. */
 	struct iovec at[MAX_RANGES];
-	struct space *spaces[MAX_RANGES]; /* As in struct region. */
+	struct client_memory *spaces[MAX_RANGES]; /* As in struct region. */
 };
 
 static inline void ranges_clear(struct ranges *ranges)

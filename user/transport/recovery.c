@@ -24,21 +24,20 @@ static void arm(struct qp *qp)
 	struct requester *requester = &qp->requester;
 
 	timer_arm(&qp->core->timers, &requester->timer,
-		  requester->paused_until ?: least(requester->probe_at, requester->timeout_at),
+		  requester->paused_until ?: min(requester->probe_at, requester->timeout_at),
 		  timer_fired);
 }
 
 static uint64_t nominal_timeout(const struct qp *qp)
 {
-	return (uint64_t)TIMEOUT_UNIT << most(qp->attr.timeout, MIN_TIMEOUT_CODE);
+	return (uint64_t)TIMEOUT_UNIT << max(qp->attr.timeout, MIN_TIMEOUT_CODE);
 }
 
 /* It stretches on a path that is known to be slow. */
 static void start_timeout(struct qp *qp)
 {
 	uint64_t nominal = nominal_timeout(qp);
-	uint64_t timeout =
-		least(most(nominal, window_answer_time(qp->share)), MAX_STRETCH * nominal);
+	uint64_t timeout = min(max(nominal, window_answer_time(qp->share)), MAX_STRETCH * nominal);
 
 	qp->requester.timeout_at = qp->attr.timeout ? qp->core->now + timeout : NEVER;
 }
@@ -53,7 +52,7 @@ static uint64_t probe_delay(const struct qp *qp)
 {
 	uint64_t delay = window_answer_time(qp->share) << qp->requester.backoff;
 
-	return recovery_is_urgent(qp) ? least(delay, nominal_timeout(qp) / URGENT_PROBES) : delay;
+	return recovery_is_urgent(qp) ? min(delay, nominal_timeout(qp) / URGENT_PROBES) : delay;
 }
 
 static void watch(struct qp *qp)
@@ -166,7 +165,7 @@ static void take_silence(struct qp *qp, bool timed_out)
 	if (!overtaken && !share->silent_since)
 		share->silent_since = now;
 	requester->quiet_since = now;
-	requester->backoff = least(requester->backoff + 1, MAX_BACKOFF);
+	requester->backoff = min(requester->backoff + 1, MAX_BACKOFF);
 	requester->probe_at = now + probe_delay(qp);
 	/* A program that allows no retry sees every loss. */
 	if (qp->attr.retry_cnt && (timed_out || may_probe_early(qp, overtaken))) {
@@ -218,11 +217,10 @@ static void take_sample(struct qp *qp)
 void recovery_progress(struct qp *qp, uint32_t packets)
 {
 	struct requester *requester = &qp->requester;
-	uint64_t past_resent =
-		requester->unacked - least(requester->unacked, requester->resend_end);
+	uint64_t past_resent = requester->unacked - min(requester->unacked, requester->resend_end);
 	bool was_silent = requester->backoff;
 
-	window_acked(qp->share, packets, least(packets, past_resent));
+	window_acked(qp->share, packets, min(packets, past_resent));
 	take_sample(qp);
 	/* The other QPs were answered meanwhile, so it was a loss and not a pause. */
 	if (requester->overtaken && requester->probed)
@@ -235,9 +233,9 @@ void recovery_progress(struct qp *qp, uint32_t packets)
 	requester->recovering = false;
 	requester->probe_oldest = false;
 	requester->paused_until = 0;
-	requester->next = most(requester->next, requester->unacked);
+	requester->next = max(requester->next, requester->unacked);
 	if (requester->restart_window)
-		requester->restart_window = least(requester->restart_window + packets, MAX_WINDOW);
+		requester->restart_window = min(requester->restart_window + packets, MAX_WINDOW);
 	if (requester->unacked != requester->next)
 		watch(qp);
 	qp_charge(qp, requester->next - requester->unacked);

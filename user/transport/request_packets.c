@@ -23,7 +23,7 @@ static bool is_followed(struct qp *qp)
 /* Whether anything will wait for the acknowledgement of this packet. */
 static bool wants_ack(struct qp *qp, const struct send_work *work, uint64_t seq)
 {
-	uint32_t every = least(ACK_EVERY, xr_power_of_two(qp->share->window / 4));
+	uint32_t every = min(ACK_EVERY, xr_power_of_two(qp->share->window / 4));
 
 	if (!((seq + 1) & (every - 1)))
 		return true;
@@ -54,14 +54,14 @@ static bool fill_payloads(struct qp *qp, const struct send_work *work, struct bu
 static uint32_t add_data(struct qp *qp, struct send_work *work, uint32_t first, struct burst *burst,
 			 unsigned int room)
 {
-	uint32_t count = least(room, work->packets - first);
+	uint32_t count = min(room, work->packets - first);
 	/* A QP that has to pause asks for an ACK first, or its packets would hold the window. */
 	uint32_t pause = count == room || qp->congestion.rate ? first + count : 0;
 	uint64_t start = (uint64_t)first * qp->mtu, offset = start;
 	struct headers headers = work_headers(qp, work);
 
 	for (uint32_t i = first; i < first + count; i++) {
-		uint32_t length = least(qp->mtu, work->length - offset);
+		uint32_t length = min(qp->mtu, work->length - offset);
 
 		headers.opcode = work_opcode(qp, work, i);
 		headers.psn = psn_of(work->first_seq + i);
@@ -85,7 +85,7 @@ static uint32_t add_request(struct qp *qp, const struct send_work *work, uint32_
 			    struct burst *burst)
 {
 	/* A request that is sent again ends where it did the first time. */
-	uint32_t count = least(work->packets - first, work->chunk - first % work->chunk);
+	uint32_t count = min(work->packets - first, work->chunk - first % work->chunk);
 	uint64_t offset = (uint64_t)first * qp->mtu;
 	struct headers headers = work_headers(qp, work);
 
@@ -94,7 +94,7 @@ static uint32_t add_request(struct qp *qp, const struct send_work *work, uint32_
 	headers.ack_request = true;
 	if (work->traits & IS_READ) {
 		headers.va += offset;
-		headers.dma_length = least((uint64_t)count * qp->mtu, work->length - offset);
+		headers.dma_length = min((uint64_t)count * qp->mtu, work->length - offset);
 		/* Soft-RoCE stores key 0 for an empty read, and ignores a retry with another. */
 		if (!work->length)
 			headers.rkey = 0;

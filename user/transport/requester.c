@@ -99,14 +99,14 @@ static uint32_t qp_window(const struct qp *qp)
 	/* While the peer is silent, one packet is enough to learn whether this QP gets through. */
 	if (qp->share->silent_since)
 		return 1;
-	return least(qp->requester.restart_window ?: MAX_WINDOW, QP_WINDOW + qp->share->pipe);
+	return min(qp->requester.restart_window ?: MAX_WINDOW, QP_WINDOW + qp->share->pipe);
 }
 
 static uint32_t room_in_share(const struct qp *qp)
 {
 	uint32_t limit = share_limit(qp->share);
 
-	return limit - least(limit, qp->share->in_flight - qp->requester.charged + in_flight(qp));
+	return limit - min(limit, qp->share->in_flight - qp->requester.charged + in_flight(qp));
 }
 
 static bool is_next_in_share(const struct qp *qp)
@@ -127,7 +127,7 @@ static enum xr_wait find_limit(struct qp *qp, const struct send_work *work, stru
 	if (requester->backoff)
 		return XR_WAIT_ACK;
 	if ((work->traits & NEEDS_RESPONSE) &&
-	    reads_outstanding(qp, work) >= most(1, qp->attr.max_rd_atomic))
+	    reads_outstanding(qp, work) >= max(1, qp->attr.max_rd_atomic))
 		return XR_WAIT_READS;
 	if (must_follow_ack(qp, work))
 		return XR_WAIT_RESPONDER;
@@ -183,7 +183,7 @@ static void count_resent(struct qp *qp, uint32_t packets)
 static void advance(struct qp *qp, const struct send_work *work, uint32_t seqs, uint32_t packets)
 {
 	struct requester *requester = &qp->requester;
-	uint32_t again = least(packets, requester->sent - requester->next);
+	uint32_t again = min(packets, requester->sent - requester->next);
 
 	count_resent(qp, again);
 	if (qp->share && !again && !requester->timed_seq) {
@@ -192,7 +192,7 @@ static void advance(struct qp *qp, const struct send_work *work, uint32_t seqs, 
 		requester->timed_delivered = qp->share->delivered;
 	}
 	requester->next += seqs;
-	requester->sent = most(requester->sent, requester->next);
+	requester->sent = max(requester->sent, requester->next);
 	if (requester->next == work_end(work))
 		requester->index++;
 	if (qp_is_reliable(qp)) {
@@ -208,14 +208,13 @@ static void advance(struct qp *qp, const struct send_work *work, uint32_t seqs, 
 /* One more than the request needs, where the limits allow: that shows whether a pause follows. */
 static unsigned int frames_wanted(struct qp *qp, const struct send_work *work, unsigned int quota)
 {
-	uint64_t wanted =
-		least(least(quota, allowance(qp)), work_end(work) - qp->requester.next + 1);
+	uint64_t wanted = min(min(quota, allowance(qp)), work_end(work) - qp->requester.next + 1);
 
 	if (!(work->traits & HAS_PAYLOAD))
 		return 1;
 	if (!qp_is_reliable(qp))
 		return wanted;
-	return least(wanted, least(qp_window(qp) - in_flight(qp), room_in_share(qp)));
+	return min(wanted, min(qp_window(qp) - in_flight(qp), room_in_share(qp)));
 }
 
 /* Returns how much of the quota it used: 0 while the ring is full. */
@@ -237,7 +236,7 @@ static unsigned int step(struct qp *qp, struct send_work *work, unsigned int quo
 		burst_send(&burst, qp);
 		advance(qp, work, seqs, burst.count);
 	}
-	return least(quota, most(seqs, 1));
+	return min(quota, max(seqs, 1));
 }
 
 /* The request that has the newest packet in flight. Local operations may follow it. */
@@ -283,7 +282,7 @@ static struct send_work *choose_probe(struct qp *qp, uint64_t *seq)
 }
 
 /* Under --explain, an empty packet tells a path that drops long ones from a dead peer. */
-static bool doubts_mtu(const struct qp *qp)
+static bool suspects_mtu(const struct qp *qp)
 {
 	return qp->context->notes && recovery_is_urgent(qp) && unproven_length(qp) &&
 	       (qp->requester.answered || !qp->evidence.other_psn_at);
@@ -295,7 +294,7 @@ static bool send_probe(struct qp *qp)
 	struct requester *requester = &qp->requester;
 	struct send_work *work;
 	struct burst burst;
-	unsigned int room = burst_open_for(&burst, qp, doubts_mtu(qp) ? 2 : 1);
+	unsigned int room = burst_open_for(&burst, qp, suspects_mtu(qp) ? 2 : 1);
 	uint32_t seqs = 0;
 	uint64_t seq;
 

@@ -114,7 +114,7 @@ static enum verdict check_length(struct request *request)
 			request, INVALID_REQUEST,
 			"%s has a packet of %u bytes, but path_mtu here is %u: both ends need the same",
 			name_of(request), packet->length, mtu);
-	if (most(end, responder->total) > XR_MAX_MESSAGE)
+	if (max(end, responder->total) > XR_MAX_MESSAGE)
 		return judge(request, INVALID_REQUEST, "%s is longer than 2 GiB", name_of(request));
 	if ((packet->traits & (IS_WRITE | IS_ATOMIC_WRITE)) &&
 	    (ends ? end != responder->total : end >= responder->total))

@@ -72,7 +72,7 @@ bool responder_reserve(struct qp *qp)
 
 static uint64_t oldest_remembered(const struct responder *responder)
 {
-	return responder->responses_end - least(responder->responses_end, XR_MAX_RD_ATOMIC);
+	return responder->responses_end - min(responder->responses_end, XR_MAX_RD_ATOMIC);
 }
 
 void responder_queue(struct qp *qp, const struct response *response)
@@ -85,7 +85,7 @@ void responder_queue(struct qp *qp, const struct response *response)
 		responder->unanswered++;
 	*slot = *response;
 	responder->responses_limit = ++responder->responses_end;
-	responder->responses_next = most(responder->responses_next, oldest_remembered(responder));
+	responder->responses_next = max(responder->responses_next, oldest_remembered(responder));
 	responder_wake(qp);
 }
 
@@ -128,7 +128,7 @@ void responder_replay(struct qp *qp, const struct packet *packet, uint64_t seq)
 		/* The requester has gone back, and will ask again for the later ones. */
 		if (i <= responder->responses_next || i >= responder->responses_limit)
 			responder->responses_limit = i + 1;
-		responder->responses_next = least(responder->responses_next, i);
+		responder->responses_next = min(responder->responses_next, i);
 		responder_wake(qp);
 		return;
 	}
@@ -188,14 +188,13 @@ static unsigned int send_response(struct qp *qp, struct response *response, unsi
 	uint64_t start = (uint64_t)response->sent * qp->mtu, offset = start;
 	struct headers headers = headers_for(qp);
 	struct burst burst;
-	unsigned int count =
-		burst_open_for(&burst, qp, least(quota, response->end - response->sent));
+	unsigned int count = burst_open_for(&burst, qp, min(quota, response->end - response->sent));
 
 	headers.syndrome = ACK_UNLIMITED;
 	headers.msn = response->msn;
 	headers.original = response->va;
 	for (uint32_t i = response->sent; i < response->sent + count; i++) {
-		uint32_t length = least(qp->mtu, response->length - offset);
+		uint32_t length = min(qp->mtu, response->length - offset);
 
 		headers.opcode = qp->service | response_operation(response, i);
 		headers.psn = psn_of(response->first_seq + i);
@@ -209,7 +208,7 @@ static unsigned int send_response(struct qp *qp, struct response *response, unsi
 	burst_send(&burst, qp);
 	congestion_sent(qp, &qp->responder.pacer, count, offset - start);
 	response->sent += count;
-	qp->responder.acked = most(qp->responder.acked, response->first_seq + response->sent);
+	qp->responder.acked = max(qp->responder.acked, response->first_seq + response->sent);
 	if (response->sent == response->end && !response->answered) {
 		response->answered = true;
 		if (response->read)
@@ -280,7 +279,7 @@ unsigned int responder_send(struct qp *qp, unsigned int quota)
 			continue;
 		}
 		allowed = congestion_allowance(qp, &responder->pacer, pace_ended);
-		count = least(allowed, quota - used);
+		count = min(allowed, quota - used);
 		count = count ? send_response(qp, response, count) : 0;
 		if (!count)
 			break;

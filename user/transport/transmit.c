@@ -16,7 +16,7 @@ unsigned int transmit_reserve(struct path *path, uint8_t **frames, unsigned int 
 
 	/* Local members get a copy of a multicast. */
 	if (!is_wired(path) || path->multicast)
-		wanted = least(wanted, loop_room(loop));
+		wanted = min(wanted, loop_room(loop));
 	if (is_wired(path))
 		wanted = core->host->reserve(core->host, path->device, frames, wanted);
 	else

@@ -42,14 +42,14 @@ uint64_t window_answer_time(const struct path_share *share)
 	uint64_t time = FIRST_ANSWER_TIME;
 
 	if (trip->smoothed)
-		time = trip->smoothed + most(trip->smoothed / 2, 4 * trip->deviation);
-	return most(most(time, trip->bound), MIN_ANSWER_TIME);
+		time = trip->smoothed + max(trip->smoothed / 2, 4 * trip->deviation);
+	return max(max(time, trip->bound), MIN_ANSWER_TIME);
 }
 
 /* Without this, probes that always came too soon would keep the round trip from being learnt. */
 void window_timed_at_most(struct path_share *share, uint64_t time)
 {
-	share->round_trip.bound = least(time + time / 4, MAX_ANSWER_BOUND);
+	share->round_trip.bound = min(time + time / 4, MAX_ANSWER_BOUND);
 }
 
 static void update_round_trip(struct round_trip *trip, uint64_t time, uint64_t now)
@@ -62,11 +62,11 @@ static void update_round_trip(struct round_trip *trip, uint64_t time, uint64_t n
 		trip->period_end = now + BASE_PERIOD;
 	}
 	trip->deviation =
-		blend(trip->deviation, most(time, trip->smoothed) - least(time, trip->smoothed));
+		blend(trip->deviation, max(time, trip->smoothed) - min(time, trip->smoothed));
 	trip->smoothed = blend(trip->smoothed, time);
-	trip->recent = least(time, blend(trip->recent, time));
-	trip->period_min = least(trip->period_min, time);
-	trip->base = least(trip->base, time);
+	trip->recent = min(time, blend(trip->recent, time));
+	trip->period_min = min(trip->period_min, time);
+	trip->base = min(trip->base, time);
 	trip->bound = 0;
 }
 
@@ -75,32 +75,32 @@ void window_timed(struct path_share *share, uint64_t time, uint64_t delivered)
 	struct round_trip *trip = &share->round_trip;
 	uint64_t pipe = 0;
 
-	time = most(time, 1);
+	time = max(time, 1);
 	update_round_trip(trip, time, now_of(share));
 	/* Half as much again as the rate times the round trip, so that the rate can grow. */
 	if (trip->base > SHORT_PATH)
-		pipe = least(MAX_WINDOW, delivered * (trip->base - SHORT_PATH) / time * 3 / 2);
-	share->pipe = most(pipe, blend(share->pipe, pipe));
+		pipe = min(MAX_WINDOW, delivered * (trip->base - SHORT_PATH) / time * 3 / 2);
+	share->pipe = max(pipe, blend(share->pipe, pipe));
 }
 
 /* A queue lengthens every round trip, while busy cores make them vary. */
 static bool sees_queue(const struct round_trip *trip)
 {
-	uint64_t noise = least(MIN_SLACK + 2 * trip->deviation, most(MAX_SLACK, trip->base));
+	uint64_t noise = min(MIN_SLACK + 2 * trip->deviation, max(MAX_SLACK, trip->base));
 
-	return trip->recent > trip->base + most(noise, least(trip->base / 8, LONG_PATH_SLACK));
+	return trip->recent > trip->base + max(noise, min(trip->base / 8, LONG_PATH_SLACK));
 }
 
 /* The window that the losses so far do not argue against. A longer path needs a larger one. */
 static uint32_t bearable_window(const struct path_share *share)
 {
 	uint64_t interval =
-		most(share->loss_interval, blend(share->loss_interval, share->since_loss));
-	uint64_t length = least(most(share->round_trip.base, SHORT_PATH), SECOND);
+		max(share->loss_interval, blend(share->loss_interval, share->since_loss));
+	uint64_t length = min(max(share->round_trip.base, SHORT_PATH), SECOND);
 
 	if (sees_queue(&share->round_trip))
 		return 0;
-	return least(MAX_WINDOW, interval * interval * length / SHORT_PATH / LOSS_SCALE);
+	return min(MAX_WINDOW, interval * interval * length / SHORT_PATH / LOSS_SCALE);
 }
 
 void window_acked(struct path_share *share, uint32_t packets, uint32_t first_try)
@@ -111,18 +111,18 @@ void window_acked(struct path_share *share, uint32_t packets, uint32_t first_try
 	share->progress_at = now_of(share);
 	share->next_probe_at = 0;
 	share->delivered += packets;
-	share->since_loss = least(share->since_loss + first_try, UINT16_MAX);
+	share->since_loss = min(share->since_loss + first_try, UINT16_MAX);
 	/* A window that is not the limit has not been put to the test, and does not grow. */
 	if (share->window > share_limit(share))
 		return;
 	if (share->window < share->threshold) {
-		share->window = least(share->threshold, share->window + packets);
+		share->window = min(share->threshold, share->window + packets);
 		return;
 	}
 	if (share->window >= bearable_window(share))
-		cost = most(GROWTH_COST * share->window, MIN_SLOW_COST);
+		cost = max(GROWTH_COST * share->window, MIN_SLOW_COST);
 	share->growth += packets;
-	share->window = least(MAX_WINDOW, share->window + share->growth / cost);
+	share->window = min(MAX_WINDOW, share->window + share->growth / cost);
 	share->growth %= cost;
 }
 
@@ -140,6 +140,6 @@ void window_lost(struct path_share *share, bool burst)
 	share->recovery_end = share->delivered + window;
 	share->cut_at = now_of(share);
 	bearable = burst ? 0 : bearable_window(share);
-	share->window = most(most(MIN_WINDOW, window / 2), least(window, bearable));
+	share->window = max(max(MIN_WINDOW, window / 2), min(window, bearable));
 	share->threshold = share->window;
 }

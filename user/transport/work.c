@@ -185,7 +185,7 @@ static void work_start(struct qp *qp, struct send_work *work)
 	requester->assigned += work->packets;
 	if (!(work->traits & NEEDS_RESPONSE))
 		return;
-	work->chunk = least(READ_CHUNK, most(qp->share->window, work->packets / MOST_SMALL_CHUNKS));
+	work->chunk = min(READ_CHUNK, max(qp->share->window, work->packets / MOST_SMALL_CHUNKS));
 	assert(work->chunk);
 	requester->reads_assigned += packets_for(work->packets, work->chunk);
 }

@@ -153,7 +153,7 @@ static void tamper(void *bytes, size_t size)
 		uint16_t at = take_short() % size;
 		uint64_t value = take_value();
 
-		memcpy((uint8_t *)bytes + at, &value, least(size - at, 1U << take_byte() % 3));
+		memcpy((uint8_t *)bytes + at, &value, min(size - at, 1U << take_byte() % 3));
 	}
 }
 
@@ -161,7 +161,7 @@ void play_cm_command(void)
 {
 	struct xr_cm_request request = { .header.cmd = take_byte() % 26 };
 	uint8_t choices = take_byte();
-	struct id id = fixture.ids[choices % least(fixture.id_count, RECENT)];
+	struct id id = fixture.ids[choices % min(fixture.id_count, RECENT)];
 	struct program *program = choices & 128 ? take_from(fixture.programs) : id.program;
 
 	sketch(&request, id.handle);

@@ -92,7 +92,7 @@ void fixture_end(void)
 	for (unsigned int i = 0; i < STEPS; i++)
 		world_step(world.now + MILLISECOND);
 	world.meddle = NULL;
-	check_equal(fixture.bystander->space.copies, 0);
+	check_equal(fixture.bystander->memory.copies, 0);
 	if (!fixture.bystander->context->device->gone)
 		check_equal(qp_attributes(fixture.bystanders_qp).qp_state, IBV_QPS_INIT);
 	world_end();

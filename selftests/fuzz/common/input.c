@@ -27,7 +27,7 @@ bool input_left(void)
 
 void take_bytes(void *into, size_t size)
 {
-	size_t some = least(size, input.left);
+	size_t some = min(size, input.left);
 
 	memset(into, 0, size);
 	if (!some)
@@ -60,7 +60,7 @@ void input_learn(uint64_t value)
 uint64_t take_value(void)
 {
 	uint8_t tag = take_byte(), low = tag % 64;
-	uint64_t value = input.known[low % least(input.count, ARRAY_SIZE(input.known))];
+	uint64_t value = input.known[low % min(input.count, ARRAY_SIZE(input.known))];
 
 	if (tag < 64)
 		return low;

@@ -9,7 +9,7 @@
 #include "exchange.h"
 
 enum {
-	PATIENCE_SECONDS = 30,
+	TIMEOUT_SECONDS = 30,
 	MULTICAST_QPN = 0xffffff
 };
 
@@ -116,13 +116,13 @@ void post_receive(const struct endpoint *end, const struct message *message)
 /* It sleeps between polls, to leave the CPUs to the devices. */
 struct ibv_wc next_completion(const struct endpoint *end)
 {
-	time_t deadline = time(NULL) + PATIENCE_SECONDS;
+	time_t deadline = time(NULL) + TIMEOUT_SECONDS;
 	struct ibv_wc completion;
 	int count;
 
 	while (!(count = ibv_poll_cq(end->cq, 1, &completion))) {
 		if (time(NULL) > deadline)
-			fail("no completion came in %d s", PATIENCE_SECONDS);
+			fail("no completion came in %d s", TIMEOUT_SECONDS);
 		usleep(1000);
 	}
 	require(count == 1);

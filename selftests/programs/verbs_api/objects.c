@@ -33,14 +33,14 @@ static void limits_are_exact(struct rig *rig)
 	union {
 		struct ibv_qp_cap cap;
 		uint32_t fields[5];
-	} most = { { limits.max_qp_wr, limits.max_qp_wr, limits.max_sge, limits.max_sge, 1024 } };
+	} max = { { limits.max_qp_wr, limits.max_qp_wr, limits.max_sge, limits.max_sge, 1024 } };
 	struct ibv_srq_init_attr srq = { .attr = { limits.max_srq_wr, limits.max_srq_sge, 0 } };
 
-	check(!ibv_destroy_qp(made(qp_with(rig, &most.cap))));
+	check(!ibv_destroy_qp(made(qp_with(rig, &max.cap))));
 	for (int i = 0; i < 5; i++) {
-		most.fields[i]++;
-		check_refused(qp_with(rig, &most.cap), EINVAL);
-		most.fields[i]--;
+		max.fields[i]++;
+		check_refused(qp_with(rig, &max.cap), EINVAL);
+		max.fields[i]--;
 	}
 	check(!ibv_destroy_cq(made(ibv_create_cq(rig->context, limits.max_cqe, NULL, NULL, 0))));
 	check_refused(ibv_create_cq(rig->context, limits.max_cqe + 1, NULL, NULL, 0), EINVAL);

@@ -63,13 +63,13 @@ void capture_stop(struct node *node, struct capture *capture)
 	free(capture);
 }
 
-static bool concerns(const struct capture *capture, struct party party)
+static bool concerns(const struct capture *capture, struct packet_end packet_end)
 {
-	return (capture->owner->privileged || capture->owner->uid == party.uid) &&
-	       (!capture->qpn || capture->qpn == party.qpn);
+	return (capture->owner->privileged || capture->owner->uid == packet_end.uid) &&
+	       (!capture->qpn || capture->qpn == packet_end.qpn);
 }
 
-void captures_tap(struct node *node, const struct arrival *frame, struct party receiver)
+void captures_tap(struct node *node, const struct arrival *frame, struct packet_end receiver)
 {
 	struct header_template headers = { 0 };
 	struct iovec parts[] = { { headers.bytes, 0 }, { frame->frame, frame->length } };

@@ -39,56 +39,57 @@ static bool is_proc_file(int fd, const char *name)
 }
 
 /* A pid can be reused, or exec a setuid program, so only our own user is trusted with one. */
-static bool can_copy_fast(const struct space *space, uint64_t token)
+static bool can_copy_fast(const struct client_memory *memory, uint64_t token)
 {
 	uint64_t found = 0;
 	struct iovec local = { &found, sizeof(found) };
-	struct iovec remote = remote_range(space->guard, sizeof(found));
+	struct iovec remote = remote_range(memory->guard, sizeof(found));
 
-	return space->client->owner.uid == geteuid() && space->pid > 0 &&
-	       process_vm_readv(space->pid, &local, 1, &remote, 1, 0) == sizeof(found) &&
+	return memory->client->owner.uid == geteuid() && memory->pid > 0 &&
+	       process_vm_readv(memory->pid, &local, 1, &remote, 1, 0) == sizeof(found) &&
 	       found == token;
 }
 
-int space_open(struct space *space, struct core *core, const struct xr_request *request, int *fd)
+int client_memory_open(struct client_memory *memory, struct core *core,
+		       const struct xr_request *request, int *fd)
 {
-	space->guard = request->memory.guard;
-	space->client->fast_copy = can_copy_fast(space, request->memory.token);
+	memory->guard = request->memory.guard;
+	memory->client->fast_copy = can_copy_fast(memory, request->memory.token);
 	if (*fd >= 0 && is_proc_file(*fd, "mem")) {
-		space->memory = *fd;
+		memory->proc_mem = *fd;
 		*fd = -1;
 	}
-	if (space->memory < 0 && !space->client->fast_copy)
+	if (memory->proc_mem < 0 && !memory->client->fast_copy)
 		return refuse(
 			core, EPERM,
 			"the engine cannot reach this program's memory: /proc must be mounted");
 	/* A client with the fast copy may have on-demand regions, whose mappings change freely. */
-	space->mappings.may_cache = !space->client->fast_copy;
-	space->client->space = space;
+	memory->mappings.may_cache = !memory->client->fast_copy;
+	memory->client->memory = memory;
 	return 0;
 }
 
-int space_add_mappings(struct space *space, struct core *core, int *fd)
+int client_memory_add_mappings(struct client_memory *memory, struct core *core, int *fd)
 {
-	if (space->mappings.file || !is_proc_file(*fd, "maps"))
+	if (memory->mappings.file || !is_proc_file(*fd, "maps"))
 		return refuse(core, EINVAL, "a session shares its /proc/self/maps once");
-	if (mappings_open(&space->mappings, *fd))
+	if (mappings_open(&memory->mappings, *fd))
 		return refuse(core, errno, "cannot read the program's mappings: %s",
 			      strerror(errno));
 	*fd = -1;
 	return 0;
 }
 
-void space_close(struct space *space)
+void client_memory_close(struct client_memory *memory)
 {
-	if (space->memory >= 0)
-		close(space->memory);
-	space->memory = -1;
-	mappings_close(&space->mappings);
+	if (memory->proc_mem >= 0)
+		close(memory->proc_mem);
+	memory->proc_mem = -1;
+	mappings_close(&memory->mappings);
 }
 
 /* The guard page goes first: after an exec it is not there, and so nothing else is touched. */
-static ssize_t copy_fast(const struct space *space, const struct transfer *transfer)
+static ssize_t copy_fast(const struct client_memory *memory, const struct transfer *transfer)
 {
 	struct iovec local[MAX_PIECES], remote[MAX_PIECES];
 	uint8_t scratch = 0;
@@ -96,11 +97,11 @@ static ssize_t copy_fast(const struct space *space, const struct transfer *trans
 
 	assert(transfer->local_count < MAX_PIECES && transfer->remote_count < MAX_PIECES);
 	local[0] = (struct iovec){ &scratch, 1 };
-	remote[0] = remote_range(space->guard + sizeof(uint64_t), 1);
+	remote[0] = remote_range(memory->guard + sizeof(uint64_t), 1);
 	memcpy(local + 1, transfer->local, transfer->local_count * sizeof(*local));
 	memcpy(remote + 1, transfer->remote, transfer->remote_count * sizeof(*remote));
 	done = (transfer->to_client ? process_vm_writev : process_vm_readv)(
-		space->pid, local, transfer->local_count + 1, remote, transfer->remote_count + 1,
+		memory->pid, local, transfer->local_count + 1, remote, transfer->remote_count + 1,
 		0);
 	return done > 0 ? done - 1 : -1;
 }
@@ -116,7 +117,7 @@ static int cut(struct cursor *cursor, size_t length, struct iovec *parts)
 	int count = 0;
 
 	while (length) {
-		size_t part = least(length, cursor->piece->iov_len - cursor->offset);
+		size_t part = min(length, cursor->piece->iov_len - cursor->offset);
 
 		parts[count++] =
 			(struct iovec){ (char *)cursor->piece->iov_base + cursor->offset, part };
@@ -128,7 +129,7 @@ static int cut(struct cursor *cursor, size_t length, struct iovec *parts)
 	return count;
 }
 
-static size_t copy_through_proc(struct space *space, const struct transfer *transfer)
+static size_t copy_through_proc(struct client_memory *memory, const struct transfer *transfer)
 {
 	struct cursor cursor = { transfer->local, 0 };
 	struct iovec parts[MAX_PIECES];
@@ -136,11 +137,11 @@ static size_t copy_through_proc(struct space *space, const struct transfer *tran
 
 	for (unsigned int i = 0; i < transfer->remote_count; i++) {
 		const struct iovec *range = &transfer->remote[i];
-		size_t allowed = mappings_accessible(&space->mappings, (uintptr_t)range->iov_base,
+		size_t allowed = mappings_accessible(&memory->mappings, (uintptr_t)range->iov_base,
 						     range->iov_len, transfer->to_client);
 		int count = cut(&cursor, allowed, parts);
 		ssize_t done = (transfer->to_client ? pwritev : preadv)(
-			space->memory, parts, count, (off_t)(uintptr_t)range->iov_base);
+			memory->proc_mem, parts, count, (off_t)(uintptr_t)range->iov_base);
 
 		if (done > 0)
 			total += done;
@@ -150,31 +151,31 @@ static size_t copy_through_proc(struct space *space, const struct transfer *tran
 	return total;
 }
 
-size_t space_copy(struct space *space, const struct transfer *transfer,
-		  struct xr_driver_counters *counters)
+size_t client_memory_copy(struct client_memory *memory, const struct transfer *transfer,
+			  struct xr_driver_counters *counters)
 {
-	if (space->client->fast_copy) {
-		ssize_t done = copy_fast(space, transfer);
+	if (memory->client->fast_copy) {
+		ssize_t done = copy_fast(memory, transfer);
 
 		counters->fast_copies++;
 		if (done >= 0 || (errno != EPERM && errno != ESRCH))
 			return done > 0 ? done : 0;
 		/* The client has changed its user, or its first thread has ended. */
-		space->client->fast_copy = false;
+		memory->client->fast_copy = false;
 	}
 	counters->slow_copies++;
-	return copy_through_proc(space, transfer);
+	return copy_through_proc(memory, transfer);
 }
 
 /* /proc/PID/mem is at its end once the address space is; an unmapped address is an error. */
-bool space_is_gone(const struct space *space)
+bool client_memory_is_gone(const struct client_memory *memory)
 {
 	char byte;
-	struct iovec local = { &byte, 1 }, remote = remote_range(space->guard, 1);
+	struct iovec local = { &byte, 1 }, remote = remote_range(memory->guard, 1);
 
-	if (space->memory >= 0)
-		return !pread(space->memory, &byte, 1, (off_t)space->guard);
-	return process_vm_readv(space->pid, &local, 1, &remote, 1, 0) < 0 && errno != EPERM;
+	if (memory->proc_mem >= 0)
+		return !pread(memory->proc_mem, &byte, 1, (off_t)memory->guard);
+	return process_vm_readv(memory->pid, &local, 1, &remote, 1, 0) < 0 && errno != EPERM;
 }
 
 /* Only a memfd that cannot shrink is sure not to raise SIGBUS in the engine. */

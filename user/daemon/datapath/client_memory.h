@@ -6,24 +6,25 @@
 #include "daemon/datapath/mappings.h"
 #include "objects/context.h"
 
-struct space {
+struct client_memory {
 	struct client *client;
 	pid_t pid;
-	int memory; /* Its /proc/self/mem, which is bound to the address space; or -1. */
-	struct mappings mappings; /* Checked before each copy through `memory`. */
+	int proc_mem; /* Its /proc/self/mem, which is bound to the address space; or -1. */
+	struct mappings mappings; /* Checked before each copy through `proc_mem`. */
 	uint64_t guard;
 };
 
 /* Finds out which copies work, and sets client->fast_copy. It may keep `*fd`. */
-int space_open(struct space *space, struct core *core, const struct xr_request *request, int *fd);
+int client_memory_open(struct client_memory *memory, struct core *core,
+		       const struct xr_request *request, int *fd);
 /* Takes the client's /proc/self/maps, without which no slow copy is made. It may keep `*fd`. */
-int space_add_mappings(struct space *space, struct core *core, int *fd);
-void space_close(struct space *space);
+int client_memory_add_mappings(struct client_memory *memory, struct core *core, int *fd);
+void client_memory_close(struct client_memory *memory);
 
-size_t space_copy(struct space *space, const struct transfer *transfer,
-		  struct xr_driver_counters *counters);
+size_t client_memory_copy(struct client_memory *memory, const struct transfer *transfer,
+			  struct xr_driver_counters *counters);
 /* Whether the address space has ended, by exit or by exec. */
-bool space_is_gone(const struct space *space);
+bool client_memory_is_gone(const struct client_memory *memory);
 
 /* Maps a client's memfd, which must be sealed against shrinking. Charges the owner's quota. */
 int shared_map(struct arena *arena, struct core *core, const struct owner *owner, int fd,

@@ -15,7 +15,7 @@ struct slot {
 	uint32_t length;
 	struct udp_datagram udp;
 	bool looped;
-	struct party sender;
+	struct packet_end sender;
 	uint8_t frame[MAX_FRAME];
 };
 
@@ -115,7 +115,7 @@ bool handover_receive(struct shard *shard)
 	bool found = false;
 
 	for (unsigned int from = 0; from < shard->node->shard_count; from++) {
-		uint32_t waiting = least(waiting_in(shard->inbox[from]), BATCH);
+		uint32_t waiting = min(waiting_in(shard->inbox[from]), BATCH);
 
 		if (!waiting)
 			continue;

@@ -64,7 +64,7 @@ static bool find_slowly(struct mappings *mappings, uint64_t addr, bool write, st
 		return false;
 	if (mappings->may_cache) {
 		end = clock_now(CLOCK_MONOTONIC);
-		found->trusted_until = end + least(CACHE_FACTOR * (end - start), 10 * MILLISECOND);
+		found->trusted_until = end + min(CACHE_FACTOR * (end - start), 10 * MILLISECOND);
 		mappings->cache[mappings->next_cached++ % ARRAY_SIZE(mappings->cache)] = *found;
 	}
 	return true;
@@ -95,6 +95,6 @@ size_t mappings_accessible(struct mappings *mappings, uint64_t addr, size_t leng
 	while (mappings->file && allowed < length &&
 	       find(mappings, addr + allowed, write, &mapping) &&
 	       allows(&mapping, addr + allowed, write))
-		allowed = least(mapping.end - addr, length);
+		allowed = min(mapping.end - addr, length);
 	return allowed;
 }

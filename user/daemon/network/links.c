@@ -129,7 +129,7 @@ static uint32_t new_public_index(void)
 {
 	static uint64_t last;
 
-	last = most(last + 1, clock_now(CLOCK_BOOTTIME) / MILLISECOND);
+	last = max(last + 1, clock_now(CLOCK_BOOTTIME) / MILLISECOND);
 	return last & INT32_MAX;
 }
 

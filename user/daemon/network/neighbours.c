@@ -74,7 +74,7 @@ static void resolve(struct node *node, struct path *path, bool in_use)
 	else if (neighbour.failed && !in_use)
 		give_up(path, PATH_NO_NEIGHBOUR);
 	else if (!in_use)
-		path->asked_at = 0;
+		path->requested_at = 0;
 }
 
 static void resolve_waiting(struct shard *shard)
@@ -82,7 +82,7 @@ static void resolve_waiting(struct shard *shard)
 	struct path *path;
 
 	for (unsigned int i = 0; i < PATHS_PER_ROUND; i++) {
-		path = path_next_question(shard_core(shard));
+		path = path_next_unresolved(shard_core(shard));
 		if (path)
 			resolve(shard->node, path, true);
 	}
@@ -113,7 +113,7 @@ int neighbours_open(struct node *node)
 
 void neighbours_resolve_paths(struct shard *shard)
 {
-	if (list_empty(&shard_core(shard)->questions))
+	if (list_empty(&shard_core(shard)->unresolved_paths))
 		return;
 	if (!shard->index) {
 		resolve_waiting(shard);
@@ -131,14 +131,14 @@ static void recheck_paths(struct node *node, struct device *device,
 	list_init(&affected);
 	list_for_each(struct path, path, &device->all_paths, link) {
 		if (!neighbour)
-			path_ask(path);
+			path_request_resolve(path);
 		else if (path_is_routed(path) && path->key.ifindex == neighbour->ifindex &&
 			 !memcmp(path->next_hop.raw, neighbour->ip.bytes, sizeof(path->next_hop)))
-			list_enqueue(&affected, &path->question);
+			list_enqueue(&affected, &path->unresolved_link);
 	}
 	/* Resolving one may free any path, which then leaves this list by itself. */
 	while (!list_empty(&affected))
-		resolve(node, list_pop(&affected, struct path, question), false);
+		resolve(node, list_pop(&affected, struct path, unresolved_link), false);
 }
 
 void neighbours_changed(struct node *node, const struct rtnl_neighbour *neighbour)

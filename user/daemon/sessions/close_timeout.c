@@ -35,7 +35,7 @@ static void set_timer(long microseconds)
 
 void close_timeout_begin(const struct session *session)
 {
-	watchdog_enter(session->node->daemon->workers[0], session->space.pid);
+	watchdog_enter(session->node->daemon->workers[0], session->memory.pid);
 	set_timer(TIMEOUT_MICROSECONDS);
 }
 

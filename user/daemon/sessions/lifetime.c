@@ -57,7 +57,7 @@ void session_close(struct session *session)
 	while (client->arena_count)
 		shared_unmap(&client->arenas[--client->arena_count], &client->owner);
 	mailbox_unmap(&session->mailbox, &client->owner);
-	space_close(&session->space);
+	client_memory_close(&session->memory);
 	if (session->is_client) {
 		session->node->sessions->clients--;
 		session->node->sessions->last_client_at = main_core(session->node)->now;
@@ -83,7 +83,7 @@ static int watch_process(struct session *session)
 	int err;
 
 	session->process.ready = process_ended;
-	session->process.fd = (int)syscall(SYS_pidfd_open, session->space.pid, 0);
+	session->process.fd = (int)syscall(SYS_pidfd_open, session->memory.pid, 0);
 	/* A process in another PID namespace has no pidfd here, and only its socket is watched. */
 	if (session->process.fd < 0)
 		return errno == EMFILE || errno == ENFILE || errno == ENOMEM ? -errno : 0;
@@ -103,6 +103,6 @@ int session_count_as_client(struct session *session)
 		return err;
 	session->is_client = true;
 	session->node->sessions->clients++;
-	read_name(session->space.pid, session->client.owner.comm);
+	read_name(session->memory.pid, session->client.owner.comm);
 	return 0;
 }

@@ -49,8 +49,9 @@ static bool session_open(struct node *node, int fd)
 	session->socket = (struct event_source){ fd, exchange_on_socket };
 	session->process.fd = -1;
 	session->node = node;
-	session->space =
-		(struct space){ .client = &session->client, .pid = peer.pid, .memory = -1 };
+	session->memory = (struct client_memory){ .client = &session->client,
+						  .pid = peer.pid,
+						  .proc_mem = -1 };
 	session->shard = node->shards[0];
 	session->client.owner =
 		(struct owner){ .quota = &session->user->quota,

@@ -18,18 +18,18 @@ int request_share_memory(struct exchange *exchange)
 	struct session *session = exchange->session;
 	int err;
 
-	if (session->client.space)
+	if (session->client.memory)
 		return refuse(command_core(exchange), EINVAL, "the memory is shared already");
-	err = space_open(&session->space, command_core(exchange), &exchange->request,
-			 &exchange->received_fd);
+	err = client_memory_open(&session->memory, command_core(exchange), &exchange->request,
+				 &exchange->received_fd);
 	exchange->reply.memory.fast_copy = session->client.fast_copy;
 	return err;
 }
 
 int request_share_mappings(struct exchange *exchange)
 {
-	return space_add_mappings(&exchange->session->space, command_core(exchange),
-				  &exchange->received_fd);
+	return client_memory_add_mappings(&exchange->session->memory, command_core(exchange),
+					  &exchange->received_fd);
 }
 
 static int map_arena(struct exchange *exchange, int fd, uint64_t size)
@@ -54,7 +54,7 @@ int request_add_arena(struct exchange *exchange)
 
 int request_make_arena(struct exchange *exchange)
 {
-	uint64_t size = least(exchange->request.arena.size, xr_file_size_limit());
+	uint64_t size = min(exchange->request.arena.size, xr_file_size_limit());
 	int fd, err;
 
 	if (size < exchange->request.arena.min_size)
@@ -151,7 +151,7 @@ int request_open_device(struct exchange *exchange)
 	uint32_t device;
 	int err;
 
-	if (!session->client.space)
+	if (!session->client.memory)
 		return refuse(command_core(exchange), EINVAL, "the memory has not been shared");
 	err = exchange->received_fd >= 0 ? prepare_import(exchange, &original) : 0;
 	if (err)
@@ -258,17 +258,17 @@ static int prepare_xrcd(struct exchange *exchange, struct file_identity *file)
 int request_command_context(struct exchange *exchange)
 {
 	struct session *session = exchange->session;
-	struct enclosure enclosure = { 0 };
+	struct passed_fd passed_fd = { 0 };
 	struct file_identity file;
 	int err = 0;
 
 	if (exchange->request.op == XR_OP_DESTROY)
 		exchange->node->daemon->objects_destroyed = true;
 	if (exchange->request.op == XR_OP_CREATE_CHANNEL)
-		err = make_channel(exchange, &enclosure.channel);
+		err = make_channel(exchange, &passed_fd.channel);
 	if (exchange->request.op == XR_OP_CREATE_XRCD) {
 		err = prepare_xrcd(exchange, &file);
-		enclosure.file = exchange->received_fd >= 0 ? &file : NULL;
+		passed_fd.file = exchange->received_fd >= 0 ? &file : NULL;
 	}
 	if (err)
 		return err;
@@ -276,7 +276,7 @@ int request_command_context(struct exchange *exchange)
 	/* Work requests posted before the command are started before it. */
 	context_watch(session->context);
 	shard_step(session->shard);
-	err = engine_command(session->context, &exchange->request, &enclosure, &exchange->reply);
-	return settle_channel(exchange, enclosure.channel,
+	err = engine_command(session->context, &exchange->request, &passed_fd, &exchange->reply);
+	return settle_channel(exchange, passed_fd.channel,
 			      leave_shard(exchange, session->shard, err));
 }

@@ -53,7 +53,7 @@ struct session {
 	struct event_source process; /* A pidfd. */
 	struct user *user;
 	struct client client;
-	struct space space;
+	struct client_memory memory;
 	struct mailbox mailbox;
 	enum refusal refusal;
 	bool said_hello;

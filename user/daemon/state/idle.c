@@ -45,9 +45,9 @@ static unsigned int measure_time_scale(void)
 		uint64_t start = clock_now(CLOCK_MONOTONIC);
 
 		getppid();
-		quickest = least(quickest, clock_now(CLOCK_MONOTONIC) - start);
+		quickest = min(quickest, clock_now(CLOCK_MONOTONIC) - start);
 	}
-	return least(most(quickest / FAST_CALL, 1), MAX_TIME_SCALE);
+	return min(max(quickest / FAST_CALL, 1), MAX_TIME_SCALE);
 }
 
 void idle_init(struct idle *idle, bool never_sleeps)
@@ -88,7 +88,7 @@ static void move_to_another_cpu(void)
 /* Beside a thread that never yields, each yield costs a slice, while a sleeper is woken at once. */
 static void count_lost_slice(struct idle *idle, uint64_t now)
 {
-	uint64_t since = most(idle->lost_slice_at, idle->contended_until);
+	uint64_t since = max(idle->lost_slice_at, idle->contended_until);
 
 	if (idle->yielded_at >= since + LOST_SLICE_WINDOW)
 		idle->lost_slices = 0;
@@ -96,8 +96,8 @@ static void count_lost_slice(struct idle *idle, uint64_t now)
 	idle->lost_slice_at = now;
 	if (idle->lost_slices >= MIN_LOST_SLICES)
 		idle->contended_until =
-			now + (CONTENDED_TIME
-			       << least(idle->lost_slices - MIN_LOST_SLICES, MAX_DOUBLINGS));
+			now +
+			(CONTENDED_TIME << min(idle->lost_slices - MIN_LOST_SLICES, MAX_DOUBLINGS));
 }
 
 /* Detects a contended CPU: work piled up while the last sched_yield() gave it away. */

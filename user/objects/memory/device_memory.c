@@ -55,7 +55,7 @@ int dm_copy(struct context *context, const struct xr_dm_request *request)
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address in another process. */
 	remote = (struct iovec){ (void *)(uintptr_t)request->addr, request->length };
 	if (request->length &&
-	    host->copy(host, context->client->space,
+	    host->copy(host, context->client->memory,
 		       &(struct transfer){ &local, &remote, 1, 1, request->to_client }) !=
 		    request->length)
 		return refuse(context->core, EFAULT, "the program's buffer is not all %s",

@@ -95,7 +95,7 @@ static void set_range(struct region *mr, struct context *context,
 		      const struct xr_mr_request *request)
 {
 	mr->access = request->access & REGION_ACCESS;
-	mr->space = request->source == XR_MR_CLIENT_MEMORY ? context->client->space : NULL;
+	mr->memory = request->source == XR_MR_CLIENT_MEMORY ? context->client->memory : NULL;
 	mr->addr = request->addr;
 	if (request->source == XR_MR_DEVICE_MEMORY) {
 		mr->dm = object_at(context, XR_KIND_DM, request->handle);
@@ -128,7 +128,7 @@ int mr_change(struct context *context, const struct xr_mr_request *request,
 
 	if (err)
 		return err;
-	if (mr->space != context->client->space || request->source != XR_MR_CLIENT_MEMORY)
+	if (mr->memory != context->client->memory || request->source != XR_MR_CLIENT_MEMORY)
 		return refuse(context->core, EINVAL,
 			      "only a region of the program's own memory can be changed");
 	if (mr->object.users)
@@ -200,16 +200,16 @@ void region_destroy(struct region *region)
 	object_free(&region->object);
 }
 
-void regions_drop_space(struct context *context, const struct space *space)
+void regions_drop_memory(struct context *context, const struct client_memory *memory)
 {
 	static const enum xr_kind kinds[] = { XR_KIND_MW, XR_KIND_MR };
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(kinds); i++) {
 		handles_for_each(struct region, region, context, kinds[i]) {
-			if (region->space != space)
+			if (region->memory != memory)
 				continue;
 			unbind(region);
-			region->space = NULL;
+			region->memory = NULL;
 			region->addr = 0;
 		}
 	}
@@ -217,15 +217,16 @@ void regions_drop_space(struct context *context, const struct space *space)
 
 struct xr_data_cqs region_data_cqs(const struct region *region, const struct context *context)
 {
-	return region->space == context->client->space ? region->data_cqs
-						       : (struct xr_data_cqs){ 0 };
+	return region->memory == context->client->memory ? region->data_cqs
+							 : (struct xr_data_cqs){ 0 };
 }
 
 bool region_carry(struct region *region, const struct object *cq, uint64_t cookie)
 {
 	struct xr_data_cqs *known = &region->data_cqs;
 
-	if (region->space != cq->context->client->space || (region->access & IBV_ACCESS_ON_DEMAND))
+	if (region->memory != cq->context->client->memory ||
+	    (region->access & IBV_ACCESS_ON_DEMAND))
 		return false;
 	for (unsigned int i = 0; i < known->count; i++)
 		if (known->cookies[i] == cookie)
@@ -352,7 +353,7 @@ int mw_bind(const struct pd *pd, uint32_t qpn, const struct xr_send_wqe *wqe)
 	mw->bound_to->object.users++;
 	mw->bound_qpn = qpn;
 	mw->access = wqe->bind.access & WINDOW_ACCESS;
-	mw->space = mw->bound_to->space;
+	mw->memory = mw->bound_to->memory;
 	mw->addr = addr;
 	mw->iova = wqe->bind.access & IBV_ACCESS_ZERO_BASED ? 0 : claim.iova;
 	mw->length = claim.length;

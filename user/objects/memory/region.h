@@ -17,7 +17,7 @@ struct region {
 	uint64_t iova;
 	uint64_t length;
 	/* Where `iova` is: in a client, or without a space in the engine. Both 0 for a null MR. */
-	struct space *space;
+	struct client_memory *memory;
 	uint64_t addr;
 	struct table_node node;
 	struct dm *dm; /* That an MR lies in, or NULL. */
@@ -36,7 +36,7 @@ int mr_advise(struct context *context, uint32_t pd, const struct ibv_sge *range,
 int mw_create(struct context *context, uint32_t pd, uint32_t type, struct region **mw);
 void region_destroy(struct region *region);
 /* Empties the context's regions that lie in a client which is going. They keep their handles. */
-void regions_drop_space(struct context *context, const struct space *space);
+void regions_drop_memory(struct context *context, const struct client_memory *memory);
 /* Which of this context's CQs may hold data for the region. */
 struct xr_data_cqs region_data_cqs(const struct region *region, const struct context *context);
 

@@ -45,7 +45,7 @@ void sharing_leave(struct context *context)
 
 	if (next == context)
 		return;
-	regions_drop_space(context->home, context->client->space);
+	regions_drop_memory(context->home, context->client->memory);
 	list_remove(&context->sharers);
 	if (context->home == context)
 		move_home(context, next);

@@ -43,8 +43,8 @@ static int exchange(int channel, const struct parent_request *request, struct an
 				  .msg_iovlen = 1,
 				  .msg_control = &control,
 				  .msg_controllen = sizeof(control) };
-	struct iovec question = { (void *)request, sizeof(*request) };
-	int err = send_message(channel, &(struct msghdr){ .msg_iov = &question, .msg_iovlen = 1 });
+	struct iovec query = { (void *)request, sizeof(*request) };
+	int err = send_message(channel, &(struct msghdr){ .msg_iov = &query, .msg_iovlen = 1 });
 	ssize_t size;
 
 	if (err)

@@ -42,10 +42,10 @@ static struct xsk *socket_of(const struct port *port, uint32_t queue)
 }
 
 static unsigned int receive(struct port *port, uint32_t queue, struct port_packet *packets,
-			    unsigned int max)
+			    unsigned int capacity)
 {
 	struct xsk_packet frames[PORT_BURST];
-	unsigned int count = xsk_receive(socket_of(port, queue), frames, max);
+	unsigned int count = xsk_receive(socket_of(port, queue), frames, capacity);
 
 	for (unsigned int i = 0; i < count; i++) {
 		packets[i].data = frames[i].data;
@@ -95,7 +95,7 @@ static struct port_status describe(const struct port *port, const struct rtnl_li
 		status.flags |= XR_DEVICE_MULTI_BUFFER;
 	if (info->adopted)
 		status.flags |= XR_DEVICE_ADOPTED;
-	status.max_ip_length = least(link->mtu, info->max_packet - ETHERNET_LENGTH - VLAN_LENGTH);
+	status.max_ip_length = min(link->mtu, info->max_packet - ETHERNET_LENGTH - VLAN_LENGTH);
 	return status;
 }
 

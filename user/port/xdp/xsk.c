@@ -92,7 +92,7 @@ static void run_driver(const struct xsk *xsk)
 	recvfrom(xsk->fd, NULL, 0, MSG_DONTWAIT, NULL, NULL);
 }
 
-unsigned int xsk_receive(struct xsk *xsk, struct xsk_packet *packets, unsigned int max)
+unsigned int xsk_receive(struct xsk *xsk, struct xsk_packet *packets, unsigned int capacity)
 {
 	struct receiver *rx = &xsk->rx;
 	unsigned int count = 0;
@@ -100,7 +100,7 @@ unsigned int xsk_receive(struct xsk *xsk, struct xsk_packet *packets, unsigned i
 
 	if (xsk->busy_poll && !xsk_cons_nb_avail(&rx->ring, 1))
 		run_driver(xsk);
-	while (count < max && xsk_ring_cons__peek(&rx->ring, 1, &index)) {
+	while (count < capacity && xsk_ring_cons__peek(&rx->ring, 1, &index)) {
 		const struct xdp_desc *first = xsk_ring_cons__rx_desc(&rx->ring, index);
 		struct xsk_packet *packet = &packets[count];
 

@@ -39,8 +39,8 @@ int xsk_map(int fd, int memory, const struct xsk_layout *layout, struct xsk **xs
 int xsk_start(struct xsk *xsk, bool multi_buffer, bool busy_poll);
 void xsk_unmap(struct xsk *xsk);
 
-/* Gives up to max packets. All stay valid, over further calls too, until xsk_release. */
-unsigned int xsk_receive(struct xsk *xsk, struct xsk_packet *packets, unsigned int max);
+/* Gives up to `capacity` packets. All stay valid, over further calls too, until xsk_release. */
+unsigned int xsk_receive(struct xsk *xsk, struct xsk_packet *packets, unsigned int capacity);
 
 /* Hands every packet received so far back to the kernel. It costs nothing if there is none. */
 void xsk_release(struct xsk *xsk);

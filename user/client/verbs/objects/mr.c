@@ -44,17 +44,18 @@ static bool find_region(struct context *context, uint32_t key, struct xr_mr_requ
 	return mr;
 }
 
-void region_look_up(struct context *context, uint32_t key, uint32_t pd, struct region_view *view)
+void region_look_up(struct context *context, uint32_t key, uint32_t pd,
+		    struct cached_region *cached)
 {
 	struct xr_mr_request region;
 
-	*view = (struct region_view){ .key = key, .epoch = context->region_epoch };
+	*cached = (struct cached_region){ .key = key, .epoch = context->region_epoch };
 	if (!find_region(context, key, &region) || region.pd != pd ||
 	    (region.access & IBV_ACCESS_ON_DEMAND))
 		return;
-	view->iova = region.iova;
-	view->length = region.length;
-	view->addr = region.addr;
+	cached->iova = region.iova;
+	cached->length = region.length;
+	cached->addr = region.addr;
 }
 
 static int check_pages(uint64_t addr, uint64_t length, bool write, const char *verb)
@@ -189,7 +190,7 @@ XR_EXPORT struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t 
 }
 
 /*
- * The program may unmap a region's memory as soon as the verb returns, so this drops cached views
+ * The program may unmap a region's memory as soon as the verb returns, so this drops cached regions
  * of it, and delivers the small receives that wait in CQs. The caller holds the context's lock.
  */
 static void release_memory(struct mr *mr, const struct xr_data_cqs *cqs)

@@ -11,7 +11,7 @@ struct mw {
 };
 
 /* A copy of what the data path needs to know about a region. */
-struct region_view {
+struct cached_region {
 	uint64_t iova;
 	uint64_t length; /* 0 where the library must not read it. */
 	uintptr_t addr;
@@ -27,6 +27,7 @@ struct ibv_mr *mr_register(struct ibv_pd *pd, struct xr_mr_request region, struc
 			   const char *verb);
 
 /* Looks `key` up for a QP of the PD with handle `pd`. */
-void region_look_up(struct context *context, uint32_t key, uint32_t pd, struct region_view *view);
+void region_look_up(struct context *context, uint32_t key, uint32_t pd,
+		    struct cached_region *cached);
 
 #endif

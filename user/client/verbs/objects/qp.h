@@ -29,7 +29,7 @@ struct qp {
 	/* Under the send queue's lock. */
 	struct queue send;
 	uint32_t reads_end; /* The index after the newest read or atomic. */
-	struct region_view region;
+	struct cached_region region;
 	struct send_batch batch;
 
 	struct queue receive;

@@ -82,7 +82,7 @@ static inline void stage(struct qp *qp, struct xr_send_wqe *wqe, uint32_t index,
 			 const struct ibv_sge *sge)
 {
 	struct context *context = qp->object.context;
-	struct region_view *region = &qp->region;
+	struct cached_region *region = &qp->region;
 	uint64_t offset;
 
 	if (!sge->length || sge->length > XR_STAGED_BYTES || follows_read_or_atomic(qp, index))
