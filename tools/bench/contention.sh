@@ -3,6 +3,8 @@
 # shellcheck disable=SC2016 # Single quotes hold awk and jq programs.
 # The measures of rows.txt for connections among crowds, neighbours and distance.
 
+declare -gA IPV4 IPV6
+
 # give_repeats HOST...: the share of what they sent that was sent again, in percent.
 give_repeats() {
 	local host
@@ -13,19 +15,20 @@ give_repeats() {
 
 # incast HOSTS QPS: every host writes to b, through a bridge. A QP that fails ends the sample.
 incast() {
-	local hosts=() host number port options=(-F -x 1 -m 1024 -s 65536 -q "$2" -t 4 -n 20 --noPeak)
+	local hosts=() host number options=(-F -x 1 -m 1024 -s 65536 -q "$2" -t 4 -n 20 --noPeak)
 
 	for ((number = 11; number < 11 + $1; number++)); do
-		hosts+=("h$number")
-		IPV4[h$number]=192.0.2.$number IPV6[h$number]=2001:db8::$number
+		host=h$number
+		hosts+=("$host")
+		# shellcheck disable=SC2034 # For the tests' library.
+		IPV4[$host]=192.0.2.$number IPV6[$host]=2001:db8::$number
 	done
 	bridged_hosts 1500 b "${hosts[@]}"
 	start_xroce b
 	start_engines "${hosts[@]}"
 	for host in "${hosts[@]}"; do
-		port=$((PORT + ${host#h}))
-		start_rdma "server-$host" b ib_write_bw "${options[@]}" -p "$port"
-		await "server-$host" is_listening b "$port"
+		start_rdma "server-$host" b ib_write_bw "${options[@]}" -p $((PORT + ${host#h}))
+		await "server-$host" is_listening b $((PORT + ${host#h}))
 	done
 	for host in "${hosts[@]}"; do
 		start_rdma "$host" "$host" ib_write_bw "${options[@]}" -p $((PORT + ${host#h})) "${IPV4[b]}"
