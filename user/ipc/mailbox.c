@@ -9,13 +9,7 @@
 #include <xroce/memfd.h>
 
 enum {
-	/* In nanoseconds. */
-	MAX_YIELD_TIME = 100000,
-	LOST_SLICE = 1000000,
-	MAX_SLICE = 10000000, /* A longer wait is no time slice, but a stop in a debugger or the
-				 like. */
-	/* Lost slices then cost a twentieth of the time at most. */
-	BACKOFF_FACTOR = 20,
+	MAX_YIELD_TIME = 100000 /* In nanoseconds. */
 };
 
 int mailbox_create(struct mailbox *mailbox)
@@ -51,35 +45,25 @@ static uint64_t now(void)
 	return time.tv_sec * UINT64_C(1000000000) + time.tv_nsec;
 }
 
-/* Beside a thread that never yields, each yield costs a slice, while a sleeper is woken at once. */
-static void yield_for_reply(struct mailbox *mailbox, uint64_t start)
+static void yield_for_reply(const struct mailbox *mailbox)
 {
-	uint64_t waited = 0;
+	const uint64_t start = now();
 
-	while (mailbox->shared->state == XR_MAILBOX_ASKED && waited < MAX_YIELD_TIME) {
+	while (mailbox->shared->state == XR_MAILBOX_ASKED && now() - start < MAX_YIELD_TIME)
 		syscall(SYS_sched_yield);
-		waited = now() - start;
-	}
-	if (waited > LOST_SLICE)
-		mailbox->backoff_until =
-			start + BACKOFF_FACTOR * (waited < MAX_SLICE ? waited : MAX_SLICE);
 }
 
 enum mailbox_outcome mailbox_ask(struct mailbox *mailbox, const struct xr_request *request,
 				 struct xr_reply *reply)
 {
 	struct xr_mailbox *shared = mailbox->shared;
-	uint64_t start;
 
 	if (!shared || shared->state != XR_MAILBOX_OPEN)
-		return MAILBOX_NOT_POSTED;
-	start = now();
-	if (start < mailbox->backoff_until)
 		return MAILBOX_NOT_POSTED;
 	shared->request = *request;
 	if (!xr_mailbox_move(shared, XR_MAILBOX_OPEN, XR_MAILBOX_ASKED))
 		return MAILBOX_NOT_POSTED;
-	yield_for_reply(mailbox, start);
+	yield_for_reply(mailbox);
 	if (xr_mailbox_move(shared, XR_MAILBOX_ASKED, XR_MAILBOX_ASLEEP))
 		return MAILBOX_AWAIT_SOCKET;
 	*reply = shared->reply;

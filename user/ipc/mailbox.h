@@ -8,7 +8,6 @@
 /* All zero while there is no mailbox. */
 struct mailbox {
 	struct xr_mailbox *shared;
-	uint64_t backoff_until; /* A yield lost a time slice, so until then the socket is used. */
 };
 
 enum mailbox_outcome {
