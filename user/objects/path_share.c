@@ -67,9 +67,10 @@ static uint32_t part_of_peer_room(const struct path_share *share)
 	const struct path *path = share->path;
 	uint32_t contexts = path->sending_contexts[slot_of(share)], users = path->sending_users;
 
+	/* The share counts itself, also while it has nothing in flight. */
 	if (!contexts)
 		users++;
-	if (!share->in_flight)
+	if (!contexts || !share->in_flight)
 		contexts++;
 	return max(MIN_PART, path->device->state.peer_room / (users * contexts));
 }

@@ -62,8 +62,8 @@ static bool expects_other_psn(const struct qp *peer, const struct requester *req
 	       (expected < requester->unacked || expected > requester->sent);
 }
 
-/* Returns whether the peer, which is in this worker, shows a cause. */
-static bool diagnose_peer(const struct qp *qp, const struct qp *peer)
+/* The peer is in this worker, so its state may show the cause. */
+static void diagnose_peer(const struct qp *qp, const struct qp *peer)
 {
 	struct core *core = qp->core;
 
@@ -84,8 +84,7 @@ static bool diagnose_peer(const struct qp *qp, const struct qp *peer)
 			core, "QP 0x%x expects PSN 0x%x, not 0x%x: its rq_psn must be this sq_psn",
 			peer->qpn, psn_of(peer->responder.expected), psn_of(qp->requester.unacked));
 	else
-		return false;
-	return true;
+		core_set_why(core, "its packets are being lost");
 }
 
 uint32_t unproven_length(const struct qp *qp)
@@ -132,10 +131,8 @@ static void diagnose(const struct qp *qp, uint64_t since)
 
 	if (path_trouble(path))
 		core_set_why(core, "%s", path_trouble(path));
-	else if (peer && diagnose_peer(qp, peer))
-		return;
 	else if (peer)
-		core_set_why(core, "its packets are being lost");
+		diagnose_peer(qp, peer);
 	else if (!path->local && qp->attr.path_mtu > mtu_to_accept(qp->device->state.max_ip_length,
 								   &path->key.destination))
 		core_set_why(core, "the link's MTU has shrunk below path_mtu");
