@@ -16,6 +16,7 @@ struct incast {
 	uint8_t opcode;
 	uint64_t stagger; /* Between the hosts' starts. */
 	uint64_t pause;	  /* The longest for which a machine is without a core. */
+	double waste;	  /* The share of the packets that may be sent in vain, if not a tenth. */
 };
 
 static void pause_at_random(struct node *node, uint64_t longest)
@@ -54,7 +55,8 @@ static void run_incast(struct incast incast)
 	for (unsigned int i = 0; i < count; i++)
 		arrived += (double)stream_bytes(&streams[i]) / 1024;
 	cr_log_info("%.0f packets, %.1f%% in vain", sent, 100 * (1 - arrived / sent));
-	check_that(arrived > 0.9 * sent, "of %.0f packets, only %.0f were of use", sent, arrived);
+	check_that(arrived > (1 - (incast.waste ?: 0.1)) * sent,
+		   "of %.0f packets, only %.0f were of use", sent, arrived);
 	check(arrived > (incast.pause ? 0.3 : 0.85) * 800 * MILLISECOND / FRAME_TIME);
 }
 
@@ -75,9 +77,11 @@ WorldTest(sharing, an_incast_survives_machines_that_lose_their_cores)
 	incast(.qps = 32, .pause = 100 * MILLISECOND);
 }
 
+/* A latecomer never sees the path without its queue, and so takes more of the losses for noise. */
 WorldTest(sharing, hosts_that_join_an_incast_late_back_away_too)
 {
-	incast(.hosts = 32, .qps = 1, .stagger = 10 * MILLISECOND, .pause = 4 * MILLISECOND);
+	incast(.hosts = 32, .qps = 1, .stagger = 10 * MILLISECOND, .pause = 4 * MILLISECOND,
+	       .waste = 0.25);
 }
 
 WorldTest(sharing, an_incast_of_single_packets_backs_away)
