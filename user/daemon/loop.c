@@ -121,6 +121,7 @@ static void *work(void *argument)
 		shard->unpublished |= busy;
 		neighbours_resolve_paths(shard);
 		publish_counters(shard);
+		worker->idle.several_senders = engine_has_several_senders(shard->engine);
 		if (idle_end_round(&worker->idle, busy, now) && may_sleep(shard) &&
 		    sleep_until_needed(shard))
 			control_at = 0;

@@ -46,6 +46,12 @@ bool engine_run(struct engine *engine);
 /* Returns true once there is no work, and every client will ring for more. */
 bool engine_try_sleep(struct engine *engine);
 
+/* Whether more than one context has posted work lately. One may then be waiting behind another. */
+static inline bool engine_has_several_senders(const struct engine *engine)
+{
+	return engine->core.watched.next != engine->core.watched.prev;
+}
+
 static inline uint64_t engine_deadline(const struct engine *engine)
 {
 	return timers_next(&engine->core.timers);

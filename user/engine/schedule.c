@@ -69,19 +69,23 @@ static struct qp *qp_of_turn(struct list *turn, enum qp_side side)
  * Gives turns until a burst's worth has gone, and returns how much did. A QP that finds its ring
  * full keeps its place, or the room would go to the same others each time. A few behind it are
  * tried meanwhile, since they may send through another port.
+ *
+ * A small message waits for a burst or two of another program's, so those are then shorter.
  */
-static unsigned int give_turns(struct core *core, enum qp_side side)
+static unsigned int give_turns(struct engine *engine, enum qp_side side)
 {
+	const unsigned int burst = engine_has_several_senders(engine) ? BURST / 2 : BURST;
+	struct core *core = &engine->core;
 	struct fair_queue *queue = &core->turns[side];
 	unsigned int sent = 0, idle = 0, blocked_count = 0;
 	struct qp *blocked[MAX_BLOCKED];
 	struct list *turn;
 
-	while (sent + idle < BURST && blocked_count < MAX_BLOCKED &&
+	while (sent + idle < burst && blocked_count < MAX_BLOCKED &&
 	       (turn = fair_queue_pop(queue))) {
 		struct qp *qp = qp_of_turn(turn, side);
-		unsigned int count = side == QP_REQUESTER ? requester_send(qp, BURST)
-							  : responder_send(qp, BURST);
+		unsigned int count = side == QP_REQUESTER ? requester_send(qp, burst)
+							  : responder_send(qp, burst);
 
 		sent += count;
 		if (!count && list_linked(turn)) {
@@ -129,10 +133,10 @@ static unsigned int send_data(struct engine *engine)
 	unsigned int requests, responses = 0;
 
 	if (engine->responses_first)
-		responses = give_turns(core, QP_RESPONDER);
-	requests = give_turns(core, QP_REQUESTER);
+		responses = give_turns(engine, QP_RESPONDER);
+	requests = give_turns(engine, QP_REQUESTER);
 	if (!engine->responses_first)
-		responses = give_turns(core, QP_RESPONDER);
+		responses = give_turns(engine, QP_RESPONDER);
 	if (requests || responses)
 		engine->responses_first = !responses && wants_turns(core, QP_RESPONDER);
 	return requests + responses;

@@ -12,12 +12,14 @@
 
 struct idle {
 	bool never_sleeps;
-	bool backlog; /* Set by a round that found many packets waiting. */
+	bool backlog;	      /* Set by a round that found many packets waiting. */
+	bool several_senders; /* Set by a round that served more than one program. */
 	bool short_slice;
 	unsigned int time_scale;  /* 1, or more on a machine whose system calls are slow. */
 	unsigned int lost_slices; /* Yields in a row that each cost a whole time slice. */
 	uint64_t busy_at;
-	uint64_t yielded_at; /* 0 unless the last round ended with a yield. */
+	uint64_t next_yield_at; /* While it stays busy; 0 after a round without work. */
+	uint64_t yielded_at;	/* 0 unless the last round ended with a yield. */
 	uint64_t moved_at;
 	uint64_t lost_slice_at;
 	uint64_t contended_until; /* Until then it sleeps instead of yielding. */
