@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Posting and polling, and the shortcuts for small messages, which must never show. */
+#include <sched.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "rig.h"
 
@@ -388,6 +392,41 @@ static void a_datagram_shows_the_way_back(struct rig *rig)
 	check(!ibv_destroy_qp(qp));
 }
 
+/* The rig on which the next sched_yield has a write completed, as the engine might meanwhile. */
+static struct rig *_Atomic complete_in_yield;
+
+__attribute__((visibility("default"))) int sched_yield(void)
+{
+	struct rig *rig = atomic_exchange(&complete_in_yield, NULL);
+	struct ibv_cq *cq;
+	void *context;
+
+	if (rig) {
+		check(!ibv_req_notify_cq(rig->cq, 0));
+		check(!post(rig, IBV_WR_RDMA_WRITE, part(rig, 0, 8), 64, 0));
+		check(!ibv_get_cq_event(rig->channel, &cq, &context));
+		ibv_ack_cq_events(cq, 1);
+	}
+	return (int)syscall(SYS_sched_yield);
+}
+
+/* libfabric's RxM fails a send whose completion it has not seen when the peer disconnects. */
+static void a_poll_that_yields_sees_what_came_meanwhile(struct rig *rig)
+{
+	struct ibv_wc wc;
+	int found;
+
+	complete_in_yield = rig;
+	found = ibv_poll_cq(rig->cq, 1, &wc);
+	check(found == !atomic_exchange(&complete_in_yield, NULL));
+
+	complete_in_yield = rig;
+	found = !ibv_start_poll(rig->cq_ex, &(struct ibv_poll_cq_attr){ 0 });
+	if (found)
+		ibv_end_poll(rig->cq_ex);
+	check(found == !atomic_exchange(&complete_in_yield, NULL));
+}
+
 const struct test_case queue_cases[] = {
 	CASE(a_bad_request_stops_its_list),
 	CASE(a_full_send_queue_refuses),
@@ -407,5 +446,6 @@ const struct test_case queue_cases[] = {
 	CASE(a_resized_srq_keeps_its_receives),
 	CASE(extended_polling_has_times_and_allows_verbs),
 	CASE(a_datagram_shows_the_way_back),
+	CASE(a_poll_that_yields_sees_what_came_meanwhile),
 	{ 0 },
 };

@@ -154,8 +154,8 @@ static int poll_cq(struct ibv_cq *ibv, int room, struct ibv_wc *wc)
 	uint64_t time;
 	int count = take(cq, room, wc, &time, "ibv_poll_cq");
 
-	if (!count)
-		context_yield_if_crowded(cq->object.context);
+	if (!count && context_yield_if_crowded(cq->object.context))
+		count = take(cq, room, wc, &time, "ibv_poll_cq");
 	return count;
 }
 
@@ -200,6 +200,18 @@ static void end_poll(struct ibv_cq_ex *ex)
 	lock_release(&from_extended(ex)->batch_lock);
 }
 
+static int try_start_poll(struct cq *cq)
+{
+	int err;
+
+	if (!cq->single_threaded)
+		lock_take(&cq->batch_lock);
+	err = next_poll(&cq->ex);
+	if (err)
+		end_poll(&cq->ex);
+	return err;
+}
+
 static int start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
 {
 	struct cq *cq = from_extended(ex);
@@ -209,13 +221,9 @@ static int start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
 		return object_refuse_inherited(&cq->object, "ibv_start_poll");
 	if (attr && attr->comp_mask)
 		return refuse("ibv_start_poll", EINVAL, "comp_mask must be 0");
-	if (!cq->single_threaded)
-		lock_take(&cq->batch_lock);
-	err = next_poll(ex);
-	if (err) {
-		end_poll(ex);
-		context_yield_if_crowded(cq->object.context);
-	}
+	err = try_start_poll(cq);
+	if (err == ENOENT && context_yield_if_crowded(cq->object.context))
+		err = try_start_poll(cq);
 	return err;
 }
 
