@@ -4,4 +4,5 @@
 .PHONY: check-external
 check-external: all $(TEST_BUILD)/programs/socket_echo
 	for stack in openmpi mpich ceph gloo; do selftests/external/fetch $$stack || exit; done
+	selftests/vm/fetch pyverbs
 	$(RUN_TESTS) $(or $(TESTS),'external_*')

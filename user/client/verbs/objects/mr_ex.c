@@ -62,6 +62,9 @@ static int check_attributes(struct ibv_pd *pd, const struct mr_init_attr *attr, 
 			      "comp_mask must name an address or a descriptor, and not both");
 	if ((mask & MR_ATTR_DMA_HANDLE) && !attr->dma_handle)
 		return refuse(verb, EINVAL, "the DMA handle is NULL");
+	if ((mask & MR_ATTR_DMA_HANDLE) && (attr->access & IBV_ACCESS_ON_DEMAND))
+		return refuse(verb, EOPNOTSUPP,
+			      "as on cards, an on-demand region takes no DMA handle");
 	return mask & MR_ATTR_BUFFER ? check_buffer(pd, attr, verb) : 0;
 }
 
