@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "port/xdp/parent_server.h"
+#include "daemon/privsep/parent_server.h"
 
 enum {
 	STOP_SECONDS = 20, /* How long an engine may take to obey a signal. */

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "os/send_message.h"
-#include "port/xdp/parent_protocol.h"
+#include "port/parent/protocol.h"
 
 struct parent {
 	pthread_mutex_t lock; /* Keeps each reply with its request. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* What the engine and its parent say to each other: one reply to each request, on a socket pair. */
-#ifndef XROCE_PORT_XDP_PARENT_PROTOCOL_H
-#define XROCE_PORT_XDP_PARENT_PROTOCOL_H
+#ifndef XROCE_PORT_PARENT_PROTOCOL_H
+#define XROCE_PORT_PARENT_PROTOCOL_H
 
 #include <sys/socket.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Carries out the engine's requests. The engine reads strangers' packets, so none is trusted. */
-#ifndef XROCE_PORT_XDP_PARENT_SERVER_H
-#define XROCE_PORT_XDP_PARENT_SERVER_H
+#ifndef XROCE_DAEMON_PRIVSEP_PARENT_SERVER_H
+#define XROCE_DAEMON_PRIVSEP_PARENT_SERVER_H
 
 #include <xroce/limits.h>
 

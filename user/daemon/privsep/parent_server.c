@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-#include "port/xdp/parent_server.h"
+#include "daemon/privsep/parent_server.h"
 
 #include <string.h>
 
 #include "os/send_message.h"
-#include "port/xdp/parent_protocol.h"
+#include "port/parent/protocol.h"
 
 /* An index of 0 finds a free place. */
 static struct service **find_service(struct parent_server *server, uint32_t ifindex)
