@@ -137,6 +137,13 @@ enum xr_device_flags {
 	XR_DEVICE_ZERO_COPY = 1 << 3,
 	XR_DEVICE_MULTI_BUFFER = 1 << 4,
 	XR_DEVICE_ADOPTED = 1 << 5,
+	XR_DEVICE_UDP = 1 << 6,
+};
+
+enum xr_datapath {
+	XR_DATAPATH_DEFAULT, /* The engine's: UDP if it was started with --udp, and else XDP. */
+	XR_DATAPATH_XDP,
+	XR_DATAPATH_UDP,
 };
 
 struct xr_device_info {
@@ -288,6 +295,7 @@ struct xr_request {
 		struct {
 			char name[XR_NAME_SIZE];
 			char netdev[16];
+			uint32_t datapath; /* enum xr_datapath */
 		} link;
 		struct {
 			uint64_t size;

@@ -55,7 +55,7 @@
 	X(drop_no_receive, "UC and UD packets dropped: no receive posted, or one too small") \
 	X(drop_out_of_sequence, "Packets dropped: not the next in sequence") \
 	X(drop_no_neighbour, "Packets not sent: the port is down, or the next hop is unknown") \
-	X(drop_rx_ring_full, "Packets that the kernel dropped: the AF_XDP rings were full") \
+	X(drop_rx_ring_full, "Packets that the kernel dropped: an AF_XDP ring or a socket was full") \
 	X(drop_unsteered, "RoCE packets that reached the kernel's UDP socket instead") \
 	X(drop_injected, "Packets dropped on purpose, by xroce run --fault") \
 	X(drop_bad_mad, "Management datagrams dropped: malformed, or of an unknown kind") \
@@ -65,7 +65,9 @@
 	X(cm_duplicates, "Connection management messages received again") \
 	X(cm_stray_msgs, "Connection management messages for no connection, or not for its state") \
 	X(cm_backlog_drops, "Connection requests dropped: too many are half open") \
-	X(drop_too_big, "Packets not sent: larger than the link's MTU")
+	X(drop_too_big, "Packets not sent: larger than the link's MTU") \
+	X(drop_send_failed, "Packets that the UDP port's socket refused to send") \
+	X(returned_pkts, "Errors about packets of the UDP port, from ICMP or from this host")
 
 #define XR_DRIVER_COUNTERS(X) \
 	X(clients_opened, "Contexts and event channels opened") \

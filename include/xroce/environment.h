@@ -12,7 +12,7 @@
 
 #define XR_ENV_EXPLAIN "XROCE_EXPLAIN" /* 1 turns explanations on. */
 #define XR_ENV_FAULT "XROCE_FAULT"     /* A specification for xr_fault_parse. */
-/* The cookie of the network namespace in which `xroce run` found the system's engine. */
+/* The cookie of the network namespace in which `xroce run` found interfaces being served. */
 #define XR_ENV_SYSTEM_NETNS "XROCE_SYSTEM_NETNS"
 
 /* The verbs that `fail=` can name, and the errno that each then gives. */

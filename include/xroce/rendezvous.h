@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
  * Where clients find the engine: DIRECTORY/net-COOKIE.sock, after the network namespace's cookie.
+ * A user's engines that serve interfaces have -links or -netdev-IFACE after the cookie.
  * Beside it are the engine's lock (.lock) and its files of /sys and /dev (.sys).
  *
  * user/ipc/rendezvous.c has the functions. They return 0 or a negative errno.
@@ -24,14 +25,21 @@
 /* As sun_path. */
 #define XR_PATH_SIZE 108
 
-/* The system's engine serves interfaces; a user's has the local-only device. */
+/* The interface that `xroce run --netdev` named. */
+#define XR_ENV_NETDEV "XROCE_NETDEV"
+
+/* Each is an engine of its own. All but the system's are in the user's directory, and for the user.
+ */
 enum xr_scope {
-	XR_SCOPE_SYSTEM,
-	XR_SCOPE_USER,
+	XR_SCOPE_SYSTEM, /* Root's, which serves interfaces for everybody. */
+	XR_SCOPE_USER,	 /* It has the local-only device. */
+	XR_SCOPE_LINKS,	 /* It serves the interfaces that a plain user has added. */
+	XR_SCOPE_NETDEV, /* It serves XR_ENV_NETDEV, for the programs that have this variable. */
 };
 
 struct xr_place {
 	unsigned long long cookie;
+	char name[48]; /* Of its files, without their endings. */
 	char directory[XR_PATH_SIZE];
 	char socket[XR_PATH_SIZE];
 	char lock[XR_PATH_SIZE];
@@ -44,6 +52,11 @@ struct xr_place {
  */
 int xr_place_find(enum xr_scope scope, struct xr_place *place);
 const char *xr_place_error(int err);
+
+/* The value of XR_ENV_NETDEV, or NULL. */
+const char *xr_wanted_netdev(void);
+/* Where this user's engine with the UDP port belongs: with the system's, if it can be made. */
+enum xr_scope xr_scope_for_links(void);
 
 /* The effective user as the parent of this user namespace knows it. */
 uid_t xr_outer_uid(void);

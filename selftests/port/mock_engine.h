@@ -7,6 +7,7 @@
 
 #include "daemon/privsep/parent.h"
 #include "netlink/rtnl.h"
+#include "port/xdp/parent_client.h"
 #include "port/xdp/udp_sink.h"
 
 struct mock_engine {

@@ -5,11 +5,13 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/capability.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
+#include <xroce/udp_buffer.h>
+
 #include "install.h"
+#include "rights.h"
 #include "snapshot.h"
 
 enum {
@@ -63,19 +65,7 @@ bool kernel_at_least(unsigned long major, unsigned long minor)
 	return first > major || (first == major && *rest && strtoul(rest + 1, NULL, 10) >= minor);
 }
 
-static bool has_capability(cap_value_t capability)
-{
-	cap_flag_value_t value = CAP_CLEAR;
-	cap_t all = cap_get_proc();
-
-	if (all)
-		cap_get_flag(all, capability, CAP_EFFECTIVE, &value);
-	cap_free(all);
-	return value == CAP_SET;
-}
-
-/* `lack` is the verdict on what only serving an interface needs. */
-static void check_kernel(enum verdict lack)
+static void check_kernel(void)
 {
 	int xdp = socket(AF_XDP, SOCK_RAW | SOCK_CLOEXEC, 0);
 	bool missing = xdp < 0 && errno == EAFNOSUPPORT;
@@ -88,13 +78,13 @@ static void check_kernel(enum verdict lack)
 		doctor_find(PROBLEM, "kernel", "Linux %s is too old", system.release);
 		doctor_fix("boot Linux 5.14 or later; 6.6 for path MTU 4096");
 	} else if (missing) {
-		doctor_find(lack, "kernel", "Linux %s has no AF_XDP, so it can serve no interface",
+		doctor_find(ADVICE, "kernel", "Linux %s has no AF_XDP, so only the UDP port works",
 			    system.release);
 		doctor_fix("boot a kernel with CONFIG_XDP_SOCKETS=y");
 	} else if (!kernel_at_least(6, 6)) {
 		doctor_find(ADVICE, "kernel", "Linux %s has no multi-buffer AF_XDP",
 			    system.release);
-		doctor_fix("boot Linux 6.6 or later, for path MTU 4096 on the wire");
+		doctor_fix("boot Linux 6.6 or later, for path MTU 4096 with XDP");
 	} else {
 		doctor_find(FINE, "kernel", "Linux %s", system.release);
 	}
@@ -115,34 +105,40 @@ static void check_install(void)
 	free(library);
 }
 
-/* Capabilities held in any other user namespace do not reach BPF. */
-static bool is_in_first_user_namespace(void)
+static bool may_attach_xdp(void)
 {
-	FILE *map = fopen("/proc/self/uid_map", "re");
-	char line[128];
-	bool whole;
-
-	if (!map)
-		return true;
-	whole = fgets(line, sizeof(line), map) && strstr(line, " 4294967295");
-	fclose(map);
-	return whole;
+	return may_use_xdp() && has_capability(CAP_NET_ADMIN);
 }
 
-static void check_privileges(enum verdict lack)
+static void check_privileges(void)
 {
-	if (!is_in_first_user_namespace()) {
-		doctor_find(lack, "privileges",
-			    "a user namespace allows the local-only device alone");
-		doctor_fix("serve interfaces as the machine's own root");
-	} else if (has_capability(CAP_NET_ADMIN) && has_capability(CAP_NET_RAW) &&
-		   (has_capability(CAP_BPF) || has_capability(CAP_SYS_ADMIN))) {
+	if (may_attach_xdp()) {
 		doctor_find(FINE, "privileges", "enough to serve an interface");
-	} else {
-		doctor_find(lack, "privileges",
-			    "enough for the local-only device, but not to serve an interface");
-		doctor_fix("use sudo; in a container, add CAP_NET_ADMIN, CAP_NET_RAW and CAP_BPF");
+		return;
 	}
+	doctor_find(ADVICE, "privileges",
+		    "enough for the local-only device and the UDP port, but not for XDP");
+	if (is_in_first_user_namespace())
+		doctor_fix(
+			"for XDP use sudo; in a container, add CAP_NET_ADMIN, CAP_NET_RAW and CAP_BPF");
+	else
+		doctor_fix("for XDP be the machine's own root, outside this user namespace");
+}
+
+static void check_udp_buffer(void)
+{
+	const int size = xr_udp_receive_buffer();
+
+	if (size >= XR_UDP_BUFFER_WANTED) {
+		doctor_find(FINE, "buffers", "the UDP port's sockets get %d KiB", size >> 10);
+		return;
+	}
+	doctor_find(
+		ADVICE, "buffers",
+		"the UDP port's sockets get %d KiB, which slows it, and may lose UC and UD packets",
+		size > 0 ? size >> 10 : 0);
+	doctor_fix("sysctl net.core.rmem_max=%d, on the host and on its peers",
+		   XR_UDP_BUFFER_WANTED);
 }
 
 static void check_memlock(unsigned int queues)
@@ -182,7 +178,11 @@ static void check_fast_copy(void)
 static void check_engine(struct snapshot *snapshot)
 {
 	struct xr_connection session;
-	int err = xr_connect(&session);
+	static const char *const kinds[] = { [XR_SCOPE_SYSTEM] = "the system's",
+					     [XR_SCOPE_USER] = "local-only",
+					     [XR_SCOPE_LINKS] = "your own",
+					     [XR_SCOPE_NETDEV] = "for 'xroce run --netdev'" };
+	int err = session_find(&session);
 
 	if (err == -ENOENT) {
 		doctor_find(FINE, "engine", "none is running; 'xroce run' starts a local-only one");
@@ -191,24 +191,29 @@ static void check_engine(struct snapshot *snapshot)
 		doctor_fix("%s", session.why);
 	} else {
 		snapshot_take(snapshot, &session);
-		doctor_find(FINE, "engine", "process %u, %s", session.pid,
-			    session.flags & XR_ENGINE_LOCAL_ONLY ? "local-only" : "the system's");
+		doctor_find(FINE, "engine", "process %u, %s", session.pid, kinds[session.scope]);
 		xr_disconnect(&session);
 	}
 }
 
 static void check_interface(const struct interface *interface, const struct snapshot *snapshot)
 {
-	struct text device = { "" };
+	const struct device *device = NULL;
+	bool udp = !interface->ethernet || (!interface->xdp_program && !may_attach_xdp());
 
 	for (size_t i = 0; i < snapshot->device_count; i++) {
 		const struct xr_device_info *info = &snapshot->devices[i].info;
 
 		if (info->ifindex == interface->index && !(info->flags & XR_DEVICE_LOCAL_ONLY))
-			device = text_of_name(info->name, sizeof(info->name));
+			device = &snapshot->devices[i];
 	}
+	if (device)
+		udp = device->info.flags & XR_DEVICE_UDP;
 	putchar('\n');
-	doctor_check_interface(interface, device.chars[0] ? device.chars : NULL);
+	if (udp)
+		doctor_check_for_udp(interface, device);
+	else
+		doctor_check_for_xdp(interface, device);
 }
 
 static void check_served_interfaces(const struct snapshot *snapshot)
@@ -229,7 +234,6 @@ static int doctor_main(int argc, char **argv)
 {
 	struct interface interface = { .queues = 1 };
 	struct snapshot snapshot = { 0 };
-	enum verdict lack;
 	const char *name;
 
 	parse_no_options(argc, argv);
@@ -240,10 +244,11 @@ static int doctor_main(int argc, char **argv)
 
 	check_install();
 	check_engine(&snapshot);
-	lack = name && !interface.xdp_program ? PROBLEM : ADVICE;
-	check_kernel(lack);
-	check_privileges(lack);
-	check_memlock(interface.queues);
+	check_kernel();
+	check_privileges();
+	if (may_use_xdp())
+		check_memlock(interface.queues);
+	check_udp_buffer();
 	check_fast_copy();
 	if (name)
 		check_interface(&interface, &snapshot);
@@ -256,9 +261,10 @@ const struct command doctor_command = {
 	.name = "doctor",
 	.summary = "Check this machine and an interface, and say what to fix",
 	.help = "Usage: xroce doctor [IFACE]\n"
-		"Check the kernel, privileges and memlock limit, and the driver, MTU, queues, offloads\n"
-		"and XDP program of IFACE, or of each interface that is being served. It needs no\n"
-		"engine and changes nothing. Exits 1 if it finds a problem; advice does not count.\n\n"
+		"Check the kernel, privileges and limits, and IFACE or each interface that is being\n"
+		"served: its link and MTU, and for XDP its driver, queues, offloads and program. It\n"
+		"needs no engine and changes nothing. Exits 1 if it finds a problem; advice does not\n"
+		"count.\n\n"
 		"  -h, --help  Show this text\n",
 	.main = doctor_main,
 };

@@ -5,6 +5,7 @@
 
 #include "command.h"
 #include "interface.h"
+#include "snapshot.h"
 
 enum verdict {
 	FINE,
@@ -18,7 +19,8 @@ PRINTS(1) void doctor_fix(const char *format, ...);
 
 bool kernel_at_least(unsigned long major, unsigned long minor);
 
-/* `device` names the device that serves it, or is NULL. */
-void doctor_check_interface(const struct interface *interface, const char *device);
+/* `device` is the one that serves it, or NULL. */
+void doctor_check_for_xdp(const struct interface *interface, const struct device *device);
+void doctor_check_for_udp(const struct interface *interface, const struct device *device);
 
 #endif

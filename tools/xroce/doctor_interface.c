@@ -63,11 +63,14 @@ static void check_driver(const struct interface *interface)
 	doctor_find(FINE, "driver", "%s has native XDP%s", interface->driver, copying);
 }
 
-static void check_mtu(const struct interface *interface)
+static bool has_multi_buffer(const struct interface *interface)
 {
-	bool multi_buffer =
-		kernel_at_least(6, 6) &&
-		(!is_native(interface) || interface->xdp_features & XDP_FEATURE_MULTI_BUFFER);
+	return kernel_at_least(6, 6) &&
+	       (!is_native(interface) || interface->xdp_features & XDP_FEATURE_MULTI_BUFFER);
+}
+
+static void check_mtu(const struct interface *interface, bool multi_buffer)
+{
 	unsigned int path_mtu = multi_buffer ? LARGEST_PATH_MTU : LARGEST_PATH_MTU / 2;
 
 	while (path_mtu >= 256 && path_mtu + HEADERS > interface->mtu)
@@ -124,12 +127,12 @@ static void check_offloads(const struct interface *interface)
 		doctor_find(FINE, "offloads", "none gets in the way");
 }
 
-static void check_xdp_program(const struct interface *interface, const char *device)
+static void check_xdp_program(const struct interface *interface, const struct device *device)
 {
 	const char *program = interface->xdp_program_name;
 
 	if (device) {
-		doctor_find(FINE, "xdp", "served as %s", device);
+		doctor_find(FINE, "xdp", "served as %s", NAME_TEXT(device->info.name));
 	} else if (!interface->xdp_program) {
 		doctor_find(FINE, "xdp", "no program is attached");
 	} else if (!strcmp(program, "xroce") || !strcmp(program, "xroce_frags")) {
@@ -146,17 +149,43 @@ static void check_xdp_program(const struct interface *interface, const char *dev
 	}
 }
 
-void doctor_check_interface(const struct interface *interface, const char *device)
+void doctor_check_for_xdp(const struct interface *interface, const struct device *device)
 {
-	if (!interface->ethernet) {
-		doctor_find(PROBLEM, "link", "%s is not an Ethernet interface", interface->name);
-		doctor_fix("serve another; within one host, 'xroce run' needs none");
-		return;
-	}
 	check_link(interface);
 	check_driver(interface);
-	check_mtu(interface);
+	check_mtu(interface, has_multi_buffer(interface));
 	check_queues(interface);
 	check_offloads(interface);
 	check_xdp_program(interface, device);
+}
+
+static void check_udp_counters(const struct xr_port_counters *counters)
+{
+	if (counters->drop_bad_icrc) {
+		doctor_find(ADVICE, "packets",
+			    "%llu had a wrong ICRC, as all do that have crossed a NAT",
+			    counters->drop_bad_icrc);
+		doctor_fix(
+			"connect by the addresses that the hosts really have, with no published ports");
+	}
+	if (counters->drop_rx_ring_full) {
+		doctor_find(ADVICE, "packets", "%llu found a socket full",
+			    counters->drop_rx_ring_full);
+		doctor_fix("raise net.core.rmem_max, and restart the engine");
+	}
+}
+
+void doctor_check_for_udp(const struct interface *interface, const struct device *device)
+{
+	check_link(interface);
+	check_mtu(interface, true);
+	if (device) {
+		doctor_find(FINE, "udp", "served as %s", NAME_TEXT(device->info.name));
+		check_udp_counters(&device->port);
+	} else if (interface->ethernet) {
+		doctor_find(FINE, "udp",
+			    "any user can serve it; the firewall must allow port 4791");
+	} else {
+		doctor_find(FINE, "udp", "it is not Ethernet, so serve it with 'datapath udp'");
+	}
 }

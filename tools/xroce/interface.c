@@ -15,6 +15,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "command.h"
+
 /* Of the generic netlink family "netdev". */
 enum {
 	NETDEV_GET_DEVICE = 1,
@@ -198,4 +200,13 @@ bool interface_inspect(struct interface *interface, const char *name)
 	read_xdp_features(interface);
 	read_xdp_program(interface);
 	return true;
+}
+
+void interface_require_name(const char *given, char name[IF_NAMESIZE])
+{
+	unsigned int index = if_nametoindex(given);
+
+	if (!index || !if_indextoname(index, name))
+		fail("%s: no such interface in this network namespace; 'ip link' lists them",
+		     given);
 }

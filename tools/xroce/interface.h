@@ -36,5 +36,7 @@ struct interface {
 
 /* Returns false where there is no such interface. */
 bool interface_inspect(struct interface *interface, const char *name);
+/* Gives the interface's own name, also for an alternative one, or fails. */
+void interface_require_name(const char *given, char name[IF_NAMESIZE]);
 
 #endif

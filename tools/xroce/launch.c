@@ -17,6 +17,7 @@
 #include "inherited_limits.h"
 #include "install.h"
 #include "ipc/connection.h"
+#include "rights.h"
 
 enum {
 	START_TIMEOUT_MS = 30000,
@@ -135,6 +136,18 @@ static void forget_caller(void)
 	unsetenv(XR_ENV_SYSTEM_NETNS);
 }
 
+static void execute_engine(enum xr_scope scope, const char *program)
+{
+	if (scope == XR_SCOPE_USER)
+		execl(program, program, "--on-demand", "--local", NULL);
+	else if (scope == XR_SCOPE_NETDEV)
+		execl(program, program, "--on-demand", "--netdev", "--", xr_wanted_netdev(), NULL);
+	else if (scope == XR_SCOPE_LINKS || !may_use_xdp())
+		execl(program, program, "--on-demand", "--udp", NULL);
+	else
+		execl(program, program, "--on-demand", NULL);
+}
+
 static _Noreturn void become_engine(enum xr_scope scope, const char *program, int log)
 {
 	int null;
@@ -147,8 +160,7 @@ static _Noreturn void become_engine(enum xr_scope scope, const char *program, in
 	dup2(null, STDOUT_FILENO);
 	closefrom(STDERR_FILENO + 1);
 	if (!chdir("/"))
-		execl(program, program, "--on-demand", scope == XR_SCOPE_USER ? "--local" : NULL,
-		      NULL);
+		execute_engine(scope, program);
 	dprintf(STDERR_FILENO, "%s: %s\n", program, strerror(errno));
 	_exit(EXIT_FAILURE);
 }

@@ -4,8 +4,10 @@
 #include <string.h>
 
 #include "command.h"
+#include "interface.h"
 #include "launch.h"
 #include "report.h"
+#include "rights.h"
 #include "snapshot.h"
 
 static void describe_gids(json_object *gids, struct xr_connection *session, uint32_t device)
@@ -32,6 +34,13 @@ static void describe_gids(json_object *gids, struct xr_connection *session, uint
 	}
 }
 
+static const char *datapath_of(const struct xr_device_info *info)
+{
+	if (info->flags & XR_DEVICE_LOCAL_ONLY)
+		return "local";
+	return info->flags & XR_DEVICE_UDP ? "udp" : "xdp";
+}
+
 static json_object *describe(struct xr_connection *session, const struct device *device)
 {
 	const struct xr_device_info *info = &device->info;
@@ -47,7 +56,7 @@ static json_object *describe(struct xr_connection *session, const struct device 
 	report_text(link, "netdev", device_netdev(device).chars);
 	report_text(link, "state", info->flags & XR_DEVICE_ACTIVE ? "ACTIVE" : "DOWN");
 	report_flag(link, "local_only", local_only);
-	report_text(link, "xdp_mode", local_only ? NULL : mode);
+	report_text(link, "xdp_mode", strcmp(datapath_of(info), "xdp") ? NULL : mode);
 	report_flag(link, "zero_copy", info->flags & XR_DEVICE_ZERO_COPY);
 	report_flag(link, "multi_buffer", info->flags & XR_DEVICE_MULTI_BUFFER);
 	report_flag(link, "adopted", info->flags & XR_DEVICE_ADOPTED);
@@ -56,6 +65,7 @@ static json_object *describe(struct xr_connection *session, const struct device 
 	report_number(link, "queues", info->queues);
 	report_text(link, "guid", guid);
 	report_number(link, "engine_pid", session->pid);
+	report_text(link, "datapath", datapath_of(info));
 	describe_gids(report_add(link, "gids", report_array()), session, device->index);
 	return link;
 }
@@ -70,15 +80,13 @@ static void print_link(json_object *link)
 }
 
 /* `name` is NULL for every device. */
-static void show_links(const char *name, bool json)
+static void show_links(struct xr_connection *session, const char *name, bool json)
 {
-	struct xr_connection session;
 	const struct device *chosen;
 	struct snapshot snapshot;
 	json_object *links;
 
-	session_require(&session);
-	snapshot_take(&snapshot, &session);
+	snapshot_take(&snapshot, session);
 	if (!snapshot.device_count)
 		fail("the engine serves no device; add one with 'xroce link add xroce0 netdev IFACE'");
 	chosen = name ? snapshot_require_device(&snapshot, name) : NULL;
@@ -86,7 +94,7 @@ static void show_links(const char *name, bool json)
 	links = report_array();
 	for (size_t i = 0; i < snapshot.device_count; i++)
 		if (!chosen || chosen == &snapshot.devices[i])
-			report_append(links, describe(&session, &snapshot.devices[i]));
+			report_append(links, describe(session, &snapshot.devices[i]));
 	if (json)
 		report_print_json(links);
 	for (size_t i = 0; !json && i < json_object_array_length(links); i++)
@@ -106,45 +114,60 @@ static struct xr_request link_request(enum xr_op op, const char *name)
 }
 
 /* Returns whether it started the engine. The lock keeps others out until our device is added. */
-static bool reach_system_engine(struct xr_connection *session, const char *netdev)
+static bool reach_engine(struct xr_connection *session, enum xr_scope scope)
 {
 	int err;
 
-	if (!geteuid())
-		launch_lock(XR_SCOPE_SYSTEM);
-	err = xr_connect_scope(session, XR_SCOPE_SYSTEM);
+	launch_lock(scope);
+	err = xr_connect_scope(session, scope);
 	if (!err)
 		return false;
 	if (err != -ENOENT)
 		fail("%s", session->why);
-	if (geteuid())
-		fail("serving %s needs root; use sudo, or 'xroce run' alone for a local-only device",
-		     netdev);
-	launch_engine(XR_SCOPE_SYSTEM);
-	if (xr_connect_scope(session, XR_SCOPE_SYSTEM))
+	launch_engine(scope);
+	if (xr_connect_scope(session, scope))
 		fail("%s", session->why);
 	return true;
 }
 
-static void add_link(const char *name, const char *netdev)
+static enum xr_datapath parse_datapath(const char *word)
+{
+	if (!word)
+		return XR_DATAPATH_DEFAULT;
+	if (!strcmp(word, "xdp"))
+		return XR_DATAPATH_XDP;
+	if (strcmp(word, "udp") != 0)
+		fail_usage("the datapath is xdp or udp, not '%s'", word);
+	return XR_DATAPATH_UDP;
+}
+
+static void add_link(const char *name, const char *netdev, enum xr_datapath datapath)
 {
 	struct xr_request request = link_request(XR_OP_ADD_LINK, name);
-	unsigned int ifindex = if_nametoindex(netdev);
 	struct xr_connection session;
+	struct snapshot snapshot;
+	enum xr_scope scope;
 	struct xr_reply reply;
 	bool started;
 
-	/* An alternative name leads to the interface's own. */
-	if (!ifindex || !if_indextoname(ifindex, request.link.netdev))
-		fail("%s: no such interface in this network namespace; 'ip link' lists them",
-		     netdev);
-	started = reach_system_engine(&session, netdev);
+	interface_require_name(netdev, request.link.netdev);
+	request.link.datapath = datapath;
+	scope = xr_scope_for_links();
+	if (datapath == XR_DATAPATH_XDP && scope != XR_SCOPE_SYSTEM)
+		fail("serving %s with XDP needs root; use sudo, or 'datapath udp'", netdev);
+	started = reach_engine(&session, scope);
 	if (xr_call(&session, &request, -1, &reply, NULL)) {
 		if (started)
 			session_stop_engine(&session);
 		fail("%s", reply.why);
 	}
-	show_links(name, false);
+	snapshot_take(&snapshot, &session);
+	if (datapath == XR_DATAPATH_DEFAULT &&
+	    (snapshot_require_device(&snapshot, name)->info.flags & XR_DEVICE_UDP))
+		notice("%s uses the UDP port, since %s", name,
+		       may_use_xdp() ? "the engine was started with --udp"
+				     : "XDP needs privileges");
+	show_links(&session, name, false);
 }
 
 static void delete_link(const char *name)
@@ -167,16 +190,20 @@ static int link_main(int argc, char **argv)
 	const char *verb = optind < argc ? argv[optind++] : "show";
 	char **words = argv + optind;
 	int count = argc - optind;
+	struct xr_connection session;
 
 	if (!strcmp(verb, "show")) {
 		limit_operands(argc, argv, 1);
-		show_links(words[0], json);
+		session_require(&session);
+		show_links(&session, words[0], json);
 	} else if (json) {
 		fail_usage("--json goes with 'xroce link show' alone");
 	} else if (!strcmp(verb, "add")) {
-		if (count != 3 || strcmp(words[1], "netdev") != 0)
-			fail_usage("write it as 'xroce link add NAME netdev IFACE'");
-		add_link(words[0], words[2]);
+		if ((count != 3 && (count != 5 || strcmp(words[3], "datapath") != 0)) ||
+		    strcmp(words[1], "netdev") != 0)
+			fail_usage(
+				"write it as 'xroce link add NAME netdev IFACE [datapath xdp|udp]'");
+		add_link(words[0], words[2], parse_datapath(count == 5 ? words[4] : NULL));
 	} else if (!strcmp(verb, "del") || !strcmp(verb, "delete")) {
 		if (count != 1)
 			fail_usage("write it as 'xroce link del NAME'");
@@ -190,11 +217,12 @@ static int link_main(int argc, char **argv)
 const struct command link_command = {
 	.name = "link",
 	.summary = "Add, delete and show devices",
-	.help = "Usage: xroce link add NAME netdev IFACE\n"
+	.help = "Usage: xroce link add NAME netdev IFACE [datapath xdp|udp]\n"
 		"       xroce link del NAME\n"
 		"       xroce link show [--json] [NAME]\n\n"
-		"add   Serve an interface as the device NAME. Needs root. Where no engine is running\n"
-		"      it starts one, which ends when its last device is deleted.\n"
+		"add   Serve an interface as the device NAME. Root gets XDP, and a device for every\n"
+		"      user. Others get UDP sockets, and a device of their own. Where no engine is\n"
+		"      running it starts one, which ends when its last device is deleted.\n"
 		"del   Delete a device. Programs that still use it see it fail.\n"
 		"show  Show the devices and their GIDs. Exits 0 only when an engine serves a device.\n\n"
 		"  -j, --json  Print JSON\n"

@@ -9,6 +9,7 @@
 
 #include "command.h"
 #include "install.h"
+#include "interface.h"
 #include "program.h"
 #include "session.h"
 
@@ -101,7 +102,7 @@ static void hold_while_running(const struct xr_connection *session)
 }
 
 /* While that engine restarts, CMD and its children get an error and not a local-only device. */
-static void keep_to_system_engine(const struct xr_connection *session)
+static void keep_to_served_interfaces(const struct xr_connection *session)
 {
 	char cookie[24];
 
@@ -125,22 +126,33 @@ static void add_faults(char **faults, const char *more)
 	*faults = joined;
 }
 
+static void choose_netdev(const char *netdev)
+{
+	char name[IF_NAMESIZE];
+
+	interface_require_name(netdev, name);
+	set_variable(XR_ENV_NETDEV, name);
+}
+
 /* Returns whether to be quiet. */
 static bool parse_options(int argc, char **argv)
 {
 	static const struct option options[] = { { "explain", no_argument, NULL, 'e' },
 						 { "fault", required_argument, NULL, 'f' },
+						 { "netdev", required_argument, NULL, 'n' },
 						 { "quiet", no_argument, NULL, 'q' },
 						 HELP_OPTION };
 	char *faults = NULL;
 	bool quiet = false;
 	int option;
 
-	while ((option = next_option(argc, argv, "+:hef:q", options)) != -1) {
+	while ((option = next_option(argc, argv, "+:hef:n:q", options)) != -1) {
 		if (option == 'e')
 			set_variable(XR_ENV_EXPLAIN, "1");
 		else if (option == 'f')
 			add_faults(&faults, optarg);
+		else if (option == 'n')
+			choose_netdev(optarg);
 		else
 			quiet = true;
 	}
@@ -182,10 +194,10 @@ static int run_main(int argc, char **argv)
 
 	unsetenv(XR_ENV_SYSTEM_NETNS);
 	session_hold(&session, quiet);
-	if (session.flags & XR_ENGINE_LOCAL_ONLY)
+	if (session.scope == XR_SCOPE_USER || session.scope == XR_SCOPE_NETDEV)
 		hold_while_running(&session);
 	else
-		keep_to_system_engine(&session);
+		keep_to_served_interfaces(&session);
 	xr_disconnect(&session);
 
 	execvp(program, words);
@@ -203,7 +215,10 @@ const struct command run_command = {
 		"  -e, --explain     Say on standard error why each verb or completion failed, and\n"
 		"                    list at exit the objects that were never destroyed\n"
 		"  -f, --fault SPEC  Inject faults into CMD's verbs and QPs alone\n"
-		"  -q, --quiet       Do not say that a local-only engine was started\n"
+		"  -n, --netdev IFACE\n"
+		"                    Give CMD a device on this interface, which other hosts can reach.\n"
+		"                    Unless an engine serves it, start one on UDP sockets, as any user\n"
+		"  -q, --quiet       Do not say that an engine was started\n"
 		"  -h, --help        Show this text\n\n"
 		"SPEC is a list with commas between:\n"
 		"  drop=1%           Lose this share of packets\n"

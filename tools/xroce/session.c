@@ -2,7 +2,9 @@
 /* Sessions with the engine. */
 #include "session.h"
 
+#include <net/if.h>
 #include <poll.h>
+#include <stdlib.h>
 
 #include "command.h"
 #include "launch.h"
@@ -11,9 +13,33 @@ enum {
 	STOP_TIMEOUT_MS = 30000,
 };
 
-void session_require(struct xr_connection *session)
+int session_find_netdev_engine(struct xr_connection *session)
+{
+	struct if_nameindex *interfaces = if_nameindex();
+	int err = -ENOENT;
+
+	for (size_t i = 0; err == -ENOENT && interfaces && interfaces[i].if_name; i++) {
+		if (setenv(XR_ENV_NETDEV, interfaces[i].if_name, 1))
+			fail("out of memory");
+		err = xr_connect_scope(session, XR_SCOPE_NETDEV);
+	}
+	if (interfaces)
+		if_freenameindex(interfaces);
+	if (err == -ENOENT)
+		unsetenv(XR_ENV_NETDEV);
+	return err;
+}
+
+int session_find(struct xr_connection *session)
 {
 	int err = xr_connect(session);
+
+	return err == -ENOENT && !xr_wanted_netdev() ? session_find_netdev_engine(session) : err;
+}
+
+void session_require(struct xr_connection *session)
+{
+	int err = session_find(session);
 
 	if (err == -ENOENT)
 		fail("no engine is running in this network namespace; 'xroce run CMD' starts a local-only one, and 'xroce link add xroce0 netdev IFACE' serves an interface");
@@ -42,14 +68,21 @@ static bool connect_and_hold(struct xr_connection *session)
 
 void session_hold(struct xr_connection *session, bool quiet)
 {
+	const char *netdev = xr_wanted_netdev();
+	const enum xr_scope scope = netdev ? XR_SCOPE_NETDEV : XR_SCOPE_USER;
+
 	if (connect_and_hold(session))
 		return;
-	launch_lock(XR_SCOPE_USER);
+	launch_lock(scope);
 	if (!connect_and_hold(session)) {
-		launch_engine(XR_SCOPE_USER);
+		launch_engine(scope);
 		if (!connect_and_hold(session))
-			fail("the local-only engine ended as soon as it had started; run 'xroced --local' to see why");
-		if (!quiet)
+			fail("the engine ended as soon as it had started; run 'xroced %s%s' to see why",
+			     netdev ? "--netdev " : "--local", netdev ?: "");
+		if (!quiet && netdev)
+			notice("no engine served %s, so one was started on its UDP port 4791; 'xroce stop' ends it",
+			       netdev);
+		else if (!quiet)
 			notice("no engine was running, so a local-only one was started; 'xroce stop' ends it");
 	}
 	launch_unlock();

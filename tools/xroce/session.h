@@ -5,10 +5,16 @@
 
 #include "ipc/connection.h"
 
-/* Connects to the engine that programs would use. */
+/*
+ * These two return as xr_connect does. The first connects to any engine of `xroce run --netdev`,
+ * and sets XR_ENV_NETDEV. The second does that only if there is no engine that programs would use.
+ */
+int session_find_netdev_engine(struct xr_connection *session);
+int session_find(struct xr_connection *session);
+/* As session_find, but any error fails. */
 void session_require(struct xr_connection *session);
 
-/* The same, but starts the local-only engine if none runs, and holds it for the session. */
+/* Connects to the engine that programs would use, or starts it, and holds it for the session. */
 void session_hold(struct xr_connection *session, bool quiet);
 
 /* Returns the engine's refusal as a negative errno, and fails only if the engine has gone. */

@@ -19,6 +19,21 @@ static bool stop_scope(enum xr_scope scope)
 	return true;
 }
 
+static bool stop_netdev_engines(void)
+{
+	struct xr_connection session;
+	bool stopped = false;
+	int err;
+
+	while (!(err = session_find_netdev_engine(&session))) {
+		session_stop_engine(&session);
+		stopped = true;
+	}
+	if (err != -ENOENT)
+		fail("%s", session.why);
+	return stopped;
+}
+
 static int stop_main(int argc, char **argv)
 {
 	bool stopped;
@@ -27,6 +42,8 @@ static int stop_main(int argc, char **argv)
 	limit_operands(argc, argv, 0);
 	xr_keep_waiting = unresponsive_resume;
 	stopped = stop_scope(XR_SCOPE_USER);
+	stopped |= stop_scope(XR_SCOPE_LINKS);
+	stopped |= stop_netdev_engines();
 	if (!stopped || !xr_outer_uid())
 		stopped |= stop_scope(XR_SCOPE_SYSTEM);
 	if (!stopped)
@@ -38,8 +55,8 @@ const struct command stop_command = {
 	.name = "stop",
 	.summary = "Stop the engine",
 	.help = "Usage: xroce stop\n"
-		"Stop your local-only engine in this network namespace and, as root, the one that\n"
-		"serves its interfaces. Programs that still use a device see it fail.\n\n"
+		"Stop your own engines in this network namespace and, as root, the system's.\n"
+		"Programs that still use a device see it fail.\n\n"
 		"  -h, --help  Show this text\n",
 	.main = stop_main,
 };

@@ -171,7 +171,8 @@ int library_connect(struct xr_connection *connection, const char *verb)
 	if (!err)
 		return 0;
 	/* No errno could lead the user to these causes, so they are told even without --explain. */
-	if (!explaining && (err == EPROTO || err == EPERM || err == EINVAL || err == ENAMETOOLONG))
+	if (!explaining &&
+	    (err == EPROTO || err == EPERM || err == EINVAL || err == ENAMETOOLONG || err == ENXIO))
 		explain("%s", connection->why);
 	return refuse(verb, err == ENOENT ? ENODEV : err, "%s", connection->why);
 }

@@ -186,7 +186,7 @@ static int choose_local_gids(const struct cm_id *id, struct device *target,
 	return 0;
 }
 
-static int choose_group_gids(const struct cm_id *id, struct device *device,
+static int choose_source_gid(const struct cm_id *id, struct device *device,
 			     struct gid_choice *choice)
 {
 	choice->device = device;
@@ -197,7 +197,8 @@ static int choose_group_gids(const struct cm_id *id, struct device *device,
 	return 0;
 }
 
-static int choose_routed_gids(const struct cm_id *id, struct gid_choice *choice)
+static int choose_routed_gids(const struct cm_id *id, struct device *device,
+			      struct gid_choice *choice)
 {
 	struct core *core = id_core(id);
 	uint32_t ifindex = id->destination.scope;
@@ -210,17 +211,27 @@ static int choose_routed_gids(const struct cm_id *id, struct gid_choice *choice)
 
 		if (index < 0)
 			return no_choice(choice, ENETUNREACH, "the source address cannot reach it");
-		ifindex = device_gid(id->device, index)->ifindex;
+		if (!id->device->state.ip_stack || gid_is_link_local(&id->source.address))
+			ifindex = device_gid(id->device, index)->ifindex;
 	}
 	err = core->host->route(core->host, id->device ? &id->source.address : NULL, &choice->peer,
 				ifindex, &route);
 	if (err)
 		return no_choice(choice, -err, "no route leads there");
+	/* The IP stack also reaches another engine, which has an address of this machine. */
+	if (route.local && device->state.ip_stack)
+		return choose_source_gid(id, device, choice);
 	source = (struct endpoint){ .address = id->device ? id->source.address : route.source,
 				    .scope = route.ifindex };
 	choice->device =
 		route.local && !gid_is_multicast(&choice->peer) ? NULL : find_device(core, &source);
 	choice->gid_index = choice->device ? find_gid(choice->device, &source) : -1;
+	/* It may also send from an address that is not on the route's interface. */
+	if (choice->gid_index < 0 && device->state.ip_stack && !route.local) {
+		source.scope = 0;
+		choice->device = device;
+		choice->gid_index = find_gid(device, &source);
+	}
 	if (choice->gid_index < 0)
 		return no_choice(
 			choice, ENODEV,
@@ -239,11 +250,11 @@ static int choose_gids(const struct cm_id *id, struct gid_choice *choice)
 	if (!device)
 		return no_choice(choice, ENODEV, "the engine has no device; see 'xroce link add'");
 	if (gid_is_multicast(&choice->peer) && (id->device || device_is_local_only(device)))
-		return choose_group_gids(id, device, choice);
+		return choose_source_gid(id, device, choice);
 	if (device_is_local_only(device))
 		return no_choice(choice, ENETUNREACH,
 				 "the local-only device reaches only this machine's addresses");
-	return choose_routed_gids(id, choice);
+	return choose_routed_gids(id, device, choice);
 }
 
 static void stop_waiting(struct cm_id *id)

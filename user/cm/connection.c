@@ -224,7 +224,7 @@ static void time_out(struct connection *connection)
 {
 	const char *cause =
 		path_trouble(connection->path)
-			?: "no answer; is an RDMA device there, and UDP port 4791 open?";
+			?: "no answer; is an RDMA device there, and UDP port 4791 open? RoCE cannot cross a NAT";
 
 	if (connection->state == DREQ_SENT)
 		connection_report_end(connection, -ETIMEDOUT, cause);

@@ -261,3 +261,18 @@ void receive_message(struct cm *cm, const struct received_mad *mad)
 	else if (verdict == UNEXPECTED)
 		counters->cm_stray_msgs++;
 }
+
+/* On a card, the CM of a host where the server has not started yet answers in this way. */
+void receive_no_listener(struct connection *connection)
+{
+	if (connection->state != REQ_SENT || !connection->id ||
+	    connection_retry_no_listener(connection))
+		return;
+	if (connection->datagram)
+		event_raise(connection->id, RDMA_CM_EVENT_UNREACHABLE, SIDR_NO_SERVICE,
+			    path_trouble(connection->path));
+	else
+		event_raise(connection->id, RDMA_CM_EVENT_REJECTED, REJECT_NO_SERVICE,
+			    path_trouble(connection->path));
+	connection_enter(connection, TIMEWAIT);
+}

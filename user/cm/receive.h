@@ -6,5 +6,7 @@
 #include "cm/id.h"
 
 void receive_message(struct cm *cm, const struct received_mad *mad);
+/* ICMP has said that no device is there. A connection that is being asked for is rejected. */
+void receive_no_listener(struct connection *connection);
 
 #endif

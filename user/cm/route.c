@@ -12,17 +12,22 @@ static struct route_limits ask_kernel(const struct path *path, uint8_t tos)
 	struct route_limits limits = { path->device->state.max_ip_length, DEFAULT_HOP_LIMIT, 0 };
 	struct host *host = path->device->core->host;
 	const struct path_key *key = &path->key;
+	uint32_t ifindex = key->ifindex;
 	struct egress egress;
 	struct route route;
 
-	if (!host->route(host, &key->source, &key->destination, key->ifindex, &route)) {
+	if (!host->route(host, &key->source, &key->destination, path_required_ifindex(path),
+			 &route)) {
+		if (!path_required_ifindex(path))
+			ifindex = route.ifindex;
 		if (route.mtu && route.mtu < limits.ip_mtu)
 			limits.ip_mtu = route.mtu;
 		if (route.hop_limit)
 			limits.hop_limit = route.hop_limit;
 	}
 	/* Most connections have neither a VLAN nor a TOS, and are spared these requests. */
-	if ((path->vlan || tos) && !host->egress(host, key->ifindex, tos, &egress)) {
+	if ((path->vlan || tos || ifindex != key->ifindex) &&
+	    !host->egress(host, ifindex, tos, &egress)) {
 		if (egress.mtu < limits.ip_mtu)
 			limits.ip_mtu = egress.mtu;
 		limits.sl = egress.sl;

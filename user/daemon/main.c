@@ -14,6 +14,7 @@
 #include "daemon/network/links.h"
 #include "daemon/network/monitor.h"
 #include "daemon/network/neighbours.h"
+#include "daemon/network/unsteered.h"
 #include "daemon/privsep/parent.h"
 #include "daemon/privsep/privileges.h"
 #include "daemon/privsep/sandbox.h"
@@ -22,7 +23,7 @@
 #include "daemon/state/watchdog.h"
 #include "os/netns.h"
 
-/* How long an on-demand local-only engine stays after its last client. */
+/* How long an engine that `xroce run` started stays after its last client. */
 #define LINGER (60 * SECOND)
 
 enum {
@@ -67,7 +68,7 @@ static bool is_still_in_demand(struct xroced *xroced)
 		log_line("the network namespace has been deleted");
 		return false;
 	}
-	return xroced->node.scope == XR_SCOPE_SYSTEM ||
+	return xroced->node.scope == XR_SCOPE_SYSTEM || xroced->node.scope == XR_SCOPE_LINKS ||
 	       clock_now(CLOCK_MONOTONIC) - sessions->last_client_at < LINGER;
 }
 
@@ -154,13 +155,13 @@ static int check_interfaces(struct node *node, struct error_text *error)
 static int add_links(struct node *node, struct error_text *error)
 {
 	const struct options *options = &node->daemon->options;
-	int err = options->local ? link_add(node, "xroce0", NULL, error) : 0;
+	int err = options->local ? link_add(node, "xroce0", NULL, XR_DATAPATH_DEFAULT, error) : 0;
 
 	for (unsigned int i = 0; !err && i < options->interface_count; i++) {
 		char name[XR_NAME_SIZE];
 
 		snprintf(name, sizeof(name), "xroce%u", i);
-		err = link_add(node, name, options->interfaces[i], error);
+		err = link_add(node, name, options->interfaces[i], XR_DATAPATH_DEFAULT, error);
 	}
 	return err;
 }
@@ -188,8 +189,8 @@ static int prepare(struct xroced *xroced, uid_t uid, struct error_text *error)
 	socket = runtime_dir_listen(node, error);
 	if (socket < 0)
 		return socket;
-	if (node->scope == XR_SCOPE_SYSTEM)
-		monitor_hold_udp_port(node);
+	if (node->scope == XR_SCOPE_SYSTEM && !xroced->daemon.options.udp)
+		unsteered_start_counting(node);
 	return listener_open(node, socket, error);
 }
 
@@ -233,6 +234,17 @@ static int start(struct xroced *xroced, struct error_text *error)
 	return err;
 }
 
+static enum xr_scope choose_scope(const struct options *options)
+{
+	if (options->local)
+		return XR_SCOPE_USER;
+	if (options->netdev) {
+		setenv(XR_ENV_NETDEV, options->interfaces[0], 1);
+		return XR_SCOPE_NETDEV;
+	}
+	return options->udp ? xr_scope_for_links() : XR_SCOPE_SYSTEM;
+}
+
 int main(int argc, char **argv)
 {
 	static struct xroced xroced;
@@ -242,7 +254,7 @@ int main(int argc, char **argv)
 
 	options_parse(&daemon->options, argc, argv);
 	daemon->starter = geteuid();
-	node_init(node, daemon, daemon->options.local ? XR_SCOPE_USER : XR_SCOPE_SYSTEM);
+	node_init(node, daemon, choose_scope(&daemon->options));
 	umask(022);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);

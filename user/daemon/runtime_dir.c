@@ -64,7 +64,7 @@ int runtime_dir_lock(struct node *node, struct error_text *error)
 	if (scope == XR_SCOPE_SYSTEM && geteuid())
 		return error_set(
 			error, -EPERM,
-			"serving an interface needs root; use sudo, or 'xroce run' alone for the local-only device");
+			"serving an interface with XDP needs root; use sudo, or --udp, which needs no privilege");
 	err = xr_directory_make(scope, place->directory);
 	if (err == -EPERM)
 		return error_set(error, err, "%s has the wrong owner or mode; remove it",

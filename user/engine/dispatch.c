@@ -118,14 +118,31 @@ static void tap(struct core *core, const struct arrival *arrival, struct packet_
 		core->host->tap(core->host, arrival, receiver);
 }
 
+static void hand_to_all(struct core *core, const struct arrival *arrival)
+{
+	for (unsigned int worker = 0; worker < core->workers && !arrival->handed_over; worker++)
+		if (worker != core->worker)
+			core->host->hand_over(core->host, worker, arrival);
+}
+
+/* Each worker has paths of its own, so each is told. */
+static void receive_bounce(struct core *core, const struct arrival *arrival)
+{
+	struct path *path = path_bounced(arrival->device, &arrival->udp);
+
+	if (!arrival->handed_over)
+		arrival->device->counters.returned_pkts++;
+	hand_to_all(core, arrival);
+	if (path && !core->worker && arrival->udp.bounce.cause == BOUNCE_NO_LISTENER)
+		management_no_listener(path);
+}
+
 static void receive_multicast(struct core *core, const struct packet *packet,
 			      const struct arrival *arrival)
 {
 	const struct group *group = group_find(arrival->device, &packet->envelope.destination);
 
-	for (unsigned int worker = 0; worker < core->workers && !arrival->handed_over; worker++)
-		if (worker != core->worker)
-			core->host->hand_over(core->host, worker, arrival);
+	hand_to_all(core, arrival);
 	if (!group) {
 		/* With several workers, another may have members. */
 		if (!arrival->looped && core->workers == 1)
@@ -201,6 +218,20 @@ static unsigned int worker_of_qp(const struct device *device, uint32_t qpn)
 	return !core->worker && qp_find(device, qpn) ? 0 : worker;
 }
 
+static void drop_faulty(struct core *core, const struct packet *packet,
+			const struct arrival *arrival, __u64 *fault)
+{
+	struct device *device = arrival->device;
+	struct qp *qp = NULL;
+
+	if (fault == &device->counters.drop_bad_icrc)
+		qp = qp_find(device, packet->headers.dest_qpn);
+	if (qp)
+		explain_bad_icrc(qp, packet);
+	++*fault;
+	tap(core, arrival, NOBODY);
+}
+
 static void receive(struct engine *engine, const struct arrival *arrival)
 {
 	struct core *core = &engine->core;
@@ -209,8 +240,7 @@ static void receive(struct engine *engine, const struct arrival *arrival)
 	unsigned int worker = 0;
 
 	if (fault) {
-		++*fault;
-		tap(core, arrival, NOBODY);
+		drop_faulty(core, &packet, arrival, fault);
 		return;
 	}
 	if (core->workers > 1 && packet.headers.dest_qpn != QPN_MANAGEMENT)
@@ -225,8 +255,13 @@ static void receive(struct engine *engine, const struct arrival *arrival)
 
 void engine_receive(struct engine *engine, const struct arrival *arrivals, unsigned int count)
 {
-	for (unsigned int i = 0; i < count; i++)
-		if (!arrivals[i].device->gone)
+	for (unsigned int i = 0; i < count; i++) {
+		if (arrivals[i].device->gone)
+			continue;
+		if (arrivals[i].udp.bounce.cause)
+			receive_bounce(&engine->core, &arrivals[i]);
+		else
 			receive(engine, &arrivals[i]);
+	}
 	placement_flush(&engine->core);
 }

@@ -56,6 +56,15 @@ void management_detach(struct device *device)
 	qp1_destroy(device);
 }
 
+void management_no_listener(struct path *path)
+{
+	struct list *connections = &path->device->management->connections;
+
+	list_for_each(struct connection, connection, connections, on_device)
+		if (connection->path == path)
+			receive_no_listener(connection);
+}
+
 void management_receive(struct core *core, struct device *device, const struct packet *packet)
 {
 	struct received_mad mad;

@@ -4,7 +4,7 @@
 #define XROCE_ENGINE_MANAGEMENT_H
 
 #include "engine/record_sink.h"
-#include "objects/device.h"
+#include "objects/path.h"
 #include "wire/packet.h"
 
 /* One rdma_event_channel. */
@@ -21,6 +21,8 @@ void management_detach(struct device *device);
 
 /* A datagram for QP1, whose ICRC, P_Key and destination address have been checked. */
 void management_receive(struct core *core, struct device *device, const struct packet *packet);
+/* ICMP has said that nobody has the RoCE port at the end of this path. */
+void management_no_listener(struct path *path);
 /* Sends some of what is queued. Returns whether it found any. */
 bool management_transmit(struct core *core);
 bool management_has_work(const struct core *core);

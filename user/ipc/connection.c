@@ -9,7 +9,6 @@
 #include <sys/mman.h>
 #include <sys/un.h>
 
-#include <xroce/environment.h>
 #include <xroce/rights.h>
 
 enum {
@@ -276,57 +275,6 @@ int xr_connect_scope(struct xr_connection *connection, enum xr_scope scope)
 	if (err)
 		xr_disconnect(connection);
 	return err;
-}
-
-/* The cookies of the network namespaces in which this process has reached the system's engine. */
-static _Atomic unsigned long long system_cookies[64];
-
-static void remember_system_engine(unsigned long long cookie)
-{
-	for (size_t i = 0; i < sizeof(system_cookies) / sizeof(*system_cookies); i++) {
-		unsigned long long found = 0;
-
-		if (atomic_compare_exchange_strong(&system_cookies[i], &found, cookie) ||
-		    found == cookie)
-			return;
-	}
-}
-
-static bool had_system_engine(unsigned long long cookie)
-{
-	const char *inherited = getenv(XR_ENV_SYSTEM_NETNS);
-
-	for (size_t i = 0; i < sizeof(system_cookies) / sizeof(*system_cookies); i++)
-		if (system_cookies[i] == cookie)
-			return true;
-	return inherited && strtoull(inherited, NULL, 10) == cookie;
-}
-
-int xr_connect(struct xr_connection *connection)
-{
-	struct xr_connection user;
-	int system_err = xr_connect_scope(connection, XR_SCOPE_SYSTEM);
-	unsigned long long cookie = connection->place.cookie;
-	int user_err;
-
-	if (!system_err)
-		remember_system_engine(cookie);
-	if (!system_err || system_err == -ETIMEDOUT)
-		return system_err;
-	/* A local-only device of the same name must not stand in for one that is restarting. */
-	if (cookie && had_system_engine(cookie)) {
-		if (system_err != -ENOENT)
-			return system_err;
-		return fail(
-			connection->why, ENODEV,
-			"the engine that served this program's devices has stopped; start it again");
-	}
-	user_err = xr_connect_scope(&user, XR_SCOPE_USER);
-	/* A named directory that is the user's own is no place for the system's engine. */
-	if (user_err == -ENOENT && system_err != -ENOENT && system_err != -EPERM)
-		return system_err;
-	*connection = user;
-	return user_err;
 }
 
 void xr_disconnect(struct xr_connection *connection)

@@ -35,8 +35,9 @@ struct xr_connection {
 extern bool (*xr_keep_waiting)(const struct xr_connection *connection, unsigned int seconds);
 
 /*
- * To the system's engine, or else the user's. -ENOENT means that neither is running. A program that
- * has had the system's in this network namespace never gets the user's, but -ENODEV.
+ * To the engine with the interfaces that the user has added, or else the system's, or else the one
+ * that `xroce run` starts. -ENOENT means that none is running. A program that has had one of the
+ * first two in this network namespace never gets the last, but -ENODEV.
  */
 int xr_connect(struct xr_connection *connection);
 int xr_connect_scope(struct xr_connection *connection, enum xr_scope scope);

@@ -3,6 +3,7 @@
 #include <xroce/rendezvous.h>
 
 #include <fcntl.h>
+#include <net/if.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -78,7 +79,7 @@ bool xr_directory_is_safe(enum xr_scope scope, const struct stat *status)
 {
 	if (!S_ISDIR(status->st_mode))
 		return false;
-	if (scope == XR_SCOPE_USER)
+	if (scope != XR_SCOPE_SYSTEM)
 		return status->st_uid == geteuid() && !(status->st_mode & 077);
 	return !(status->st_mode & 022) && (status->st_uid == 0 || may_be_root(status->st_uid));
 }
@@ -95,8 +96,8 @@ static bool is_writable(const char *directory)
 
 static bool name_file(char path[XR_PATH_SIZE], const struct xr_place *place, const char *suffix)
 {
-	return (size_t)snprintf(path, XR_PATH_SIZE, "%s/net-%llu.%s", place->directory,
-				place->cookie, suffix) < XR_PATH_SIZE;
+	return (size_t)snprintf(path, XR_PATH_SIZE, "%s/%s.%s", place->directory, place->name,
+				suffix) < XR_PATH_SIZE;
 }
 
 /* Returns whether the paths in place->directory fit. */
@@ -192,6 +193,28 @@ static const char *named_directory(void)
 	return named && *named ? named : NULL;
 }
 
+const char *xr_wanted_netdev(void)
+{
+	const char *netdev = secure_getenv(XR_ENV_NETDEV);
+
+	return netdev && *netdev ? netdev : NULL;
+}
+
+static int choose_name(enum xr_scope scope, struct xr_place *place)
+{
+	const char *netdev = scope == XR_SCOPE_NETDEV ? xr_wanted_netdev() : "";
+	const char *kind = "";
+
+	if (!netdev || strlen(netdev) >= IF_NAMESIZE || strchr(netdev, '/'))
+		return -ENXIO;
+	if (scope == XR_SCOPE_LINKS)
+		kind = "-links";
+	else if (scope == XR_SCOPE_NETDEV)
+		kind = "-netdev-";
+	snprintf(place->name, sizeof(place->name), "net-%llu%s%s", place->cookie, kind, netdev);
+	return 0;
+}
+
 int xr_place_find(enum xr_scope scope, struct xr_place *place)
 {
 	const char *const bases[] = { "/tmp", "/dev/shm", secure_getenv("XDG_RUNTIME_DIR"),
@@ -200,14 +223,14 @@ int xr_place_find(enum xr_scope scope, struct xr_place *place)
 	int err;
 
 	*place = (struct xr_place){ 0 };
-	err = find_cookie(&place->cookie);
+	err = find_cookie(&place->cookie) ?: choose_name(scope, place);
 	if (err)
 		return err;
 	if (named && *named != '/')
 		return -EINVAL;
-	if (scope == XR_SCOPE_USER && named)
+	if (scope != XR_SCOPE_SYSTEM && named)
 		return find_user_directory(place, &named, 1);
-	if (scope == XR_SCOPE_USER)
+	if (scope != XR_SCOPE_SYSTEM)
 		return find_user_directory(place, bases, sizeof(bases) / sizeof(*bases));
 	snprintf(place->directory, sizeof(place->directory), "%s", named ?: XR_SYSTEM_DIRECTORY);
 	return name_files(place) ? 0 : -ENAMETOOLONG;
@@ -220,6 +243,8 @@ const char *xr_place_error(int err)
 		return XR_ENV_RUNTIME_DIR " must be an absolute path";
 	case ENAMETOOLONG:
 		return XR_ENV_RUNTIME_DIR " is too long for a socket's path; use at most 60 bytes";
+	case ENXIO:
+		return XR_ENV_NETDEV " must be the name of an interface";
 	case ENOPROTOOPT:
 		return "cannot identify the network namespace; xroce needs Linux 5.14 or later";
 	default:
@@ -238,4 +263,16 @@ int xr_directory_make(enum xr_scope scope, const char *directory)
 	    lstat(directory, &status))
 		return -errno;
 	return xr_directory_is_safe(scope, &status) ? 0 : -EPERM;
+}
+
+/* Root in a user namespace, or on a read-only file system, cannot make the system's directory. */
+enum xr_scope xr_scope_for_links(void)
+{
+	const char *directory = named_directory() ?: XR_SYSTEM_DIRECTORY;
+	const mode_t mask = umask(022);
+	const bool usable = !geteuid() && !xr_directory_make(XR_SCOPE_SYSTEM, directory) &&
+			    is_writable(directory);
+
+	umask(mask);
+	return usable ? XR_SCOPE_SYSTEM : XR_SCOPE_LINKS;
 }

@@ -33,7 +33,8 @@ struct rtnl_link {
 	uint8_t mac[RTNL_MAC_SIZE];
 	bool ethernet;
 	bool loopback;
-	bool carrier; /* Up, and able to carry packets. */
+	bool has_neighbours; /* It needs ARP or neighbour discovery, unlike a tunnel. */
+	bool carrier;	     /* Up, and able to carry packets. */
 	bool xdp_native;
 };
 

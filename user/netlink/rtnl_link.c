@@ -69,6 +69,7 @@ static int parse_link(const struct nlmsghdr *message, void *data)
 	link->mtu = netlink_u32(link_attribute(message, IFLA_MTU));
 	link->ethernet = header->ifi_type == ARPHRD_ETHER;
 	link->loopback = header->ifi_flags & IFF_LOOPBACK;
+	link->has_neighbours = !(header->ifi_flags & (IFF_NOARP | IFF_LOOPBACK));
 	/* Not IFF_RUNNING, which can trail the carrier by a second. */
 	link->carrier = (header->ifi_flags & (IFF_LOWER_UP | IFF_DORMANT)) == IFF_LOWER_UP;
 	if (name)

@@ -8,6 +8,8 @@
 #define RESOLVE_TIMEOUT (3500 * MILLISECOND)
 #define RESOLVE_AGAIN_READY (5 * SECOND)
 #define RESOLVE_AGAIN_FAILED (200 * MILLISECOND)
+/* Linux sends a host one ICMP error a second, so a lasting cause is told again within this. */
+#define BOUNCE_LIFETIME (5 * SECOND)
 
 static void settle(struct path *path, enum path_state state)
 {
@@ -129,7 +131,7 @@ bool path_matches(const struct path *path, unsigned int gid_index, const struct 
 	return !memcmp(&path->key, &key, sizeof(key));
 }
 
-static struct path *path_new(struct device *device, const struct path_key *key, uint32_t hash)
+static struct path *path_new(struct device *device, const struct path_key *key)
 {
 	struct path *path = core_alloc(device->core, sizeof(*path));
 
@@ -142,9 +144,21 @@ static struct path *path_new(struct device *device, const struct path_key *key, 
 	list_init(&path->shares);
 	list_init(&path->watchers);
 	list_append(&device->all_paths, &path->link);
-	table_insert(&device->paths, core_heap(device->core), &path->node, hash);
+	table_insert(&device->paths, core_heap(device->core), &path->node,
+		     core_hash(device->core, key, sizeof(*key)));
 	refresh(path);
 	return path;
+}
+
+static struct path *find_path(struct device *device, const struct path_key *key)
+{
+	table_for_each(node, &device->paths, core_hash(device->core, key, sizeof(*key))) {
+		struct path *path = container_of(node, struct path, node);
+
+		if (!memcmp(&path->key, key, sizeof(*key)))
+			return path;
+	}
+	return NULL;
 }
 
 int path_get(struct device *device, unsigned int gid_index, const struct gid *destination,
@@ -153,7 +167,6 @@ int path_get(struct device *device, unsigned int gid_index, const struct gid *de
 	const struct xr_gid_entry *source = device_gid(device, gid_index);
 	struct core *core = device->core;
 	struct path_key key;
-	uint32_t hash;
 
 	if (!source)
 		return refuse(core, EINVAL,
@@ -166,17 +179,11 @@ int path_get(struct device *device, unsigned int gid_index, const struct gid *de
 			"GID index %u is %s, but the destination %s is of the other IP version",
 			gid_index, gid_text(&key.source).text, gid_text(destination).text);
 
-	hash = core_hash(core, &key, sizeof(key));
-	table_for_each(node, &device->paths, hash) {
-		struct path *known = container_of(node, struct path, node);
-
-		if (!memcmp(&known->key, &key, sizeof(key))) {
-			known->references++;
-			*path = known;
-			return 0;
-		}
-	}
-	*path = path_new(device, &key, hash);
+	*path = find_path(device, &key);
+	if (*path)
+		(*path)->references++;
+	else
+		*path = path_new(device, &key);
 	return *path ? 0 : refuse_memory(core);
 }
 
@@ -200,6 +207,14 @@ bool path_is_routed(const struct path *path)
 {
 	return !path->local && !path->multicast && !device_is_local_only(path->device) &&
 	       path->state != PATH_NO_SOURCE && path->state != PATH_PORT_DOWN;
+}
+
+uint32_t path_required_ifindex(const struct path *path)
+{
+	if (path->device->state.ip_stack && !path->multicast &&
+	    !gid_is_link_local(&path->key.source) && !gid_is_link_local(&path->key.destination))
+		return 0;
+	return path->key.ifindex;
 }
 
 void path_request_resolve(struct path *path)
@@ -241,10 +256,59 @@ void path_learn(struct path *path, const uint8_t mac[MAC_LENGTH])
 {
 	if (path->state == PATH_RESOLVING || path->state == PATH_NO_NEIGHBOUR)
 		path_resolved(path, mac);
+	if (path->bounce.cause != BOUNCE_TOO_BIG)
+		path->bounce.cause = BOUNCE_NONE;
+}
+
+struct path *path_bounced(struct device *device, const struct udp_datagram *returned)
+{
+	int index = device_find_gid(device, &returned->envelope.source, 0);
+	struct path_key key;
+	struct path *path;
+
+	if (index < 0)
+		return NULL;
+	key = key_of(device_gid(device, index), &returned->envelope.destination);
+	path = find_path(device, &key);
+	if (path) {
+		path->bounce = returned->bounce;
+		path->bounced_at = device->core->now;
+	}
+	return path;
+}
+
+static enum bounce_cause recent_bounce(const struct path *path)
+{
+	if (path->device->core->now - path->bounced_at > BOUNCE_LIFETIME)
+		return BOUNCE_NONE;
+	return path->bounce.cause;
+}
+
+uint32_t path_refused_mtu(const struct path *path)
+{
+	return recent_bounce(path) == BOUNCE_TOO_BIG ? path->bounce.mtu : 0;
+}
+
+static const char *bounce_trouble(const struct path *path)
+{
+	switch (recent_bounce(path)) {
+	case BOUNCE_NO_LISTENER:
+		return "ICMP says that nobody listens on UDP port 4791 there: no RDMA device has the address, or a firewall rejects the port";
+	case BOUNCE_UNREACHABLE:
+		return "ICMP says that it cannot be reached, or that a firewall forbids it";
+	case BOUNCE_FILTERED:
+		return "this host's firewall refuses to send to UDP port 4791";
+	case BOUNCE_NO_SOCKET:
+		return "the source GID is not an address of the interface, so the UDP port cannot send from it; use another GID index";
+	default:
+		return NULL;
+	}
 }
 
 const char *path_trouble(const struct path *path)
 {
+	if ((path->state == PATH_READY || path_is_routed(path)) && bounce_trouble(path))
+		return bounce_trouble(path);
 	switch (path->state) {
 	case PATH_READY:
 		return NULL;
@@ -253,9 +317,9 @@ const char *path_trouble(const struct path *path)
 	case PATH_PORT_DOWN:
 		return "the port is down";
 	case PATH_NO_ROUTE:
-		return device_is_local_only(path->device)
-			       ? "the local-only device reaches only this machine's addresses"
-			       : "no route leads to it through the device's interface";
+		if (device_is_local_only(path->device))
+			return "the local-only device reaches only this machine's addresses";
+		return "no route leads to it through the device's interface";
 	default:
 		return "its neighbour entry never resolved";
 	}

@@ -41,7 +41,11 @@ struct path {
 	uint16_t vlan;
 	uint8_t source_mac[MAC_LENGTH];
 	uint8_t next_hop_mac[MAC_LENGTH];
-	struct gid next_hop; /* The host's note of which neighbour it is following. */
+	/* The host's note of which neighbour it is following. */
+	struct gid next_hop;
+	uint32_t next_hop_ifindex;
+	struct bounce bounce; /* The latest. */
+	uint64_t bounced_at;
 	uint64_t requested_at;
 	struct timer resolve_timer;
 
@@ -67,10 +71,17 @@ bool path_matches(const struct path *path, unsigned int gid_index, const struct 
 void path_use(struct path *path);
 /* A packet came from the peer through this address, which serves until the kernel knows better. */
 void path_learn(struct path *path, const uint8_t mac[MAC_LENGTH]);
+/* Notes a packet that has come back, on the path that it took. Returns that, if it exists. */
+struct path *path_bounced(struct device *device, const struct udp_datagram *returned);
+/* Why no packet gets through, if that is known. */
 const char *path_trouble(const struct path *path);
+/* The MTU for which a packet has lately come back as too big, or 0. */
+uint32_t path_refused_mtu(const struct path *path);
 
 /* Whether the kernel's routes and neighbours decide this path's state. */
 bool path_is_routed(const struct path *path);
+/* The interface through which its route must go, or 0 for any. */
+uint32_t path_required_ifindex(const struct path *path);
 struct path *path_next_unresolved(struct core *core);
 void path_request_resolve(struct path *path);
 void path_resolved(struct path *path, const uint8_t mac[MAC_LENGTH]);

@@ -44,7 +44,7 @@ static int list_addresses(const struct port *port, struct rtnl *rtnl,
 /* NOLINTBEGIN(misc-unused-parameters): with no network behind it, most operations do nothing. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-static int set_addresses(struct port *port, const struct xr_ip *addresses, unsigned int count,
+static int set_addresses(struct port *port, const struct xr_gid_entry gids[XR_MAX_GIDS],
 			 struct error_text *error)
 {
 	return 0;
@@ -56,18 +56,13 @@ static int join(struct port *port, uint32_t ifindex, const struct xr_ip *group,
 	return 0;
 }
 
-static void ignore_address(struct port *port, uint32_t ifindex, const struct xr_ip *ip)
+static void leave(struct port *port, uint32_t ifindex, const struct xr_ip *group)
 {
 }
 
 static struct port_counters read_counters(struct port *port)
 {
 	return (struct port_counters){ 0 };
-}
-
-static void export_counters(struct port *port, const struct xr_port_counters *device,
-			    const struct xr_driver_counters *driver)
-{
 }
 
 static bool has_failed(struct port *port, struct error_text *error)
@@ -86,10 +81,8 @@ static const struct port_ops local_ops = {
 	.list_addresses = list_addresses,
 	.set_addresses = set_addresses,
 	.join = join,
-	.leave = ignore_address,
-	.prompt_neighbour = ignore_address,
+	.leave = leave,
 	.read_counters = read_counters,
-	.export_counters = export_counters,
 	.has_failed = has_failed,
 	.close = close_port,
 };

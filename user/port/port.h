@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
  * A port carries a device's packets. Each kind is a table of operations, and the code above knows
- * nothing else about it. The kinds are XDP (xdp/xdp_port.h) and local-only (local.h).
+ * nothing else about it. The kinds are XDP (xdp/xdp_port.h), UDP (udp/udp_port.h) and
+ * local-only (local.h).
  */
 #ifndef XROCE_PORT_PORT_H
 #define XROCE_PORT_PORT_H
@@ -33,11 +34,13 @@ struct port_status {
 	uint32_t flags; /* enum xr_device_flags */
 	uint32_t max_ip_length;
 	uint32_t peer_room; /* How many packets a peer's port can be expected to hold. */
+	bool ip_stack;	    /* As in struct device_state. */
 };
 
 /* They go on rising when the port is stopped and started again. */
 struct port_counters {
 	uint64_t rx_dropped; /* For lack of room, before `receive` saw them. */
+	uint64_t tx_dropped; /* After `commit`. */
 	struct xr_xdp_counters xdp;
 };
 
@@ -45,6 +48,13 @@ struct port_packet {
 	uint8_t *data; /* The caller may write to it. */
 	uint32_t length;
 	struct udp_datagram udp; /* The envelope, and where in `data` the transport payload is. */
+};
+
+/* The neighbour through which packets from one address to another go. */
+struct next_hop {
+	struct xr_ip source;
+	struct xr_ip destination;
+	struct rtnl_neighbour neighbour; /* As far as the kernel knows it. */
 };
 
 /* Operations that return int give 0, or a negative errno and a message. */
@@ -58,8 +68,8 @@ struct port_ops {
 	unsigned int (*receive)(struct port *port, uint32_t queue, struct port_packet *packets,
 				unsigned int capacity);
 	void (*release)(struct port *port, uint32_t queue);
-	/* Lends up to `count` Ethernet frames to build packets in: the same ones again until a
-	 * commit. */
+	/* Lends up to `count` Ethernet frames to build packets in; until a commit, the same ones.
+	 */
 	unsigned int (*reserve)(struct port *port, uint32_t queue, uint8_t **frames,
 				unsigned int count);
 	/* Queues the first `count` of the frames lent. */
@@ -71,30 +81,35 @@ struct port_ops {
 	/* Readable while packets wait. */
 	int (*poll_fd)(const struct port *port, uint32_t queue);
 
-	/* The control path. All but `describe`, `list_addresses` and `read_counters` need it
-	 * started. */
+	/*
+	 * The control path, on the main thread, which is worker 0. All but `describe`,
+	 * `list_addresses` and `read_counters` need it started.
+	 */
 
 	struct port_status (*describe)(const struct port *port, const struct rtnl_link *link);
 	/* The addresses that become GIDs, as rtnl_list_addresses returns them. */
 	int (*list_addresses)(const struct port *port, struct rtnl *rtnl,
 			      struct rtnl_address **addresses);
-	/* Replaces the unicast addresses for which it receives. */
-	int (*set_addresses)(struct port *port, const struct xr_ip *addresses, unsigned int count,
+	/* Replaces the unicast addresses for which it receives. No worker is running. */
+	int (*set_addresses)(struct port *port, const struct xr_gid_entry gids[XR_MAX_GIDS],
 			     struct error_text *error);
-	/* In these three, `ifindex` is the port's or that of a VLAN on it. Joins are counted. */
+	/* In these two, `ifindex` is the port's or that of a VLAN on it. Joins are counted. */
 	int (*join)(struct port *port, uint32_t ifindex, const struct xr_ip *group,
 		    struct error_text *error);
 	void (*leave)(struct port *port, uint32_t ifindex, const struct xr_ip *group);
-	/* Has the kernel resolve or confirm a neighbour. The answer is an rtnetlink event. */
-	void (*prompt_neighbour)(struct port *port, uint32_t ifindex, const struct xr_ip *ip);
+	/*
+	 * Has the kernel resolve or confirm a neighbour. The answer is an rtnetlink event. A port
+	 * without queues leaves it out.
+	 */
+	void (*prompt_neighbour)(struct port *port, const struct next_hop *hop);
 
 	struct port_counters (*read_counters)(struct port *port);
-	/* Shows the engine's counters to outside tools. Workers call it, one at a time. */
+	/* Optional: shows the engine's counters to other tools. Workers call it, one at a time. */
 	void (*export_counters)(struct port *port, const struct xr_port_counters *device,
 				const struct xr_driver_counters *driver);
 
 	/*
-	 * Its life, on the main thread. A port is opened started. When `has_failed` says so, with
+	 * Its life. A port is opened started. When `has_failed` says so, with
 	 * a line to log, the caller stops it, and then tries `restart` from time to time. A port
 	 * that cannot fail leaves those two out.
 	 */

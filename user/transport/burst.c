@@ -32,7 +32,7 @@ static void make_header_template(struct burst *burst, const struct xr_address *a
 		.source = path->key.source,
 		.destination = path->key.destination,
 		.vlan = path->vlan ? path->vlan | (address->sl & 7) << VLAN_PRIORITY_SHIFT : 0,
-		.source_port = port,
+		.source_port = path->device->state.ip_stack ? ROCE_UDP_PORT : port,
 		.flow_label = address->flow_label,
 		.traffic_class = (address->traffic_class & ~ECN_MASK) | ECN_CAPABLE,
 		.hop_limit = unset ? DEFAULT_HOP_LIMIT : address->hop_limit,

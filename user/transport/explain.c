@@ -136,6 +136,13 @@ static void diagnose(const struct qp *qp, uint64_t since)
 	else if (!path->local && qp->attr.path_mtu > mtu_to_accept(qp->device->state.max_ip_length,
 								   &path->key.destination))
 		core_set_why(core, "the link's MTU has shrunk below path_mtu");
+	else if (path_refused_mtu(path) &&
+		 qp->attr.path_mtu > mtu_to_accept(path_refused_mtu(path), &path->key.destination))
+		core_set_why(
+			core,
+			"its packets come back as too big for an MTU of %u on the way; lower path_mtu to %u, or with rdma_cm connect again",
+			path_refused_mtu(path),
+			mtu_bytes(mtu_to_accept(path_refused_mtu(path), &path->key.destination)));
 	else if (diagnose_answers(qp, since))
 		return;
 	else if (peer_was_heard(qp))
@@ -201,6 +208,18 @@ void explain_nak(struct qp *qp, uint8_t syndrome)
 	else
 		explain(qp, "the peer answered the %s with NAK code %u, which RoCE does not have",
 			what, syndrome & SYNDROME_VALUE);
+}
+
+void explain_bad_icrc(struct qp *qp, const struct packet *packet)
+{
+	/* Once a packet has passed, nothing on the way rewrites addresses. */
+	if (peer_was_heard(qp))
+		return;
+	explain_once(
+		qp, TOPIC_ICRC,
+		"a packet from %s to %s was dropped for a wrong ICRC, which covers the addresses and ports: a NAT may have rewritten them, and RoCE cannot cross one",
+		gid_text(&packet->envelope.source).text,
+		gid_text(&packet->envelope.destination).text);
 }
 
 void explain_early_duplicate(struct qp *qp, const struct packet *packet, uint64_t seq)

@@ -20,6 +20,7 @@ enum topic {
 	TOPIC_FIRST_PSN = 1 << 6,
 	TOPIC_UNREACHABLE = 1 << 7,
 	TOPIC_REPEATS = 1 << 8,
+	TOPIC_ICRC = 1 << 9,
 };
 
 void explain_now(struct qp *qp, enum topic topic, const char *format, ...)
@@ -44,6 +45,7 @@ uint32_t unproven_length(const struct qp *qp);
 /* The QP has run out of retries. Answers of the last `lately` nanoseconds count as current. */
 void explain_silence(struct qp *qp, uint64_t lately);
 void explain_nak(struct qp *qp, uint8_t syndrome);
+void explain_bad_icrc(struct qp *qp, const struct packet *packet);
 /* A request looks like a duplicate, although none has been carried out yet. */
 void explain_early_duplicate(struct qp *qp, const struct packet *packet, uint64_t seq);
 /* Sees a reliable QP's requests, to notice a peer that is stuck on a packet too long for the path.

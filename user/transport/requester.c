@@ -200,7 +200,7 @@ static void advance(struct qp *qp, const struct send_work *work, uint32_t seqs, 
 		return;
 	}
 	requester->unacked = requester->next;
-	if (qp->path->state != PATH_READY)
+	if (qp->context->notes && path_trouble(qp->path))
 		explain_once(qp, TOPIC_UNREACHABLE, "what it sends to %s is lost: %s",
 			     gid_text(&qp->path->key.destination).text, path_trouble(qp->path));
 }

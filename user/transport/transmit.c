@@ -43,8 +43,8 @@ bool transmit_route(struct path *path, struct arrival *frame)
 	}
 	device->counters.sent_pkts++;
 	device->counters.sent_bytes += frame->length;
-	/* A looped packet cannot be corrupted, so it needs its ICRC only for a capture. */
-	if (!path->local || core->capturing)
+	/* A looped packet cannot be corrupted, and the IP stack's port seals its own. */
+	if (core->capturing || (!path->local && !device->state.ip_stack))
 		icrc_seal(frame->frame + frame->length - ip_length, ip_length);
 	frame->device = path->local ?: device;
 	frame->looped = true;

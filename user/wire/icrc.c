@@ -4,11 +4,17 @@
 #include <endian.h>
 #include <libdeflate.h>
 
-#include "wire/packet.h"
+#include "wire/bytes.h"
+
+/* Polynomials modulo the CRC's, as the CRC holds them: the highest bit is the coefficient of 1. */
+#define POLYNOMIAL 0xedb88320U
+#define ONE 0x80000000U
+#define INVERSE_OF_X 0xdb710641U
 
 /* The sum starts with ones, in place of InfiniBand's local route header. */
 enum {
 	LRH_LENGTH = 8,
+	IPV4_ID = 4,
 	IPV6_ADDRESSES = 8,
 	UDP_CHECKSUM = 6,
 };
@@ -85,9 +91,90 @@ void icrc_seal(uint8_t *ip, uint32_t length)
 		seal_udp(ip, length);
 }
 
+void icrc_seal_for_id(uint8_t *ip, uint32_t length, uint16_t id)
+{
+	const uint16_t own = get16(ip + IPV4_ID);
+	uint32_t crc;
+
+	if (header_is_ipv4(ip))
+		put16(ip + IPV4_ID, id);
+	crc = icrc_of(ip, length);
+	put16(ip + IPV4_ID, own);
+	memcpy(ip + length - ICRC_LENGTH, &crc, sizeof(crc));
+}
+
 bool icrc_valid(uint8_t *ip, uint32_t length)
 {
 	uint32_t crc = icrc_of(ip, length);
 
 	return !memcmp(ip + length - ICRC_LENGTH, &crc, sizeof(crc));
+}
+
+static uint32_t multiply(uint32_t a, uint32_t b)
+{
+	uint32_t product = 0;
+
+	for (; a; a <<= 1) {
+		product ^= a & ONE ? b : 0;
+		b = b >> 1 ^ (b & 1 ? POLYNOMIAL : 0);
+	}
+	return product;
+}
+
+static uint32_t power(uint32_t base, uint32_t exponent)
+{
+	uint32_t result = ONE;
+
+	for (; exponent; exponent >>= 1) {
+		if (exponent & 1)
+			result = multiply(result, base);
+		base = multiply(base, base);
+	}
+	return result;
+}
+
+/*
+ * A CRC is linear: changing a word changes it by that difference times x to the power of the bits
+ * from the word to the end. Dividing gives the change in the word with the id and the flags.
+ */
+static bool solve_for_id(struct envelope *envelope, uint32_t crc_difference, uint32_t ip_length,
+			 struct icrc_solver *solver)
+{
+	uint32_t *factor = &solver->factors[ip_length / 4];
+	uint32_t change;
+
+	if (!*factor)
+		*factor = power(INVERSE_OF_X, 8 * (ip_length - ICRC_LENGTH - IPV4_ID));
+	change = __builtin_bswap32(multiply(*factor, crc_difference));
+	if (change & UINT16_MAX & ~IPV4_DONT_FRAGMENT)
+		return false;
+	envelope->ip_id ^= change >> 16;
+	if (change & IPV4_DONT_FRAGMENT)
+		envelope->may_fragment = !envelope->may_fragment;
+	return true;
+}
+
+void icrc_check_payload(struct udp_datagram *udp, uint8_t *payload, struct icrc_solver *solver)
+{
+	uint8_t saved[MAX_ENVELOPE], *start = payload - sizeof(saved);
+	uint32_t header_length, ip_length, received, difference;
+	struct header_template headers;
+
+	udp->bad_icrc = true;
+	if (udp->length < BTH_LENGTH + ICRC_LENGTH || udp->length > MAX_FRAME - MAX_ENVELOPE ||
+	    udp->length % 4)
+		return;
+	header_template_for(&headers, &udp->envelope, udp->length);
+	header_length = headers.length - headers.ip_offset;
+	ip_length = header_length + udp->length;
+	memcpy(&received, payload + udp->length - ICRC_LENGTH, sizeof(received));
+
+	memcpy(saved, start, sizeof(saved));
+	memcpy(payload - header_length, headers.bytes + headers.ip_offset, header_length);
+	difference = le32toh(received ^ icrc_of(payload - header_length, ip_length));
+	memcpy(start, saved, sizeof(saved));
+
+	udp->bad_icrc =
+		difference && !(gid_is_ipv4(&udp->envelope.source) &&
+				solve_for_id(&udp->envelope, difference, ip_length, solver));
 }

@@ -54,6 +54,21 @@ struct envelope {
 	bool may_fragment;
 };
 
+/* Why the kernel or the network, by ICMP, has returned a packet that a port sent. */
+enum bounce_cause {
+	BOUNCE_NONE,
+	BOUNCE_NO_LISTENER,
+	BOUNCE_TOO_BIG,
+	BOUNCE_UNREACHABLE,
+	BOUNCE_FILTERED,  /* By this host's firewall. */
+	BOUNCE_NO_SOCKET, /* The port has none for the source address. */
+};
+
+struct bounce {
+	uint16_t cause; /* enum bounce_cause */
+	uint16_t mtu;	/* For BOUNCE_TOO_BIG. */
+};
+
 /*
  * A packet as a port receives it: its envelope, and where the UDP payload is in the port's buffer.
  * A port without Ethernet frames fills it in from what it knows, with `start` 0.
@@ -63,6 +78,8 @@ struct udp_datagram {
 	uint16_t start;	 /* Of the BTH. */
 	uint16_t length; /* From the BTH to the end of the ICRC. 0 if the frame is malformed. */
 	bool bad_icrc;	 /* The port checks it, since it covers the IP header. */
+	/* With a cause, this is no packet: it has only the addresses of one that was returned. */
+	struct bounce bounce;
 };
 
 /* The BTH, and those extension headers that the opcode's traits name. */

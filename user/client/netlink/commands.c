@@ -101,9 +101,7 @@ static int run_link_command(char *const arguments[])
 {
 	const int status = library_run_command(arguments);
 
-	if (status <= 0)
-		return -status;
-	return geteuid() ? EPERM : EINVAL;
+	return status <= 0 ? -status : EINVAL;
 }
 
 static int delete_link(const struct query *query)

@@ -80,6 +80,7 @@ struct ibv_device *device_remember(uint32_t slot, const struct xr_device_info *i
 
 static int fill_list(struct xr_connection *connection, struct ibv_device **list)
 {
+	const char *netdev = xr_wanted_netdev();
 	struct xr_reply reply;
 	int count = 0;
 
@@ -92,6 +93,11 @@ static int fill_list(struct xr_connection *connection, struct ibv_device **list)
 		if (!device)
 			return -1;
 		list[count++] = device;
+		/* Most programs take the first device. */
+		if (netdev && !strncmp(reply.device.netdev, netdev, sizeof(reply.device.netdev))) {
+			list[count - 1] = list[0];
+			list[0] = device;
+		}
 	}
 	return count;
 }

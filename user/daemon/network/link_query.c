@@ -117,6 +117,16 @@ static int read_gids(struct rtnl *rtnl, const struct port *port, const struct rt
 	return 0;
 }
 
+/* A tunnel has no MAC address, so its index and the end of its first address stand in. */
+static void make_guid(const struct rtnl_link *link, const struct xr_gid_entry *gids,
+		      uint8_t guid[8])
+{
+	uint8_t stand_in[MAC_LENGTH] = { link->ifindex >> 8, link->ifindex };
+
+	memcpy(stand_in + 2, gids[gids[1].ifindex ? 1 : 0].gid + GID_IPV4_OFFSET, 4);
+	make_eui64(link->ethernet || link->loopback ? link->mac : stand_in, guid);
+}
+
 int link_query(struct rtnl *rtnl, const struct port *port, bool started, struct device_state *state)
 {
 	struct xr_device_info *info = &state->info;
@@ -132,7 +142,7 @@ int link_query(struct rtnl *rtnl, const struct port *port, bool started, struct 
 	snprintf(info->netdev, sizeof(info->netdev), "%s", link.name);
 	/* Programs tell devices apart by the GUID, so it outlasts a change of MAC. */
 	if (!info->guid[3])
-		make_eui64(link.mac, info->guid);
+		make_guid(&link, state->gids, info->guid);
 	info->ifindex = link.ifindex;
 	info->link_mtu = link.mtu;
 	info->speed_mbps = link.speed;
@@ -142,5 +152,6 @@ int link_query(struct rtnl *rtnl, const struct port *port, bool started, struct 
 	info->active_mtu = mtu_to_offer(status.max_ip_length);
 	state->max_ip_length = status.max_ip_length;
 	state->peer_room = status.peer_room;
+	state->ip_stack = status.ip_stack;
 	return 0;
 }

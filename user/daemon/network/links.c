@@ -7,9 +7,11 @@
 #include "daemon/network/link_query.h"
 #include "daemon/network/stats.h"
 #include "daemon/network/sysfs.h"
+#include "daemon/network/unsteered.h"
 #include "netlink/ip.h"
 #include "objects/multicast.h"
 #include "port/local.h"
+#include "port/udp/udp_port.h"
 #include "port/xdp/xdp_port.h"
 
 static struct device *device_of(struct node *node, unsigned int worker, const struct link *link)
@@ -40,31 +42,44 @@ static bool is_good_name(const char *name)
 	return length && length < XR_NAME_SIZE;
 }
 
-/* The only place that knows the kinds of port. */
-static int open_port(const struct daemon *daemon, const char *interface, struct port **port,
-		     struct error_text *error)
+static int open_udp_port(struct node *node, const char *interface, struct port **port,
+			 struct error_text *error)
 {
-	struct xdp_port_config xdp = { .parent = daemon->parent,
-				       .workers = daemon->options.workers };
+	struct rtnl_link link;
+	int err = rtnl_find_link(node->rtnl, interface, &link);
+
+	if (err == -ENODEV)
+		return error_set(error, err, "%s: no such interface; 'ip link' lists them",
+				 interface);
+	if (err)
+		return error_set(error, err, "%s: cannot look the interface up: %m", interface);
+	unsteered_stop_counting(node);
+	return udp_port_open(node->daemon->parent, &link, node->daemon->options.workers, port,
+			     error);
+}
+
+/* The only place that knows the kinds of port. */
+static int open_port(struct node *node, const char *interface, enum xr_datapath datapath,
+		     struct port **port, struct error_text *error)
+{
+	const struct options *options = &node->daemon->options;
+	struct xdp_port_config xdp = { .parent = node->daemon->parent,
+				       .workers = options->workers };
 
 	if (!interface)
 		return local_port_open(port, error);
-	if (daemon->options.generic)
+	if (datapath == XR_DATAPATH_UDP || (datapath == XR_DATAPATH_DEFAULT && options->udp))
+		return open_udp_port(node, interface, port, error);
+	if (options->generic)
 		xdp.options |= XDP_PORT_GENERIC;
-	if (daemon->options.poll)
+	if (options->poll)
 		xdp.options |= XDP_PORT_BUSY_POLL;
 	return xdp_port_open(&xdp, interface, port, error);
 }
 
 static int set_port_addresses(const struct link *link, struct error_text *error)
 {
-	struct xr_ip addresses[XR_MAX_GIDS];
-	unsigned int count = 0;
-
-	for (unsigned int i = 0; i < XR_MAX_GIDS; i++)
-		if (link->state.gids[i].ifindex)
-			addresses[count++] = ip_from(link->state.gids[i].gid);
-	return link->port->ops->set_addresses(link->port, addresses, count, error);
+	return link->port->ops->set_addresses(link->port, link->state.gids, error);
 }
 
 static void remove_devices(struct node *node, struct link *link)
@@ -133,7 +148,8 @@ static uint32_t new_public_index(void)
 	return last & INT32_MAX;
 }
 
-int link_add(struct node *node, const char *name, const char *interface, struct error_text *error)
+int link_add(struct node *node, const char *name, const char *interface, enum xr_datapath datapath,
+	     struct error_text *error)
 {
 	int index = check_new(node, name, interface, error) ?: free_index(node, error);
 	struct link *link;
@@ -147,7 +163,7 @@ int link_add(struct node *node, const char *name, const char *interface, struct 
 	link->index = index;
 	link->state.info.index = new_public_index();
 	snprintf(link->state.info.name, sizeof(link->state.info.name), "%s", name);
-	err = open_port(node->daemon, interface, &link->port, error);
+	err = open_port(node, interface, datapath, &link->port, error);
 	if (err)
 		goto free_link;
 	link->started = true;

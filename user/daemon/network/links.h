@@ -7,7 +7,8 @@
 #include "daemon/state/node.h"
 
 /* `interface` is NULL for the local-only device. */
-int link_add(struct node *node, const char *name, const char *interface, struct error_text *error);
+int link_add(struct node *node, const char *name, const char *interface, enum xr_datapath datapath,
+	     struct error_text *error);
 int link_delete(struct node *node, const char *name, struct error_text *error);
 /* Closes the ports of an engine that is about to end. */
 void links_close(struct node *node);
@@ -17,7 +18,7 @@ void links_refresh(struct node *node);
 /* Once a second: looks only for the changes that send no event. */
 void links_check(struct node *node);
 
-/* For any worker. These accept a link that is NULL, because its device has gone. */
+/* These accept a link that is NULL, because its device has gone. */
 int link_join(struct link *link, const struct gid *group);
 void link_leave(struct link *link, const struct gid *group);
 

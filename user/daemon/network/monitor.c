@@ -6,22 +6,11 @@
 
 #include "daemon/network/links.h"
 #include "daemon/network/neighbours.h"
-#include "port/xdp/udp_sink.h"
-
-enum {
-	SINK_BATCH = 64
-};
-
-struct sink {
-	struct event_source source;
-	struct node *node;
-};
 
 struct monitor {
 	struct node *node;
 	struct rtnl_monitor *rtnl;
 	struct event_source events;
-	struct sink sinks[SINK_SOCKETS];
 	/* By the events of one read. */
 	bool links_changed;
 	bool routes_changed;
@@ -50,42 +39,6 @@ static void read_events(struct event_source *source)
 		links_refresh(monitor->node);
 	if (monitor->routes_changed)
 		neighbours_changed(monitor->node, NULL);
-}
-
-static bool is_on_interface(const struct device *device, uint32_t ifindex)
-{
-	for (unsigned int i = 0; i < XR_MAX_GIDS; i++)
-		if (device->state.gids[i].ifindex == ifindex)
-			return true;
-	return false;
-}
-
-static void empty_sink(struct event_source *source)
-{
-	struct device **devices =
-		main_core(container_of(source, struct sink, source)->node)->devices;
-	unsigned int ifindex;
-
-	for (unsigned int n = 0; n < SINK_BATCH && (ifindex = udp_sink_discard(source->fd)); n++)
-		for (unsigned int i = 0; i < XR_MAX_DEVICES; i++)
-			if (devices[i] && is_on_interface(devices[i], ifindex))
-				devices[i]->counters.drop_unsteered++;
-}
-
-void monitor_hold_udp_port(struct node *node)
-{
-	struct error_text error;
-	int fds[SINK_SOCKETS];
-
-	if (udp_sink_open(fds, &error))
-		log_line("%s", error.text);
-	for (unsigned int i = 0; i < SINK_SOCKETS; i++) {
-		struct sink *sink = &node->monitor->sinks[i];
-
-		*sink = (struct sink){ { fds[i], empty_sink }, node };
-		if (fds[i] >= 0 && source_watch(node->daemon->epoll, &sink->source, EPOLLIN))
-			source_close(node->daemon->epoll, &sink->source);
-	}
 }
 
 int monitor_open(struct node *node, struct error_text *error)

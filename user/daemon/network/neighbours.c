@@ -50,28 +50,42 @@ static void give_up(struct path *path, enum path_state why)
 		path_failed(path, why);
 }
 
+/* The IP stack reaches this machine, and the far end of a tunnel, without a MAC address. */
+static bool needs_no_neighbour(struct rtnl *rtnl, const struct rtnl_route *route)
+{
+	struct rtnl_link link;
+
+	return route->local ||
+	       (!rtnl_get_link(rtnl, route->ifindex, &link) && !link.has_neighbours);
+}
+
 /* Only a path in use has the kernel probe. A probe after each event of failure would never end. */
 static void resolve(struct node *node, struct path *path, bool in_use)
 {
-	struct xr_ip to = ip_from(path->key.destination.raw), from = ip_from(path->key.source.raw);
 	const struct link *link = node->links[path->device->index];
+	const uint32_t required = path_required_ifindex(path);
+	const bool ip_stack = path->device->state.ip_stack;
+	struct next_hop hop = { .source = ip_from(path->key.source.raw),
+				.destination = ip_from(path->key.destination.raw) };
+	struct rtnl_neighbour *neighbour = &hop.neighbour;
 	struct rtnl *rtnl = node->rtnl;
-	uint32_t ifindex = path->key.ifindex;
-	struct rtnl_neighbour neighbour;
 	struct rtnl_route route;
 
-	if (rtnl_get_route(rtnl, &to, &from, ifindex, &route) || route.local ||
-	    route.ifindex != ifindex ||
-	    rtnl_get_neighbour(rtnl, ifindex, &route.next_hop, &neighbour)) {
+	if (rtnl_get_route(rtnl, &hop.destination, &hop.source, required, &route) ||
+	    (required && (route.local || route.ifindex != required)) ||
+	    rtnl_get_neighbour(rtnl, route.ifindex, &route.next_hop, neighbour)) {
 		give_up(path, PATH_NO_ROUTE);
 		return;
 	}
 	path->next_hop = gid_from(route.next_hop.bytes);
-	if (in_use && link->started && !neighbour.fixed && (!neighbour.valid || neighbour.stale))
-		link->port->ops->prompt_neighbour(link->port, ifindex, &route.next_hop);
-	if (neighbour.valid)
-		path_resolved(path, neighbour.mac);
-	else if (neighbour.failed && !in_use)
+	path->next_hop_ifindex = route.ifindex;
+	if (ip_stack && !neighbour->valid && needs_no_neighbour(rtnl, &route))
+		neighbour->valid = true;
+	if (in_use && link->started && !neighbour->fixed && (!neighbour->valid || neighbour->stale))
+		link->port->ops->prompt_neighbour(link->port, &hop);
+	if (neighbour->valid)
+		path_resolved(path, neighbour->mac);
+	else if (neighbour->failed && !in_use)
 		give_up(path, PATH_NO_NEIGHBOUR);
 	else if (!in_use)
 		path->requested_at = 0;
@@ -132,7 +146,7 @@ static void recheck_paths(struct node *node, struct device *device,
 	list_for_each(struct path, path, &device->all_paths, link) {
 		if (!neighbour)
 			path_request_resolve(path);
-		else if (path_is_routed(path) && path->key.ifindex == neighbour->ifindex &&
+		else if (path_is_routed(path) && path->next_hop_ifindex == neighbour->ifindex &&
 			 !memcmp(path->next_hop.raw, neighbour->ip.bytes, sizeof(path->next_hop)))
 			list_enqueue(&affected, &path->unresolved_link);
 	}

@@ -32,7 +32,7 @@ void stats_publish(struct shard *shard)
 			continue;
 		link->published[shard->index] = core->devices[i]->counters;
 		add_up(&device, link->published, sizeof(device), node->shard_count);
-		if (link->started)
+		if (link->started && link->port->ops->export_counters)
 			link->port->ops->export_counters(link->port, &device, &driver);
 	}
 	pthread_mutex_unlock(&node->stats_lock);
@@ -40,11 +40,12 @@ void stats_publish(struct shard *shard)
 
 void stats_count_port_drops(struct node *node, struct link *link)
 {
-	const uint64_t dropped = link->port->ops->read_counters(link->port).rx_dropped;
+	const struct port_counters now = link->port->ops->read_counters(link->port);
+	struct xr_port_counters *counters = &main_core(node)->devices[link->index]->counters;
 
-	main_core(node)->devices[link->index]->counters.drop_rx_ring_full +=
-		dropped - link->rx_dropped;
-	link->rx_dropped = dropped;
+	counters->drop_rx_ring_full += now.rx_dropped - link->counted.rx_dropped;
+	counters->drop_send_failed += now.tx_dropped - link->counted.tx_dropped;
+	link->counted = now;
 }
 
 void stats_read(struct node *node, uint32_t device, struct xr_reply *reply)

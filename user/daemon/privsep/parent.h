@@ -7,7 +7,7 @@
 #define XROCE_DAEMON_PRIVSEP_PARENT_H
 
 #include "os/log.h"
-#include "port/xdp/parent_client.h"
+#include "port/parent/client.h"
 
 /*
  * Forks, and returns only in the engine, with SIGTERM and SIGINT blocked for its signalfd. Call it

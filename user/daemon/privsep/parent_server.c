@@ -2,9 +2,11 @@
 #include "daemon/privsep/parent_server.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "os/send_message.h"
 #include "port/parent/protocol.h"
+#include "port/udp/bind.h"
 
 /* An index of 0 finds a free place. */
 static struct service **find_service(struct parent_server *server, uint32_t ifindex)
@@ -103,22 +105,53 @@ static int use_port(struct parent_server *server, const struct parent_request *r
 			 (*place)->info.name);
 }
 
+/* The descriptors that go with a reply. */
+struct passed_fds {
+	unsigned int count;
+	int fds[SERVICE_MAX_FDS];
+	bool close; /* The parent has no more use for them. */
+};
+
+static int open_xdp_port(struct parent_server *server, const struct parent_request *request,
+			 struct parent_reply *reply, struct passed_fds *passed)
+{
+	struct service *opened = NULL;
+	int err = open_port(server, request, &opened, &reply->error);
+
+	if (opened) {
+		passed->count = service_list_fds(opened, passed->fds);
+		reply->info = opened->info;
+	}
+	return err;
+}
+
+static int bind_udp(const struct parent_request *request, struct passed_fds *passed,
+		    struct error_text *error)
+{
+	int err;
+
+	if (!request->count || request->count > XR_MAX_QUEUES)
+		return error_set(error, -EINVAL, "the engine's request for sockets is malformed");
+	err = udp_bind(request->addresses, request->ifindex, passed->fds, request->count, error);
+	passed->count = err ? 0 : request->count;
+	passed->close = true;
+	return err;
+}
+
 /* It never waits: an engine that does not read its replies is broken. */
-static bool send_reply(int channel, struct parent_reply *reply, const struct service *opened)
+static bool send_reply(int channel, struct parent_reply *reply, const struct passed_fds *passed)
 {
 	struct iovec data = { reply, sizeof(*reply) };
 	struct msghdr message = { .msg_iov = &data, .msg_iovlen = 1 };
 	union parent_control control = {};
-	int fds[SERVICE_MAX_FDS];
 
-	if (opened) {
-		const size_t size = service_list_fds(opened, fds) * sizeof(*fds);
+	if (passed->count) {
+		const size_t size = passed->count * sizeof(*passed->fds);
 
-		reply->info = opened->info;
 		control.header.cmsg_level = SOL_SOCKET;
 		control.header.cmsg_type = SCM_RIGHTS;
 		control.header.cmsg_len = CMSG_LEN(size);
-		memcpy(control.space + CMSG_LEN(0), fds, size);
+		memcpy(control.space + CMSG_LEN(0), passed->fds, size);
 		message.msg_control = &control;
 		message.msg_controllen = CMSG_SPACE(size);
 	}
@@ -129,8 +162,9 @@ bool parent_serve(struct parent_server *server, int channel)
 {
 	struct parent_request request;
 	struct parent_reply reply = {};
-	struct service *opened = NULL;
+	struct passed_fds passed = { 0 };
 	ssize_t size = recv(channel, &request, sizeof(request), MSG_DONTWAIT | MSG_TRUNC);
+	bool sent;
 
 	if (size <= 0)
 		return size < 0 && (errno == EAGAIN || errno == EINTR);
@@ -138,10 +172,15 @@ bool parent_serve(struct parent_server *server, int channel)
 		reply.result =
 			error_set(&reply.error, -EINVAL, "the engine's request has the wrong size");
 	else if (request.operation == PARENT_OPEN)
-		reply.result = open_port(server, &request, &opened, &reply.error);
+		reply.result = open_xdp_port(server, &request, &reply, &passed);
+	else if (request.operation == PARENT_BIND_UDP)
+		reply.result = bind_udp(&request, &passed, &reply.error);
 	else
 		reply.result = use_port(server, &request, &reply);
-	return send_reply(channel, &reply, opened);
+	sent = send_reply(channel, &reply, &passed);
+	while (passed.close && passed.count)
+		close(passed.fds[--passed.count]);
+	return sent;
 }
 
 void parent_stop_serving(struct parent_server *server)

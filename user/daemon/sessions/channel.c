@@ -125,7 +125,7 @@ uint64_t channel_descriptor_quota(const struct node *node)
 	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
 
 	getrlimit(RLIMIT_NOFILE, &limit);
-	return node->scope == XR_SCOPE_USER ? limit.rlim_cur : limit.rlim_cur / 2;
+	return node->scope != XR_SCOPE_SYSTEM ? limit.rlim_cur : limit.rlim_cur / 2;
 }
 
 static unsigned int descriptors_kept(const struct hangup_handler *handler)

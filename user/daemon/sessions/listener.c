@@ -147,7 +147,7 @@ int listener_check_room(const struct node *node, struct error_text *error)
 {
 	/* A local-only engine's clients are all privileged, so nothing is kept back for root. */
 	rlim_t needed = MIN_CLIENT_DESCRIPTORS +
-			RESERVED_DESCRIPTORS * (node->scope == XR_SCOPE_USER ? 1 : 2);
+			RESERVED_DESCRIPTORS * (node->scope != XR_SCOPE_SYSTEM ? 1 : 2);
 	int lowest_free = dup(node->daemon->epoll);
 	struct rlimit limit = { 0 };
 

@@ -134,12 +134,19 @@ static int administer(struct exchange *exchange)
 	}
 	if (node->scope == XR_SCOPE_USER)
 		return refuse(core, EPERM, "the local-only device is fixed; 'xroce stop' ends it");
+	if (node->scope == XR_SCOPE_NETDEV)
+		return refuse(core, EPERM,
+			      "the device of 'xroce run --netdev' is fixed; 'xroce stop' ends it");
+	if (request->link.datapath > XR_DATAPATH_UDP)
+		return refuse(core, EINVAL, "there is no such datapath");
 	if (request->link.name[XR_NAME_SIZE - 1] ||
 	    request->link.netdev[XR_INTERFACE_NAME_SIZE - 1])
 		return refuse(core, EINVAL, "that name is too long");
-	err = request->op == XR_OP_ADD_LINK
-		      ? link_add(node, request->link.name, request->link.netdev, &error)
-		      : link_delete(node, request->link.name, &error);
+	if (request->op == XR_OP_ADD_LINK)
+		err = link_add(node, request->link.name, request->link.netdev,
+			       request->link.datapath, &error);
+	else
+		err = link_delete(node, request->link.name, &error);
 	return err ? refuse(core, -err, "%s", error.text) : 0;
 }
 

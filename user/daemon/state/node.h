@@ -26,7 +26,8 @@ struct link {
 	bool needs_sync; /* Following a change has failed, and is tried again each second. */
 	/* Each shard's counters, as it last published them. */
 	struct xr_port_counters published[MAX_WORKERS];
-	uint64_t rx_dropped; /* How many of the port's drops the device has counted. */
+	struct port_counters
+		counted; /* The port's, when its drops were last added to the device's. */
 };
 
 struct shard {
@@ -58,6 +59,7 @@ struct node {
 	struct rtnl *rtnl;
 	struct event_source path_requests; /* An eventfd, for the other workers to signal. */
 	struct monitor *monitor;
+	struct sink *sinks; /* See daemon/network/unsteered.h. */
 	struct sessions *sessions;
 
 	/* What any worker may write has a lock. */

@@ -24,6 +24,8 @@ static const char help[] =
 	"Usage: xroced [OPTION...] IFACE...\n"
 	"       xroced --local [OPTION...]\n"
 	"Serve each interface as a RoCEv2 device, xroce0, xroce1 and so on, until SIGTERM.\n\n"
+	"  --udp         Use UDP sockets, which need no privilege and work on any interface\n"
+	"  --xdp         Use XDP and AF_XDP, which need root (the default)\n"
 	"  --user NAME   Read packets as this user, with no capability\n"
 	"  --group NAME  Let only root and this group use the devices\n"
 	"  --workers N   Run N threads on the packet path (default 1)\n"
@@ -31,7 +33,9 @@ static const char help[] =
 	"  --cpu LIST    Pin the workers to these CPUs, as in 2,4-6\n"
 	"  --generic     Use generic XDP, even where the driver has native XDP\n"
 	"  --local       Serve your own local-only device, which needs no privileges\n"
-	"  --on-demand   End 60 s after the last client (with --local), or with the last device\n"
+	"  --netdev      Serve one interface by UDP, only to your 'xroce run --netdev IFACE'\n"
+	"  --on-demand   End with the last device; with --local or --netdev, 60 s after the\n"
+	"                last client\n"
 	"  -h, --help    Show this text\n"
 	"  --version     Show the version\n";
 
@@ -97,6 +101,15 @@ static void take_option(struct options *options, int letter, const char *word)
 	case 'G':
 		options->generic = true;
 		break;
+	case 'U':
+		options->udp = true;
+		break;
+	case 'X':
+		options->xdp = true;
+		break;
+	case 'n':
+		options->udp = options->netdev = true;
+		break;
 	case 'l':
 		options->local = true;
 		break;
@@ -125,6 +138,9 @@ void options_parse(struct options *options, int argc, char **argv)
 		{ "cpu", required_argument, NULL, 'c' },
 		{ "poll", no_argument, NULL, 'p' },
 		{ "generic", no_argument, NULL, 'G' },
+		{ "udp", no_argument, NULL, 'U' },
+		{ "xdp", no_argument, NULL, 'X' },
+		{ "netdev", no_argument, NULL, 'n' },
 		{ "local", no_argument, NULL, 'l' },
 		{ "on-demand", no_argument, NULL, 'd' },
 		{ "help", no_argument, NULL, 'h' },
@@ -140,6 +156,12 @@ void options_parse(struct options *options, int argc, char **argv)
 	options->interface_count = argc - optind;
 	if (options->local && (options->interface_count || options->user || options->group))
 		reject("--local takes no interface, --user or --group");
+	if (options->local && (options->udp || options->xdp))
+		reject("--local has no network, and so takes no --udp, --xdp or --netdev");
+	if (options->udp && (options->xdp || options->generic))
+		reject("--udp and --netdev rule out --xdp and --generic");
+	if (options->netdev && (options->interface_count != 1 || options->user || options->group))
+		reject("--netdev takes one interface, and no --user or --group");
 	if (!options->local && !options->on_demand && !options->interface_count)
 		reject("no interface to serve");
 	if (options->interface_count > XR_MAX_DEVICES)

@@ -19,6 +19,9 @@ struct options {
 	cpu_set_t cpus; /* Empty where workers are not pinned. */
 	bool poll;
 	bool generic;
+	bool udp;
+	bool xdp;
+	bool netdev; /* The one interface is only for the programs that ask for it. */
 	bool local;
 	bool on_demand;
 };

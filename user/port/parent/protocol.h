@@ -17,6 +17,8 @@ enum parent_operation {
 	PARENT_JOIN_GROUP,
 	PARENT_LEAVE_GROUP,
 	PARENT_PROMPT_NEIGHBOUR,
+	/* The reply carries `count` sockets, bound to port 4791 of addresses[0] on `ifindex`. */
+	PARENT_BIND_UDP,
 };
 
 struct parent_request {

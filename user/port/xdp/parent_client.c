@@ -1,87 +1,15 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 #include "port/xdp/parent_client.h"
 
-#include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#include "os/send_message.h"
-#include "port/parent/protocol.h"
-
-struct parent {
-	pthread_mutex_t lock; /* Keeps each reply with its request. */
-	int channel;
-};
-
-struct answer {
-	struct parent_reply reply;
-	unsigned int fd_count;
-	int fds[SERVICE_MAX_FDS];
-};
-
-struct parent *parent_connect(int channel)
-{
-	struct parent *parent = malloc(sizeof(*parent));
-
-	if (parent)
-		*parent = (struct parent){ .lock = PTHREAD_MUTEX_INITIALIZER, .channel = channel };
-	return parent;
-}
-
-void parent_finish(struct parent *parent)
-{
-	close(parent->channel);
-	free(parent);
-}
-
-static int exchange(int channel, const struct parent_request *request, struct answer *answer)
-{
-	struct iovec data = { &answer->reply, sizeof(answer->reply) };
-	union parent_control control = {};
-	struct msghdr message = { .msg_iov = &data,
-				  .msg_iovlen = 1,
-				  .msg_control = &control,
-				  .msg_controllen = sizeof(control) };
-	struct iovec query = { (void *)request, sizeof(*request) };
-	int err = send_message(channel, &(struct msghdr){ .msg_iov = &query, .msg_iovlen = 1 });
-	ssize_t size;
-
-	if (err)
-		return err;
-	size = TEMP_FAILURE_RETRY(recvmsg(channel, &message, MSG_CMSG_CLOEXEC));
-	if (size != sizeof(answer->reply))
-		return size < 0 ? -errno : -EPIPE;
-	if (CMSG_FIRSTHDR(&message)) {
-		answer->fd_count = (control.header.cmsg_len - CMSG_LEN(0)) / sizeof(int);
-		memcpy(answer->fds, control.space + CMSG_LEN(0), answer->fd_count * sizeof(int));
-	}
-	return 0;
-}
-
-static int ask(struct parent *parent, const struct parent_request *request, struct answer *answer,
-	       struct error_text *error)
-{
-	int err;
-
-	memset(answer, 0, sizeof(*answer));
-	pthread_mutex_lock(&parent->lock);
-	err = exchange(parent->channel, request, answer);
-	pthread_mutex_unlock(&parent->lock);
-	if (err)
-		return error_set(error, err,
-				 "the privileged parent does not answer (%m); restart xroced");
-	if (answer->reply.result)
-		*error = answer->reply.error;
-	return answer->reply.result;
-}
 
 static int ask_for_status(struct parent *parent, const struct parent_request *request,
 			  struct error_text *error)
 {
-	struct answer answer;
+	struct parent_answer answer;
 
-	return ask(parent, request, &answer, error);
+	return parent_ask(parent, request, &answer, error);
 }
 
 static void close_in_parent(struct parent *parent, uint32_t ifindex)
@@ -92,7 +20,8 @@ static void close_in_parent(struct parent *parent, uint32_t ifindex)
 	ask_for_status(parent, &request, &ignored);
 }
 
-static int map_port(const struct answer *answer, struct xdp_queues **port, struct error_text *error)
+static int map_port(const struct parent_answer *answer, struct xdp_queues **port,
+		    struct error_text *error)
 {
 	const struct xdp_info *info = &answer->reply.info;
 	int err;
@@ -114,8 +43,8 @@ static int start_port(struct parent *parent, struct xdp_queues *port, unsigned i
 {
 	const struct parent_request request = { .operation = PARENT_START,
 						.port = port->info.ifindex };
-	struct answer answer;
-	int err = ask(parent, &request, &answer, error);
+	struct parent_answer answer;
+	int err = parent_ask(parent, &request, &answer, error);
 
 	if (err)
 		return err;
@@ -129,14 +58,14 @@ int parent_open_port(struct parent *parent, const char *interface, unsigned int 
 	struct parent_request request = { .operation = PARENT_OPEN, .options = options };
 	const size_t length = strlen(interface);
 	struct xdp_queues *port = NULL;
-	struct answer answer;
+	struct parent_answer answer;
 	int err;
 
 	if (length >= sizeof(request.name))
 		return error_set(error, -ENODEV, "%.64s: no such interface; 'ip link' lists them",
 				 interface);
 	memcpy(request.name, interface, length + 1);
-	err = ask(parent, &request, &answer, error);
+	err = parent_ask(parent, &request, &answer, error);
 	if (err)
 		return err;
 	err = map_port(&answer, &port, error);

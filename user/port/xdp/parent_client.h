@@ -1,20 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * What the engine asks of its privileged parent. Requests are synchronous, any thread may make
+ * What the XDP port asks of the privileged parent. Requests are synchronous, any thread may make
  * them, and they return 0 or a negative errno with a message.
  */
 #ifndef XROCE_PORT_XDP_PARENT_CLIENT_H
 #define XROCE_PORT_XDP_PARENT_CLIENT_H
 
-#include "os/log.h"
+#include "port/parent/client.h"
 #include "port/xdp/queues.h"
-
-struct parent;
-
-/* Makes the engine's handle, which takes the channel over. NULL means no memory. */
-struct parent *parent_connect(int channel);
-/* Frees the handle, once every port is closed and the engine is about to exit. */
-void parent_finish(struct parent *parent);
 
 /*
  * Attaches or adopts the XDP program and binds a socket to each queue. options is a set of enum

@@ -85,7 +85,9 @@ unsigned int udp_sink_discard(int fd)
 	struct in6_pktinfo ipv6;
 	struct in_pktinfo ipv4;
 
-	if (recvmsg(fd, &message, MSG_DONTWAIT) < 0 || !CMSG_FIRSTHDR(&message))
+	/* An empty datagram is no packet: with it, a peer's UDP port has its kernel find this host.
+	 */
+	if (recvmsg(fd, &message, MSG_DONTWAIT | MSG_TRUNC) <= 0 || !CMSG_FIRSTHDR(&message))
 		return 0;
 	if (control.header.cmsg_level == IPPROTO_IP) {
 		memcpy(&ipv4, CMSG_DATA(&control.header), sizeof(ipv4));

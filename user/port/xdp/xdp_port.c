@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/list.h"
+#include "netlink/ip.h"
 #include "os/clock.h"
 
 #define RETRY_INTERVAL (10 * SECOND)
@@ -105,11 +106,16 @@ static int list_addresses(const struct port *port, struct rtnl *rtnl,
 	return rtnl_list_addresses(rtnl, port->ifindex, addresses);
 }
 
-static int set_addresses(struct port *port, const struct xr_ip *addresses, unsigned int count,
+static int set_addresses(struct port *port, const struct xr_gid_entry gids[XR_MAX_GIDS],
 			 struct error_text *error)
 {
 	struct xdp_port *xdp = xdp_of(port);
+	struct xr_ip addresses[XR_MAX_GIDS];
+	unsigned int count = 0;
 
+	for (unsigned int i = 0; i < XR_MAX_GIDS; i++)
+		if (gids[i].ifindex)
+			addresses[count++] = ip_from(gids[i].gid);
 	return parent_set_addresses(xdp->config.parent, xdp->queues, addresses, count, error);
 }
 
@@ -129,12 +135,13 @@ static void leave(struct port *port, uint32_t ifindex, const struct xr_ip *group
 	parent_leave_group(xdp->config.parent, xdp->queues, ifindex, group, &ignored);
 }
 
-static void prompt_neighbour(struct port *port, uint32_t ifindex, const struct xr_ip *ip)
+static void prompt_neighbour(struct port *port, const struct next_hop *hop)
 {
 	struct xdp_port *xdp = xdp_of(port);
 	struct error_text ignored;
 
-	parent_prompt_neighbour(xdp->config.parent, xdp->queues, ifindex, ip, &ignored);
+	parent_prompt_neighbour(xdp->config.parent, xdp->queues, hop->neighbour.ifindex,
+				&hop->neighbour.ip, &ignored);
 }
 
 /* Keeps the old sum if a socket cannot be asked. */
@@ -231,6 +238,13 @@ static int start(struct xdp_port *xdp, const char *interface, struct error_text 
 	return 0;
 }
 
+/* An adopted program brings what it has counted so far, some of which `earlier` has already. */
+static void subtract_adopted_counts(struct xdp_port *xdp)
+{
+#define SUBTRACT(name, help) xdp->earlier.xdp.name -= xdp->queues->xdp->counters.name;
+	XR_XDP_COUNTERS(SUBTRACT)
+}
+
 /*
  * An attempt can reset the NIC and hold the engine up, and it causes the link event that brings the
  * next attempt. So one that failed is repeated at once only if the interface has changed.
@@ -254,10 +268,7 @@ static int restart(struct port *port, const struct rtnl_link *link, struct error
 	xdp->failure.queues = link->queues;
 	if (err)
 		return failed_before ? -EAGAIN : err;
-		/* An adopted program brings what it has counted so far, some of it for us already.
-		 */
-#define SUBTRACT(name, help) xdp->earlier.xdp.name -= xdp->queues->xdp->counters.name;
-	XR_XDP_COUNTERS(SUBTRACT)
+	subtract_adopted_counts(xdp);
 	return 0;
 }
 

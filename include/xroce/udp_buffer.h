@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The size of the UDP port's receive buffers, for the engine and for `xroce doctor`. */
+#ifndef XROCE_UDP_BUFFER_H
+#define XROCE_UDP_BUFFER_H
+
+#include <errno.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* What the port asks for. The kernel cuts that down to net.core.rmem_max, and then doubles it. */
+#define XR_UDP_BUFFER_WANTED (4 << 20)
+
+/*
+ * What it gets, or a negative errno. The limit is the same for every kind of socket, and a
+ * container may have no file in /proc/sys that tells it.
+ */
+static inline int xr_udp_receive_buffer(void)
+{
+	const int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	int size = XR_UDP_BUFFER_WANTED;
+	socklen_t length = sizeof(size);
+
+	if (fd < 0)
+		return -errno;
+	if (setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &size, length) ||
+	    getsockopt(fd, SOL_SOCKET, SO_RCVBUF, &size, &length))
+		size = -errno;
+	close(fd);
+	return size;
+}
+
+#endif

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Chooses among the engines that may be running in this network namespace. */
+#include <stdlib.h>
+#include <string.h>
+
+#include <xroce/environment.h>
+
+#include "ipc/connection.h"
+
+/* The cookies of the network namespaces in which this process has had devices on interfaces. */
+static _Atomic unsigned long long served_cookies[64];
+
+static void remember_served(unsigned long long cookie)
+{
+	for (size_t i = 0; i < sizeof(served_cookies) / sizeof(*served_cookies); i++) {
+		unsigned long long found = 0;
+
+		if (atomic_compare_exchange_strong(&served_cookies[i], &found, cookie) ||
+		    found == cookie)
+			return;
+	}
+}
+
+static bool was_served(unsigned long long cookie)
+{
+	const char *inherited = getenv(XR_ENV_SYSTEM_NETNS);
+
+	for (size_t i = 0; i < sizeof(served_cookies) / sizeof(*served_cookies); i++)
+		if (served_cookies[i] == cookie)
+			return true;
+	return inherited && strtoull(inherited, NULL, 10) == cookie;
+}
+
+static bool serves(struct xr_connection *connection, const char *netdev)
+{
+	struct xr_request request = { .op = XR_OP_QUERY_DEVICE };
+	struct xr_reply reply;
+
+	for (; request.device < XR_MAX_DEVICES; request.device++)
+		if ((connection->devices & 1U << request.device) &&
+		    !xr_call(connection, &request, -1, &reply, NULL) &&
+		    !strncmp(reply.device.netdev, netdev, sizeof(reply.device.netdev)))
+			return true;
+	return false;
+}
+
+/* An engine that lacks the interface which the program has asked for counts as none. */
+static int connect_if_it_serves(struct xr_connection *connection, enum xr_scope scope)
+{
+	const char *netdev = xr_wanted_netdev();
+	int err = xr_connect_scope(connection, scope);
+
+	if (err || !netdev || serves(connection, netdev))
+		return err;
+	xr_disconnect(connection);
+	return -ENOENT;
+}
+
+/* Whatever is wrong with the user's directory shows when the user's other engines are tried. */
+static int connect_to_links(struct xr_connection *connection)
+{
+	int err = connect_if_it_serves(connection, XR_SCOPE_LINKS);
+
+	if (!err || err == -ETIMEDOUT || err == -EPROTO)
+		return err;
+	return connect_if_it_serves(connection, XR_SCOPE_SYSTEM);
+}
+
+int xr_connect(struct xr_connection *connection)
+{
+	const int links_err = connect_to_links(connection);
+	const unsigned long long cookie = connection->place.cookie;
+	struct xr_connection user;
+	int user_err;
+
+	if (!links_err)
+		remember_served(cookie);
+	if (!links_err || links_err == -ETIMEDOUT)
+		return links_err;
+	/* Another device of the same name must not stand in for one that is restarting. */
+	if (cookie && was_served(cookie)) {
+		if (links_err != -ENOENT)
+			return links_err;
+		snprintf(
+			connection->why, sizeof(connection->why),
+			"the engine that served this program's devices has stopped; start it again");
+		return -ENODEV;
+	}
+	user_err = xr_connect_scope(&user, xr_wanted_netdev() ? XR_SCOPE_NETDEV : XR_SCOPE_USER);
+	/* A named directory that is the user's own is no place for the system's engine. */
+	if (user_err == -ENOENT && links_err != -ENOENT && links_err != -EPERM)
+		return links_err;
+	*connection = user;
+	return user_err;
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The sockets of one queue of the UDP port: one for each address, and each multicast group. */
+#ifndef XROCE_PORT_UDP_SOCKETS_H
+#define XROCE_PORT_UDP_SOCKETS_H
+
+#include "base/list.h"
+#include "wire/gid.h"
+
+struct udp_socket {
+	struct list link;
+	int fd;
+	struct gid address;
+	uint32_t ifindex;
+	uint16_t vlan;	    /* The id, or 0. */
+	unsigned int joins; /* Of a group. */
+	uint32_t drops;	    /* The kernel's count, when it was last read. */
+};
+
+struct udp_sockets {
+	int epoll; /* Its events point to a struct udp_socket. */
+	struct list addresses;
+	struct list groups;
+	uint64_t drops;
+};
+
+/* Those that return int give 0 or a negative errno. */
+int udp_sockets_init(struct udp_sockets *sockets);
+void udp_sockets_fini(struct udp_sockets *sockets);
+
+/* Adds a copy. It takes the descriptor over, also if it fails. */
+int udp_sockets_add(struct udp_sockets *sockets, const struct udp_socket *socket);
+void udp_sockets_remove(struct udp_sockets *sockets, struct udp_socket *socket);
+void udp_sockets_remove_all(struct udp_sockets *sockets);
+/* For an address or a group. An `ifindex` of 0 matches any. */
+struct udp_socket *udp_sockets_find(struct udp_sockets *sockets, const struct gid *address,
+				    uint32_t ifindex);
+
+/* How many datagrams the kernel has dropped, for lack of room above all. Joined ones count once. */
+uint64_t udp_sockets_count_drops(struct udp_sockets *sockets);
+
+#endif
