@@ -198,11 +198,11 @@ static void kill_program(struct scenario *scenario, struct app *app)
 	disturb_all(scenario, app);
 	app->memory.gone = one_in(2);
 	world_run(MICROSECOND << roll(10));
-	/* Nobody is left to poll what its QPs complete from now on. */
+	/* Nobody is left to poll its CQs, also those of a QP that it has destroyed. */
 	for (struct connection *c = scenario->connections;
 	     c < scenario->connections + scenario->count; c++)
 		for (unsigned int end = 0; end < 2; end++)
-			c->killed[end] |= app->memory.gone && c->qps[end]->app == app;
+			c->killed[end] |= app->memory.gone && c->flows[!end].receive_cq->app == app;
 	if (!app->memory.gone)
 		judge_notes(app);
 	app_close(app);
