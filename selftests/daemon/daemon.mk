@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-# What the tests of xroced need: a misbehaving client, two preloaded shims, and xroced under sanitizers.
+# What the tests of xroced need: a misbehaving client, preloaded shims, and xroced under sanitizers.
 
-DAEMON_SHIMS := $(TEST_BUILD)/faults.so $(TEST_BUILD)/definedness.so
+DAEMON_SHIMS := $(TEST_BUILD)/faults.so $(TEST_BUILD)/definedness.so \
+	$(TEST_BUILD)/usual_buffers.so $(TEST_BUILD)/no_segmentation.so
 
 TEST_HELPERS += $(TEST_BUILD)/programs/bad_client $(DAEMON_SHIMS) $(TEST_BUILD)/address/xroced \
 	$(TEST_BUILD)/thread/xroced $(TEST_BUILD)/thread/stress_test $(TEST_BUILD)/sharing/xroced

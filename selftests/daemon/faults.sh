@@ -46,6 +46,7 @@ start_up() {
 	expect_number "$COUNT" -ge "$2" "the number of calls that were failed"
 }
 add_test start_up start_up here 100 --local --workers 2
+add_test start_up_on_the_udp_port start_up a 150 --udp --workers 2 eth0
 add_test start_up_on_an_interface start_up a 300 --user nobody --group 1 --workers 2 eth0
 
 footprint() {

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Packets into live QPs, with their checksums repaired. */
+#include <stdlib.h>
+
 #include "fuzz/common/fixture.h"
+#include "wire/icrc.h"
 
 static void play_raw_frame(void)
 {
@@ -9,6 +12,21 @@ static void play_raw_frame(void)
 
 	take_bytes(frame, length);
 	play_frame(fixture.peer->node, frame, length);
+}
+
+/* A datagram of any length, as the UDP port gets it: without its headers. */
+static void play_payload(void)
+{
+	static struct icrc_solver solver;
+	struct udp_datagram udp = { fixture.peer->envelope, .length = take_short() };
+	uint8_t *buffer = calloc(1, MAX_ENVELOPE + udp.length);
+	struct packet packet;
+
+	take_bytes(buffer + MAX_ENVELOPE, min(udp.length, take_byte()));
+	icrc_check_payload(&udp, buffer + MAX_ENVELOPE, &solver);
+	check(all_zero(buffer, MAX_ENVELOPE));
+	packet_parse(&packet, &udp, buffer + MAX_ENVELOPE);
+	free(buffer);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -21,6 +39,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	while (input_left())
 		take_from(plays)();
 	play_time();
+	input_start(data, size);
+	play_payload();
 	check_equal(fixture.read_only->buffer->written, 0);
 	fixture_end();
 	return 0;

@@ -4,6 +4,7 @@
 #
 #   two_hosts        a:eth0 ------------------------------ b:eth0
 #   bridged_hosts    a:eth0 ---- to-a  wire:br0  to-b ---- b:eth0
+#   routed_hosts     a:eth0 ---- to-a   router   to-b ---- b:eth0
 #
 # The host 'here' is the namespace that the test itself runs in. It starts with loopback only.
 
@@ -77,9 +78,39 @@ bridged_hosts() {
 		configure wire "link set to-$host master br0 up"
 		bring_up "$host"
 	done
+	! is_udp || segment_before_the_wire "${hosts[@]}"
 	for host in "${hosts[@]}"; do
 		within 5 link_is_up "$host"
 		within 5 link_is_up wire "to-$host"
+	done
+}
+
+# Host b is then on networks of its own.
+routed_hosts() {
+	local link="numrxqueues 1 numtxqueues 1" host
+
+	move_away b
+	add_hosts a b router
+	on router sysctl -qw net.ipv4.ip_forward=1 net.ipv6.conf.all.forwarding=1 \
+		net.ipv6.conf.default.accept_dad=0
+	for host in a b; do
+		configure "$host" "link add eth0 $link type veth peer name to-$host netns router $link"
+		configure router "address add ${IPV4[$host]%.*}.254/24 dev to-$host" \
+			"address add ${IPV6[$host]%:*}:fe/64 dev to-$host nodad" "link set to-$host up"
+		bring_up "$host"
+		configure "$host" "route add default via ${IPV4[$host]%.*}.254" \
+			"route add ::/0 via ${IPV6[$host]%:*}:fe"
+		within 5 link_is_up "$host"
+	done
+}
+
+# segment_before_the_wire HOST...: veth would pass UDP segments on joined, to be lost as one.
+segment_before_the_wire() {
+	local host
+
+	need ethtool
+	for host; do
+		on "$host" ethtool -K eth0 tx-udp-segmentation off
 	done
 }
 

@@ -24,6 +24,11 @@ start_soft_roce() {
 	SOFT_ROCE[$1]=1
 }
 
+# Whether engines are started on the UDP port.
+is_udp() {
+	[[ ${DATAPATH-} == udp ]]
+}
+
 engine_serves() {
 	on "$1" xroce link show >/dev/null 2>&1
 }
@@ -37,8 +42,13 @@ link_field() {
 start_engine() {
 	local arguments=("${@:2}")
 
-	need_root
-	start "engine-$1" "$1" xroced "${arguments[@]:-eth0}"
+	((${#arguments[@]})) || arguments=(eth0)
+	if is_udp && [[ ${arguments[*]} != *--local* ]]; then
+		arguments=(--udp "${arguments[@]}")
+	else
+		need_root
+	fi
+	start "engine-$1" "$1" "${ENGINE_USER[@]}" xroced "${arguments[@]}"
 	await "engine-$1" engine_serves "$1"
 }
 
@@ -98,8 +108,14 @@ pair() {
 	finish server
 }
 
-# counter HOST NAME: its value, summed over the host's devices.
+# counter HOST NAME: its value, summed over the host's devices. 'from_wire' is the packets that came
+# through a port.
 counter() {
+	if [[ $2 == from_wire ]] && is_udp; then
+		on "$1" xroce stat --json | jq -e '[.devices[].port | .rcvd_pkts - .looped_pkts] | add'
+		return
+	fi
+	set -- "$1" "${2/from_wire/redirected}"
 	# shellcheck disable=SC2016 # The variable is jq's.
 	on "$1" xroce stat --json |
 		jq -e --arg name "$2" '[.. | objects | .[$name] | numbers] | add' ||

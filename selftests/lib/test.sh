@@ -26,6 +26,8 @@ add_test() {
 #   guest_only   only in a guest
 #   first_netns  in a guest's first network namespace, where Soft-RoCE works
 #   shared_tmp   with the machine's own /tmp
+#   udp          once more, as NAME@udp: on the UDP port, with engines and programs as nobody
+#   udp_as_root  the same, as root, for a test whose program enters namespaces
 #   bare         in no namespaces, for a test that makes its own
 options() {
 	TEST_OPTIONS+=("$*")

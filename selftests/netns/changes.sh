@@ -4,6 +4,8 @@
 # shellcheck source=selftests/daemon/engines.bash
 source "$TOP/selftests/daemon/engines.bash"
 
+options '@(link_down*|mtu|address_*|peer_*|interface_*|marks_*)' udp_as_root
+
 streaming() {
 	under_sanitizer address
 	start_engines
@@ -219,6 +221,7 @@ test_catches_up_after_a_full_disk() {
 test_marks_on_the_wire() {
 	local port=$((0xc000 | (0x54321 ^ 0x54321 >> 14) & 0x3fff))
 
+	! is_udp || port=4791
 	bridged_hosts
 	start_engines
 	start_capture

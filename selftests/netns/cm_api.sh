@@ -2,6 +2,8 @@
 # shellcheck shell=bash
 # The promises of librdmacm's event channels, deaths, and many connections: programs/cm_api.
 
+options '@(a_killed_peer*|a_deleted_device*|a_thousand_at_once)' udp
+
 channel_case() {
 	start_engine here --local
 	xroce run cm_api "$1"

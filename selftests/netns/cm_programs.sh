@@ -2,6 +2,8 @@
 # shellcheck shell=bash
 # The stock programs that connect through librdmacm.
 
+options '!(rping_for_nobody*)' udp
+
 engines() {
 	two_hosts
 	start_engines

@@ -2,6 +2,8 @@
 # shellcheck shell=bash
 # The path that the CM chooses, from the kernel's links and routes.
 
+options '*' udp
+
 # expect_path ADDRESS TOS PATH: as host a resolves it.
 expect_path() {
 	expect_equal "$(on a xroce run cm_api print_path "$1" "$2")" "$3"

@@ -90,7 +90,8 @@ test_link_refuses() {
 	expect_refusal "eth0" on a xroce link add fast0 netdev eth0
 	expect_refusal "xroce0" on a xroce link add xroce0 netdev eth1
 	expect_refusal "name" on a xroce link add ../fast0 netdev eth1
-	expect_refusal "root" on a as-nobody xroce link add fast0 netdev eth1
+	expect_refusal "root" on a as-nobody xroce link add fast0 netdev eth1 datapath xdp
+	expect_refusal "xdp or udp, not .tcp" on a xroce link add fast0 netdev eth1 datapath tcp
 	expect_refusal "fast0" on a xroce link del fast0
 	expect_refusal "root" on a as-nobody xroce link del xroce0
 	expect_refusal "root" on a as-nobody xroce stop

@@ -4,6 +4,8 @@
 # shellcheck source=selftests/daemon/engines.bash
 source "$TOP/selftests/daemon/engines.bash"
 
+options '*' udp_as_root
+
 with_a_bystander() {
 	under_sanitizer address
 	two_hosts

@@ -4,6 +4,8 @@
 # shellcheck source=selftests/daemon/engines.bash
 source "$TOP/selftests/daemon/engines.bash"
 
+options '*' udp_as_root
+
 CHURNERS=("a b" "a,uid=1 b,uid=2" "a,uid=1 a" "b b,uid=2")
 
 # heap_kib HOST: the engine's private memory.

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # rdma-core's own tests, from python3-pyverbs, on a veth device.
 
-options '*' timeout=300 early
+options '*' timeout=300 early udp
 
 # shellcheck source=selftests/netns/pyverbs.bash
 source "$TOP/selftests/netns/pyverbs.bash"

@@ -4,12 +4,13 @@
 
 # What tshark makes of a packet does not depend on the kernel.
 options '!(dissects_*)' guest
+options '*' udp
 
 # The largest path MTU on a link of MTU 1500 or 4200. One of 4096 needs multi-buffer AF_XDP.
 path_mtu() {
 	if (($1 == 1500)); then
 		echo 1024
-	elif kernel_at_least 6 6; then
+	elif is_udp || kernel_at_least 6 6; then
 		echo 4096
 	else
 		echo 2048
@@ -42,7 +43,7 @@ rc_pingpong() {
 	pingpong ibv_rc_pingpong -g "$GID_IPV4" -c -m "$mtu" -e
 	for host in a b; do
 		expect_counter "$host" rdma_recvs -eq 2000
-		expect_counter "$host" redirected -ge $((2000 * 4096 / mtu))
+		expect_counter "$host" from_wire -ge $((2000 * 4096 / mtu))
 		expect_counter "$host" looped_pkts -eq 0
 		within 5 has_no_objects "$host"
 		stop_engine "$host"
@@ -88,9 +89,11 @@ expect_no_complaint() {
 }
 
 dissects() {
-	local opcodes opcode operation
+	local host opcodes opcode operation
 
 	bridged_hosts "$1"
+	# A veth leaves a socket's checksums unwritten unless it has no offload for them.
+	! is_udp || for host in a b; do on "$host" ethtool -K eth0 tx off >/dev/null; done
 	start_engines
 	start_capture
 	pingpong ibv_rc_pingpong -g "$GID_IPV4" -c -n 20 -m "$(path_mtu "$1")"
@@ -162,5 +165,5 @@ test_within_one_device() {
 	set_roles a a
 	run_exchange 'rc/*|error/*'
 	expect_counter a looped_pkts -gt 1000
-	expect_counter a redirected -eq 0
+	expect_counter a from_wire -eq 0
 }

@@ -2,26 +2,8 @@
 # shellcheck shell=bash
 # Addresses, routes and neighbours, which xroce takes from the kernel.
 
+options '*' udp
 options '*' guest
-
-# a:eth0 -- to-a router to-b -- b:eth0, with b on networks of its own.
-routed_hosts() {
-	local link="numrxqueues 1 numtxqueues 1" host
-
-	move_away b
-	add_hosts a b router
-	on router sysctl -qw net.ipv4.ip_forward=1 net.ipv6.conf.all.forwarding=1 \
-		net.ipv6.conf.default.accept_dad=0
-	for host in a b; do
-		configure "$host" "link add eth0 $link type veth peer name to-$host netns router $link"
-		configure router "address add ${IPV4[$host]%.*}.254/24 dev to-$host" \
-			"address add ${IPV6[$host]%:*}:fe/64 dev to-$host nodad" "link set to-$host up"
-		bring_up "$host"
-		configure "$host" "route add default via ${IPV4[$host]%.*}.254" \
-			"route add ::/0 via ${IPV6[$host]%:*}:fe"
-		within 5 link_is_up "$host"
-	done
-}
 
 test_gateway() {
 	routed_hosts

@@ -5,6 +5,8 @@
 # shellcheck source=selftests/netns/stack.bash
 source "$TOP/selftests/netns/stack.bash"
 
+options '*' udp
+
 ROUNDS=5
 
 # fabric_pingpong SIZE OPTION...

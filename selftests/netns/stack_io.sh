@@ -5,6 +5,8 @@
 # shellcheck source=selftests/netns/stack.bash
 source "$TOP/selftests/netns/stack.bash"
 
+options '*' udp
+
 FIO=(fio --name=rdma --ioengine=rdma --port=7471 --bs=64k --size=8m)
 
 fio_pair() {

@@ -6,6 +6,7 @@
 # shellcheck source=selftests/netns/stack.bash
 source "$TOP/selftests/netns/stack.bash"
 
+options '*' udp
 options '*' timeout=120
 
 # Debian turns Open MPI's use of UCX off, and Open MPI keeps it for the cards that it knows.
@@ -31,13 +32,14 @@ run_job() {
 	done
 }
 
-# Replaces ssh as mpirun's launcher. Open MPI tells hosts apart by their names.
-write_remote_shell() {
-	cat >remote-shell <<-'END'
-		#!/bin/bash
-		exec ip netns exec b unshare --uts sh -c "hostname b; ${*:2}"
-	END
+# Replaces ssh as mpirun's launcher, for one command on b. Open MPI tells hosts apart by their names.
+start_remote_shell() {
+	mkfifo -m 666 remote-command
+	printf '#!/bin/sh\nshift\necho "$*" >%s\n' "$WORK/remote-command" >remote-shell
 	chmod +x remote-shell
+	# shellcheck disable=SC2016 # The inner shell expands it.
+	start remote b unshare --uts sh -c 'hostname b; exec "$@" sh -c "$(cat remote-command)"' - \
+		"${ENGINE_USER[@]}"
 }
 
 # across_hosts PART|""
@@ -46,13 +48,13 @@ across_hosts() {
 
 	two_hosts
 	start_engines
-	write_remote_shell
-	run_job "$1" a mpirun --allow-run-as-root --host "${IPV4[a]}:2,${IPV4[b]}:2" \
+	start_remote_shell
+	run_job "$1" a "${ENGINE_USER[@]}" mpirun --allow-run-as-root --host "${IPV4[a]}:2,${IPV4[b]}:2" \
 		--mca plm_rsh_agent "$WORK/remote-shell" --bind-to none --mca mpi_yield_when_idle 1
 	for host in a b; do
 		expect_counter "$host" rcvd_bytes -ge $((2 * MIN_BYTES))
-		# Ranks of one host meet within its engine; only the others' packets pass XDP.
-		expect_counter "$host" redirected -ge $((2 * MIN_BYTES / 1024))
+		# Ranks of one host meet within its engine; only the others' packets pass a port.
+		expect_counter "$host" from_wire -ge $((2 * MIN_BYTES / 1024))
 	done
 }
 add_test two_hosts across_hosts ""

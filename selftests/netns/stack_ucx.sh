@@ -5,6 +5,8 @@
 # shellcheck source=selftests/netns/stack.bash
 source "$TOP/selftests/netns/stack.bash"
 
+options '*' udp
+
 export UCX_TLS=rc_verbs,ud_verbs
 
 # 8 bytes go inline, 2 KiB are copied, 64 KiB take several segments, and 4 MiB a rendezvous.

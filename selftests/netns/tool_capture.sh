@@ -2,6 +2,8 @@
 # shellcheck shell=bash
 # xroce capture, read back by tshark.
 
+options '*' udp
+
 PINGPONG=(ibv_rc_pingpong -g "$GID_IPV4")
 SEND_ONLY='infiniband.bth.opcode == 4'
 

@@ -21,13 +21,21 @@ test_with_no_engine_and_no_privilege() {
 	expect_match "$findings" '^advice +privileges .*local-only'
 	not engine_serves here
 	expect_refusal 'nosuch0: no such interface' xroce doctor nosuch0
-	expect_failure '^PROBLEM +link +lo is not an Ethernet' xroce doctor lo
+	expect_match "$(xroce doctor lo)" '^ok +udp +it is not Ethernet'
 }
 
-test_serving_needs_privilege_and_locked_memory() {
+test_a_plain_user_is_checked_for_the_udp_port() {
 	two_hosts
-	expect_failure '^PROBLEM +privileges' on a prlimit --memlock=65536 as-nobody xroce doctor eth0
-	expect_match "$OUTPUT" '^advice +memlock +64 KiB'
+	OUTPUT=$(on a as-nobody xroce doctor eth0)
+	expect_match "$OUTPUT" '^advice +privileges .*not for XDP'
+	expect_match "$OUTPUT" '^ok +udp +any user'
+	expect_no_match "$OUTPUT" '^[a-z]+ +(driver|memlock)'
+}
+
+test_xdp_needs_locked_memory() {
+	need_root
+	expect_match "$(prlimit --memlock=65536 setpriv --bounding-set=-ipc_lock xroce doctor)" \
+		'^advice +memlock +64 KiB'
 }
 
 test_its_fixes_work() {
@@ -58,6 +66,7 @@ test_agrees_with_the_engine() {
 }
 
 test_a_bridge_is_slow_and_a_tiny_mtu_useless() {
+	need_root
 	ip link add br0 mtu 300 type bridge
 	expect_failure '^advice +driver +bridge offers generic XDP' xroce doctor br0
 	expect_match "$OUTPUT" '^PROBLEM +mtu +300 is too small'

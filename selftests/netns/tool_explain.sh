@@ -2,6 +2,8 @@
 # shellcheck shell=bash
 # xroce run --explain: the line that each mistake of programs/mistakes draws.
 
+options '*' udp
+
 # explains_on HOST MISTAKE REGEX: it is said once, in a few lines at most.
 explains_on() {
 	start mistake "$1" xroce run --quiet --explain mistakes "$2"

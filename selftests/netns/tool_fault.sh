@@ -2,6 +2,8 @@
 # shellcheck shell=bash
 # xroce run --fault: each kind, against ibv_rc_pingpong on the local-only device.
 
+options '*' udp
+
 PINGPONG=(ibv_rc_pingpong -g "$GID_IPV4" -c)
 FOREVER=(-n 1000000000)
 set_roles here here

@@ -4,6 +4,7 @@
 
 # rc.sh runs perftest on each kernel.
 options '!(perftest_*)' guest
+options '*' udp
 
 pingpongs() {
 	local transport before
@@ -11,13 +12,13 @@ pingpongs() {
 	two_hosts
 	start_engines
 	for transport in uc ud srq xsrq; do
-		before=$(counter b redirected)
+		before=$(counter b from_wire)
 		case $transport in
 		ud) pingpong ibv_ud_pingpong -g "$1" -n 200 -c -s 1024 ;;
 		xsrq) xsrq_pingpong -g "$1" -n 200 ;;
 		*) pingpong "ibv_${transport}_pingpong" -g "$1" -n 200 -c ;;
 		esac
-		expect_counter b redirected -ge $((before + 200))
+		expect_counter b from_wire -ge $((before + 200))
 	done
 }
 

@@ -3,6 +3,7 @@
 # The library's own promises, mostly on the local-only device: programs/verbs_api, and the sysfs view.
 
 options '*' timeout=180
+options 'cases_on_a_veth*' udp
 
 test_cases() {
 	start_engine here --local

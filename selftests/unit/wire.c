@@ -88,6 +88,54 @@ WorldTest(wire, every_opcode_survives_a_round_trip_with_no_byte_left_unset)
 	}
 }
 
+/* What a socket shows of a frame: neither the IPv4 id nor the DF flag. */
+static struct udp_datagram check_as_from_a_socket(uint8_t *frame, uint32_t total)
+{
+	static struct icrc_solver solver;
+	uint8_t buffer[MAX_ENVELOPE + MAX_FRAME], before[sizeof(buffer)];
+	struct udp_datagram udp;
+
+	frame_unwrap(&udp, frame, total, false);
+	udp.envelope.ip_id = 0;
+	udp.envelope.may_fragment = false;
+	pattern_fill(buffer, sizeof(buffer), 0);
+	memcpy(buffer + MAX_ENVELOPE, frame + udp.start, udp.length);
+	memcpy(before, buffer, sizeof(buffer));
+	icrc_check_payload(&udp, buffer + MAX_ENVELOPE, &solver);
+	check(!memcmp(before, buffer, sizeof(buffer)));
+	return udp;
+}
+
+WorldTest(wire, the_ipv4_id_is_solved_for_and_damage_still_shows)
+{
+	struct node *node = node_new();
+	const struct peer *peers[] = { peer_new(node, GID_IPV4), peer_new(node, GID_IPV6) };
+	const struct headers headers = { .opcode = RC(SEND_ONLY) };
+	unsigned int missed[2] = { 0 };
+	uint8_t frame[MAX_FRAME];
+
+	for (unsigned int i = 0; i < 4000; i++) {
+		const bool ipv6 = i % 2;
+		struct envelope envelope = peers[ipv6]->envelope;
+		const uint32_t length = 1 + roll(MAX_PAYLOAD);
+		struct udp_datagram udp;
+		uint32_t total;
+
+		envelope.ip_id = ipv6 ? 0 : roll(UINT16_MAX + 1);
+		envelope.may_fragment = !ipv6 && one_in(2);
+		total = build_over(0, frame, &envelope, &headers, length);
+		udp = check_as_from_a_socket(frame, total);
+		check(!udp.bad_icrc);
+		check_equal(udp.envelope.ip_id, envelope.ip_id);
+		check_equal(udp.envelope.may_fragment, envelope.may_fragment);
+
+		frame[udp.start + BTH_LENGTH + roll(length)] ^= 1 + roll(UINT8_MAX);
+		missed[ipv6] += !check_as_from_a_socket(frame, total).bad_icrc;
+	}
+	/* Over IPv4, one in 32,768 passes by chance. */
+	check(missed[0] <= 1 && !missed[1]);
+}
+
 WorldTest(wire, damaged_frames_are_refused)
 {
 	static const struct {

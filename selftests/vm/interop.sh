@@ -3,6 +3,7 @@
 # xroce on host a against the kernel's Soft-RoCE on 'here', each in both roles.
 
 options '*' guest_only first_netns alone
+options '!(living_together)' udp
 
 kernel_has_no_device() {
 	[[ -z $(ls /sys/class/infiniband) ]]
@@ -50,7 +51,7 @@ expect_clean_packets() {
 
 # reliable LINK_MTU PATH_MTU
 reliable() {
-	(($2 < 4096)) || kernel_at_least 6 6 || skip "multi-buffer AF_XDP needs Linux 6.6"
+	(($2 < 4096)) || is_udp || kernel_at_least 6 6 || skip "multi-buffer AF_XDP needs Linux 6.6"
 	against_the_kernel "$1"
 	over_both_families 'rc/*|error/*' -m "$2"
 	expect_counter a send_rnr_err -gt 0
@@ -125,7 +126,7 @@ test_odd_read_depth() {
 
 # Linux accepts any MTU in a connection request, whatever its own link can carry.
 test_smaller_mtu_at_the_peer() {
-	kernel_at_least 6 6 || skip "multi-buffer AF_XDP needs Linux 6.6"
+	is_udp || kernel_at_least 6 6 || skip "multi-buffer AF_XDP needs Linux 6.6"
 	against_the_kernel 4200
 	configure here "link set eth0 mtu 1500"
 	start_server rping -s -a "${IPV4[here]}" -V -C 10 -S 3000

@@ -11,6 +11,9 @@ struct device_state {
 	struct xr_gid_entry gids[XR_MAX_GIDS];
 	uint32_t max_ip_length; /* Of a packet on the wire. */
 	uint32_t peer_room;	/* How many packets a peer's port can be expected to hold. */
+	/* Unless 0: the most in flight even on a long path, as all may come while the peer sleeps.
+	 */
+	uint32_t peer_limit;
 	/*
 	 * The kernel's IP stack sends the packets. It may route them through any interface, their
 	 * source port is 4791, and the port gives them their ICRCs.

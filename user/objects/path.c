@@ -299,7 +299,7 @@ static const char *bounce_trouble(const struct path *path)
 	case BOUNCE_FILTERED:
 		return "this host's firewall refuses to send to UDP port 4791";
 	case BOUNCE_NO_SOCKET:
-		return "the source GID is not an address of the interface, so the UDP port cannot send from it; use another GID index";
+		return "the UDP port cannot send from the source GID: it is not an address of the interface, or its port 4791 is taken; use another GID index";
 	default:
 		return NULL;
 	}

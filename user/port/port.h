@@ -33,8 +33,10 @@ struct port {
 struct port_status {
 	uint32_t flags; /* enum xr_device_flags */
 	uint32_t max_ip_length;
-	uint32_t peer_room; /* How many packets a peer's port can be expected to hold. */
-	bool ip_stack;	    /* As in struct device_state. */
+	/* As in struct device_state. */
+	uint32_t peer_room;
+	uint32_t peer_limit;
+	bool ip_stack;
 };
 
 /* They go on rising when the port is stopped and started again. */

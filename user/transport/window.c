@@ -73,6 +73,7 @@ static void update_round_trip(struct round_trip *trip, uint64_t time, uint64_t n
 void window_timed(struct path_share *share, uint64_t time, uint64_t delivered)
 {
 	struct round_trip *trip = &share->round_trip;
+	const struct device_state *port = &share->path->device->state;
 	uint64_t pipe = 0;
 
 	time = max(time, 1);
@@ -80,6 +81,8 @@ void window_timed(struct path_share *share, uint64_t time, uint64_t delivered)
 	/* Half as much again as the rate times the round trip, so that the rate can grow. */
 	if (trip->base > SHORT_PATH)
 		pipe = min(MAX_WINDOW, delivered * (trip->base - SHORT_PATH) / time * 3 / 2);
+	if (port->peer_limit)
+		pipe = min(pipe, port->peer_limit - port->peer_room);
 	share->pipe = max(pipe, blend(share->pipe, pipe));
 }
 

@@ -152,6 +152,7 @@ int link_query(struct rtnl *rtnl, const struct port *port, bool started, struct 
 	info->active_mtu = mtu_to_offer(status.max_ip_length);
 	state->max_ip_length = status.max_ip_length;
 	state->peer_room = status.peer_room;
+	state->peer_limit = status.peer_limit;
 	state->ip_stack = status.ip_stack;
 	return 0;
 }

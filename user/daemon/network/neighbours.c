@@ -66,7 +66,8 @@ static void resolve(struct node *node, struct path *path, bool in_use)
 	const uint32_t required = path_required_ifindex(path);
 	const bool ip_stack = path->device->state.ip_stack;
 	struct next_hop hop = { .source = ip_from(path->key.source.raw),
-				.destination = ip_from(path->key.destination.raw) };
+				.destination = ip_from(path->key.destination.raw),
+				.neighbour.ifindex = path->key.ifindex };
 	struct rtnl_neighbour *neighbour = &hop.neighbour;
 	struct rtnl *rtnl = node->rtnl;
 	struct rtnl_route route;
@@ -74,6 +75,9 @@ static void resolve(struct node *node, struct path *path, bool in_use)
 	if (rtnl_get_route(rtnl, &hop.destination, &hop.source, required, &route) ||
 	    (required && (route.local || route.ifindex != required)) ||
 	    rtnl_get_neighbour(rtnl, route.ifindex, &route.next_hop, neighbour)) {
+		/* The port then reports a source address for which it has no socket. */
+		if (ip_stack && in_use && link->started)
+			link->port->ops->prompt_neighbour(link->port, &hop);
 		give_up(path, PATH_NO_ROUTE);
 		return;
 	}

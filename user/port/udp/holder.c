@@ -80,6 +80,7 @@ struct udp_holder_text udp_holder_describe(const struct gid *address)
 {
 	struct udp_holder_text out = { "by a program that cannot be seen; see 'ss -ulpn'" };
 	struct holder holder;
+	char process[40] = "";
 	long pid;
 
 	if (!find_holder(address, &holder))
@@ -90,13 +91,10 @@ struct udp_holder_text udp_holder_describe(const struct gid *address)
 		};
 	pid = find_process(holder.inode);
 	if (pid)
-		snprintf(out.text, sizeof(out.text),
-			 "by process %ld of user %u; only one can have it on an address", pid,
-			 holder.uid);
-	else
-		snprintf(
-			out.text, sizeof(out.text),
-			"by user %u; if that is an engine, use its device, or end it with 'xroce stop' as that user",
-			holder.uid);
+		snprintf(process, sizeof(process), "process %ld of ", pid);
+	snprintf(
+		out.text, sizeof(out.text),
+		"by %suser %u; if that is an engine, use its device, or end it with 'xroce stop' as that user",
+		process, holder.uid);
 	return out;
 }

@@ -89,23 +89,25 @@ static int poll_fd(const struct port *port, uint32_t queue)
 }
 
 /*
- * The peer's buffer is taken to be like this host's. The kernel frees a quarter of it at a time,
- * and answers need room too, so only two thirds count.
+ * The peer's buffer is taken to be like this host's. Only half of it counts: the kernel frees it a
+ * quarter at a time, and acknowledgements and probes need room too.
  */
-static uint32_t peer_room(const struct udp_port *udp, uint32_t ip_mtu)
+static uint32_t peer_limit(const struct udp_port *udp, uint32_t ip_mtu)
 {
 	const uint32_t cost = max(2 * (128U << mtu_to_offer(ip_mtu)), MIN_PACKET_BUFFER);
 
-	return min(max(udp->receive_buffer / 3 * 2 / (cost + PACKET_OVERHEAD), MIN_PEER_ROOM),
-		   MAX_PEER_ROOM);
+	return max(udp->receive_buffer / 2 / (cost + PACKET_OVERHEAD), MIN_PEER_ROOM);
 }
 
 static struct port_status describe(const struct port *port, const struct rtnl_link *link)
 {
+	const uint32_t limit = peer_limit(udp_of(port), link->mtu);
+
 	return (struct port_status){ .flags =
 					     XR_DEVICE_UDP | (link->carrier ? XR_DEVICE_ACTIVE : 0),
 				     .max_ip_length = min(link->mtu, UINT16_MAX),
-				     .peer_room = peer_room(udp_of(port), link->mtu),
+				     .peer_room = min(limit, MAX_PEER_ROOM),
+				     .peer_limit = limit,
 				     .ip_stack = true };
 }
 
@@ -245,7 +247,7 @@ static bool has_failed(struct port *port, struct error_text *error)
 
 	if (if_indextoname(port->ifindex, name) || errno != ENXIO)
 		return false;
-	error_format(error, "%s: the interface has gone", udp_of(port)->interface);
+	error_format(error, "%s: the interface is gone", udp_of(port)->interface);
 	return true;
 }
 
