@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
  * Where clients find the engine: DIRECTORY/net-COOKIE.sock, after the network namespace's cookie.
- * A user's engines that serve interfaces have -links or -netdev-IFACE after the cookie.
+ * A user's engines that serve interfaces have -links or -if-IFACE after the cookie.
  * Beside it are the engine's lock (.lock) and its files of /sys and /dev (.sys).
  *
  * user/ipc/rendezvous.c has the functions. They return 0 or a negative errno.

@@ -85,6 +85,11 @@ cm_is_listening() {
 	fi
 }
 
+# nobody_listens_on HOST: a program of the user nobody does, through the connection manager.
+nobody_listens_on() {
+	[[ $(on "$1" as-nobody xroce res --json 2>/dev/null) == *LISTEN* ]]
+}
+
 accepts_clients() {
 	is_listening "$1" || cm_is_listening "$1"
 }

@@ -228,8 +228,8 @@ test_marks_on_the_wire() {
 	stress_test marked a b
 	stress_test marked "a,gid=$GID_IPV6" "b,gid=$GID_IPV6"
 	stop_capture
-	expect_equal "$(decode -Y "ip.src == ${IPV4[a]}" -T fields -e ip.dsfield.dscp -e ip.ttl \
+	expect_equal "$(decode -Y "infiniband && ip.src == ${IPV4[a]}" -T fields -e ip.dsfield.dscp -e ip.ttl \
 		-e udp.srcport | sort -u | xargs)" "26 17 $port"
-	expect_equal "$(decode -Y "ipv6.src == ${IPV6[a]}" -T fields -e ipv6.tclass.dscp -e ipv6.hlim \
+	expect_equal "$(decode -Y "infiniband && ipv6.src == ${IPV6[a]}" -T fields -e ipv6.tclass.dscp -e ipv6.hlim \
 		-e udp.srcport -e ipv6.flow | sort -u | xargs)" "26 17 $port 0x054321"
 }

@@ -43,14 +43,10 @@ test_rping_within_one_device() {
 	expect_counter b rcvd_pkts -eq 0
 }
 
-nobody_listens() {
-	[[ $(as-nobody xroce res --json 2>/dev/null) == *LISTEN* ]]
-}
-
 test_rping_for_nobody_on_the_local_device() {
 	need_root
 	start server here as-nobody xroce run rping -s -a 127.0.0.1 -V -C 20
-	await server nobody_listens
+	await server nobody_listens_on here
 	expect_match "$(as-nobody xroce run rping -c -a 127.0.0.1 -V -v -C 20)" "rdma-ping-19: "
 	finish server
 }

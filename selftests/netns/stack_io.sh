@@ -69,5 +69,5 @@ test_rsockets() {
 	# Either library may come first.
 	carrying $((2 * MIB - 1)) a echo_over_rsockets env LD_PRELOAD="${preload[0]}" xroce run
 	carrying $((2 * MIB - 1)) a echo_over_rsockets \
-		env LD_PRELOAD="${preload[0]}:$BUILD/lib/libxroce.so"
+		"${ENGINE_USER[@]}" env LD_PRELOAD="${preload[0]}:$BUILD/lib/libxroce.so"
 }

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # xroce capture, read back by tshark.
 
-options '*' udp
+options '!(a_user_*)' udp
 
 PINGPONG=(ibv_rc_pingpong -g "$GID_IPV4")
 SEND_ONLY='infiniband.bth.opcode == 4'

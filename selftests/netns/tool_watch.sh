@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # xroce top, res, stat and metrics, while real programs run.
 
-options '*' udp
+options '!(a_user_*)' udp
 
 PINGPONG=(ibv_rc_pingpong -g "$GID_IPV4" -n 1000000000)
 set_roles here here

@@ -66,10 +66,6 @@ test_run_with_netdev_needs_nothing_else() {
 	within 5 not pgrep xroced
 }
 
-nobody_listens_on() {
-	[[ $(on "$1" as-nobody xroce res --json) == *LISTEN* ]]
-}
-
 test_a_plain_run_stays_out_of_reach() {
 	two_hosts
 	on b as-nobody xroce run --netdev eth0 true

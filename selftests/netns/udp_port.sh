@@ -111,12 +111,13 @@ test_congestion_marks_draw_notifications() {
 	need nft
 	routed_hosts
 	start_engines
+	# Debian 12's nft cannot set IPv6's ECN field by name, so the header's first word is written.
 	on router nft -f - <<-END
 		table inet router {
 			chain forward {
 				type filter hook forward priority 0;
 				udp dport 4791 ip ecn ect0 ip ecn set ce
-				udp dport 4791 ip6 ecn ect0 ip6 ecn set ce
+				udp dport 4791 ip6 ecn ect0 @nh,0,32 set 0x60300000
 			}
 		}
 	END

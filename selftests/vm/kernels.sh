@@ -22,5 +22,5 @@ options 'debian_*' bare manual timeout=5400
 options own bare manual timeout=5400
 
 # What 'make check' has time for: all that cannot be tested without a guest.
-add_test quick in_guest 6.12 vm
-options quick bare early timeout=900
+add_test quick in_guest 6.12 vm udp_port/{bond,macvlan,wireguard} vlan_mtu_and_priority
+options quick bare early timeout=1800

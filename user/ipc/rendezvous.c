@@ -210,7 +210,7 @@ static int choose_name(enum xr_scope scope, struct xr_place *place)
 	if (scope == XR_SCOPE_LINKS)
 		kind = "-links";
 	else if (scope == XR_SCOPE_NETDEV)
-		kind = "-netdev-";
+		kind = "-if-";
 	snprintf(place->name, sizeof(place->name), "net-%llu%s%s", place->cookie, kind, netdev);
 	return 0;
 }

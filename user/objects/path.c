@@ -295,6 +295,9 @@ static const char *bounce_trouble(const struct path *path)
 	case BOUNCE_NO_LISTENER:
 		return "ICMP says that nobody listens on UDP port 4791 there: no RDMA device has the address, or a firewall rejects the port";
 	case BOUNCE_UNREACHABLE:
+		/* The kernel also sends itself this error when a neighbour does not answer. */
+		if (path->state != PATH_READY)
+			return NULL;
 		return "ICMP says that it cannot be reached, or that a firewall forbids it";
 	case BOUNCE_FILTERED:
 		return "this host's firewall refuses to send to UDP port 4791";

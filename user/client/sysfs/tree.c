@@ -54,7 +54,7 @@ const char *path_below(const char *path, const char *directory)
 	return path + length;
 }
 
-/* A tree is known by its name, net-COOKIE.sys, so that no engine has to be asked. */
+/* A tree is known by its name, net-COOKIE[-KIND].sys, so that no engine has to be asked. */
 size_t tree_prefix_length(const char *path)
 {
 	static const char start[] = "/net-";
@@ -62,9 +62,10 @@ size_t tree_prefix_length(const char *path)
 	for (const char *at = strstr(path, start); at; at = strstr(at + 1, start)) {
 		const char *cookie = at + strlen(start);
 		const size_t digits = strspn(cookie, "0123456789");
-		const char *end = path_below(cookie + digits, ".sys");
+		const char *end = strchrnul(cookie, '/');
+		const char *ending = cookie[digits] == '-' ? end - strlen(".sys") : cookie + digits;
 
-		if (digits && end)
+		if (digits && path_below(ending, ".sys") == end)
 			return end - path;
 	}
 	return 0;
