@@ -9,7 +9,7 @@ $(BENCH_PROGRAMS): $(BUILD)/bench/bin/%: $(BUILD)/obj/tools/bench/%.o
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LINK) $(LDFLAGS) $^ -lxdp -lbpf -libverbs -o $@
 
-bench-programs: all $(BENCH_PROGRAMS)
+bench-programs: all $(BENCH_PROGRAMS) $(BUILD)/selftests/usual_buffers.so
 selftests: $(BENCH_PROGRAMS)
 
 # BENCH has options and rows, as in BENCH='--quick write-1024'. BENCH=--help lists the options.

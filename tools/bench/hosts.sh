@@ -53,7 +53,7 @@ start_xroce() {
 	DEVICE[$1]=$(jq -r '.[0].name' <<<"$link")
 	# shellcheck disable=SC2016 # The variable is jq's.
 	GID[$1]=$(jq -e --arg ip "${IPV4[$1]}" '.[0].gids[] | select(.gid == $ip).index' <<<"$link")
-	give xdp "$(jq -r '.[0] | .xdp_mode + " XDP, " +
+	is_udp || give xdp "$(jq -r '.[0] | .xdp_mode + " XDP, " +
 		if .zero_copy then "zero-copy" else "copy mode" end' <<<"$link")"
 }
 

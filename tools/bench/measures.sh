@@ -83,6 +83,32 @@ other_user() {
 	on b rm -rf "$COPIES"
 }
 
+# udp MEASURE...: the same on the UDP port, with engines and programs as the user nobody.
+udp() {
+	local file
+
+	for file in bin/xroce bin/xroced lib/libxroce.so; do
+		install -D -m 755 "$BUILD/$file" "$COPIES/$file"
+	done
+	PATH=$COPIES/bin:$PATH
+	# shellcheck disable=SC2034 # For the tests' library.
+	DATAPATH=udp ENGINE_USER=(setpriv --reuid=65534 --regid=65534 --clear-groups --)
+	export XROCE_RUNTIME_DIR=$COPIES/run
+	install -d -o 65534 "$XROCE_RUNTIME_DIR"
+	printf '#!/bin/sh\nexec %s %s "$@"\n' "${ENGINE_USER[*]}" "$COPIES/bin/xroce" |
+		install -D -m 755 /dev/stdin "$COPIES/as-nobody/xroce"
+	PATH=$COPIES/as-nobody:$PATH
+	trap 'rm -rf "$COPIES"' EXIT
+	"$@"
+}
+
+# usual_buffers MEASURE...: the same, with the socket buffers that most machines allow.
+usual_buffers() {
+	install -m 755 "$BUILD/selftests/usual_buffers.so" "$COPIES"
+	ENGINE_USER+=(env "LD_PRELOAD=$COPIES/usual_buffers.so")
+	"$@"
+}
+
 message_rate() {
 	rdma_link 1024
 	run_perftest ib_write_bw -s 8 "${TIMED[@]}"
@@ -248,6 +274,12 @@ tcp_latency() {
 	make_link 1500
 	run_qperf tcp_lat
 	give mean "$(jq -n "$RESULT / 1000")"
+}
+
+tcp_bandwidth() {
+	make_link 1500
+	run_qperf -m 64K tcp_bw
+	give gbps "$(jq -n "$RESULT * 8 / 1e9")"
 }
 
 tcp_loopback() {

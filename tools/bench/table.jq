@@ -21,7 +21,7 @@ def aligned:
 
 .guest as $guest
 | conditions, "",
-  ([["Measure", "xroce (least-most)", "Beside", "Ratio", "Target", "Verdict"],
+  ([["Measure", "xroce (min-max)", "Beside", "Ratio", "Target", "Verdict"],
     (.rows[] | cells($guest))] | aligned),
   (.rows[] | select(.verdict == "failed")
     | "\n\(.name): \(.xroce.error // .baseline.error // "a figure was 0")")
