@@ -28,6 +28,8 @@ _xroce_link() {
 	3,del | 3,show) _xroce_offer_devices ;;
 	4,add) _xroce_offer netdev ;;
 	5,add) _xroce_offer_interfaces ;;
+	6,add) _xroce_offer datapath ;;
+	7,add) _xroce_offer "xdp udp" ;;
 	esac
 }
 
@@ -36,12 +38,14 @@ _xroce_run() {
 	local at=2
 
 	while ((at < COMP_CWORD)) &&
-		[[ ${COMP_WORDS[at]} == @(-*|=|:) || ${COMP_WORDS[at - 1]} == @(-f|--fault|=|:) ]]; do
+		[[ ${COMP_WORDS[at]} == @(-*|=|:) || ${COMP_WORDS[at - 1]} == @(-f|--fault|-n|--netdev|=|:) ]]; do
 		((at++))
 	done
 	if ((at == COMP_CWORD)) && [[ ${COMP_WORDS[at - 1]} == @(-f|--fault) ]]; then
 		compopt -o nospace 2>/dev/null
 		_xroce_offer "drop= reorder= delay= fail= qp-error= port-down= seed="
+	elif ((at == COMP_CWORD)) && [[ ${COMP_WORDS[at - 1]} == @(-n|--netdev) ]]; then
+		_xroce_offer_interfaces
 	elif ((at == COMP_CWORD)) && [[ ${COMP_WORDS[at]} == -* ]]; then
 		_xroce_offer_options "${COMP_WORDS[0]}" run
 	elif declare -F _command_offset >/dev/null; then
