@@ -96,10 +96,14 @@ static bool must_follow_ack(struct qp *qp, const struct send_work *work)
 
 static uint32_t qp_window(const struct qp *qp)
 {
+	/* The IP stack moves whole bursts as one, so more must be under way to keep both ends busy.
+	 */
+	const uint32_t window = qp->device->state.ip_stack ? 2 * QP_WINDOW : QP_WINDOW;
+
 	/* While the peer is silent, one packet is enough to learn whether this QP gets through. */
 	if (qp->share->silent_since)
 		return 1;
-	return min(qp->requester.restart_window ?: MAX_WINDOW, QP_WINDOW + qp->share->pipe);
+	return min(qp->requester.restart_window ?: MAX_WINDOW, window + qp->share->pipe);
 }
 
 static uint32_t room_in_share(const struct qp *qp)

@@ -30,7 +30,7 @@ struct request {
 	/* What the rkey grants, once that has been checked. NULL for a request of no bytes. */
 	struct region *region;
 	uint64_t addr;
-	struct xr_cqe cqe;
+	struct xr_cqe *cqe; /* Cleared only for a packet that can end in a completion. */
 };
 
 static const char *name_of(const struct request *request)
@@ -215,9 +215,9 @@ static enum verdict execute_send(struct request *request)
 	    mw_invalidate(request->pd, qp->qpn, packet->headers.immediate))
 		return ACCESS_DENIED;
 	if ((packet->traits & (STARTS | ENDS)) != (STARTS | ENDS) ||
-	    !receive_carry(qp, &request->cqe, &to))
+	    !receive_carry(qp, request->cqe, &to))
 		return place(request, &to);
-	memcpy(request->cqe.data, packet->payload, packet->length);
+	memcpy(request->cqe->data, packet->payload, packet->length);
 	qp->responder.offset = packet->length;
 	return placement_flush(qp->core) ? ACCEPTED : FAILED;
 }
@@ -351,7 +351,7 @@ static void accept_request(struct request *request)
 	if (qp_is_reliable(qp) && packet->headers.ack_request && !(packet->traits & IS_READ))
 		responder->ack_owed = responder->expected;
 	if (packet->traits & (IS_SEND | HAS_IMMEDIATE))
-		receive_complete(qp, packet, &request->cqe, responder->offset);
+		receive_complete(qp, packet, request->cqe, responder->offset);
 }
 
 static void take_duplicate(struct qp *qp, const struct packet *packet, uint64_t seq)
@@ -420,9 +420,10 @@ void responder_receive(struct qp *qp, const struct packet *packet)
 	struct responder *responder = &qp->responder;
 	/* UC follows any PSN, even backwards, so its count is kept away from zero. */
 	uint64_t near = qp_is_reliable(qp) ? responder->expected : seq_first(responder->expected);
-	struct request request = { .qp = qp,
-				   .packet = packet,
-				   .seq = seq_near(packet->headers.psn, near) };
+	struct xr_cqe cqe;
+	struct request request = {
+		.qp = qp, .packet = packet, .cqe = &cqe, .seq = seq_near(packet->headers.psn, near)
+	};
 	enum verdict verdict = ACCEPTED;
 
 	responder->expected = near;
@@ -431,6 +432,8 @@ void responder_receive(struct qp *qp, const struct packet *packet)
 	if (!responder->established && qp->state == IBV_QPS_RTR)
 		qp_raise(qp, IBV_EVENT_COMM_EST);
 	responder->established = true;
+	if (packet->traits & ENDS)
+		cqe = (struct xr_cqe){ 0 };
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(steps) && verdict == ACCEPTED; i++)
 		verdict = steps[i](&request);

@@ -134,7 +134,12 @@ bool packet_parse(struct packet *packet, const struct udp_datagram *udp, uint8_t
 	uint32_t header_length, pad, room;
 	uint8_t *bth = buffer + udp->start;
 
-	*packet = (struct packet){ .envelope = udp->envelope, .udp_length = udp->length };
+	/* Member by member, since compilers clear a whole packet with a slow string instruction. */
+	packet->envelope = udp->envelope;
+	packet->headers = (struct headers){ 0 };
+	packet->traits = packet->length = 0;
+	packet->payload = NULL;
+	packet->udp_length = udp->length;
 	if (udp->length < BTH_LENGTH + ICRC_LENGTH)
 		return false;
 	packet->traits = opcode_traits(bth[0]);

@@ -31,6 +31,16 @@ static unsigned int receive(struct shard *shard, struct device *device, struct p
 	return count;
 }
 
+/* A second burst that is waiting shares the first one's ACKs, which cost as much as data to send.
+ */
+static unsigned int receive_bursts(struct shard *shard, struct device *device, struct port *port,
+				   uint32_t queue)
+{
+	unsigned int count = receive(shard, device, port, queue);
+
+	return count == PORT_BURST ? count + receive(shard, device, port, queue) : count;
+}
+
 static bool receive_all(struct shard *shard)
 {
 	struct core *core = shard_core(shard);
@@ -41,7 +51,7 @@ static bool receive_all(struct shard *shard)
 
 		for (uint32_t queue = shard->index; port && queue < port->queues;
 		     queue += core->workers)
-			count += receive(shard, core->devices[i], port, queue);
+			count += receive_bursts(shard, core->devices[i], port, queue);
 	}
 	if (count >= PORT_BURST / 2)
 		shard->worker->idle.backlog = true;

@@ -10,7 +10,7 @@
 
 /* The first three are for a machine on which a system call takes about FAST_CALL. */
 #define SPIN_TIME (300 * MICROSECOND)
-#define LONG_YIELD (100 * MICROSECOND)
+#define LONG_YIELD (40 * MICROSECOND)
 #define LOST_SLICE (500 * MICROSECOND)
 #define MOVE_INTERVAL (2 * MILLISECOND)
 #define LOST_SLICE_WINDOW (5 * MILLISECOND)

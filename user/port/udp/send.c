@@ -214,12 +214,23 @@ unsigned int udp_reserve(struct udp_sender *sender, uint8_t **frames, unsigned i
 	return count;
 }
 
+/* The frames of a message mostly have the same headers, which are then parsed only once. */
+static void describe_frame(struct udp_sender *sender, unsigned int index, uint32_t length)
+{
+	struct udp_datagram *udp = &sender->datagrams[index];
+
+	if (index && length == (uint32_t)udp[-1].start + udp[-1].length &&
+	    !memcmp(sender->frames[index], sender->frames[index - 1], udp[-1].start))
+		*udp = udp[-1];
+	else
+		frame_unwrap(udp, sender->frames[index], length, false);
+}
+
 /* A full burst goes at once, while it is in the cache and the peer may be waiting. */
 void udp_commit(struct udp_sender *sender, const uint32_t *lengths, unsigned int count)
 {
-	for (unsigned int i = 0; i < count; i++, sender->queued++)
-		frame_unwrap(&sender->datagrams[sender->queued], sender->frames[sender->queued],
-			     lengths[i], false);
+	for (unsigned int i = 0; i < count; i++)
+		describe_frame(sender, sender->queued++, lengths[i]);
 	if (sender->queued >= PORT_BURST)
 		udp_flush(sender);
 }

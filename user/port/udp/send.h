@@ -25,7 +25,10 @@ struct udp_sender {
 	_Atomic uint64_t dropped;
 	struct udp_datagram returned; /* The latest failure, until `receive` has reported it. */
 	struct udp_datagram datagrams[UDP_SEND_FRAMES];
-	_Alignas(XR_CACHE_LINE) uint8_t frames[UDP_SEND_FRAMES][MAX_FRAME];
+	/* The usual payload then starts a cache line, and its CRC is aligned too. */
+	_Alignas(XR_CACHE_LINE) uint8_t
+		skew[XR_CACHE_LINE - ETHERNET_LENGTH - IPV4_LENGTH - UDP_LENGTH - BTH_LENGTH];
+	uint8_t frames[UDP_SEND_FRAMES][MAX_FRAME];
 };
 
 /* As in struct port_ops. */
