@@ -23,9 +23,10 @@ objects = $(patsubst %.c,$(BUILD)/$(or $(2),obj)/%.o,$(1))
 CORE_SOURCES := $(call sources,user/base user/wire user/objects user/transport user/cm user/engine)
 PORT_SOURCES := $(call sources,user/os user/netlink user/port)
 DAEMON_SOURCES := $(call sources,user/daemon)
-XROCED_SOURCES := $(CORE_SOURCES) $(PORT_SOURCES) $(DAEMON_SOURCES) user/ipc/rendezvous.c
+XROCED_SOURCES := $(CORE_SOURCES) $(PORT_SOURCES) $(DAEMON_SOURCES) user/ipc/rendezvous.c \
+	user/ipc/members.c
 SESSION_SOURCES := $(call sources,user/ipc)
-CLIENT_SOURCES := $(call sources,user/client) $(SESSION_SOURCES)
+CLIENT_SOURCES := $(call sources,user/client) $(filter-out %/members.c,$(SESSION_SOURCES))
 COMMAND_SOURCES := $(call sources,tools/xroce) $(SESSION_SOURCES)
 
 CORE_LIBS := -ldeflate

@@ -10,6 +10,7 @@
 
 #include <rdma/ib_user_verbs.h>
 
+#include <xroce/cluster.h>
 #include <xroce/counters.h>
 #include <xroce/rings.h>
 
@@ -76,6 +77,9 @@ enum xr_op {
 	XR_OP_CREATE_COUNTER, /* counter -> created */
 	XR_OP_MODERATE_CQ,    /* moderation */
 	XR_OP_ATTACH_COUNTER, /* counter */
+
+	/* Any session with a node of a cluster. */
+	XR_OP_CLUSTER, /* cluster -> see enum xr_cluster_op */
 };
 
 enum xr_kind {
@@ -138,6 +142,7 @@ enum xr_device_flags {
 	XR_DEVICE_MULTI_BUFFER = 1 << 4,
 	XR_DEVICE_ADOPTED = 1 << 5,
 	XR_DEVICE_UDP = 1 << 6,
+	XR_DEVICE_SWITCH = 1 << 7,
 };
 
 enum xr_datapath {
@@ -302,6 +307,7 @@ struct xr_request {
 			uint32_t snap_length;
 			uint32_t qpn;	 /* 0 for every QP. */
 			uint32_t device; /* XR_NO_DEVICE for every device. */
+			uint32_t whole_cluster;
 		} capture;
 		struct {
 			/* A writable page at a random address, which starts with `token`. */
@@ -320,6 +326,7 @@ struct xr_request {
 						*/
 		} open;
 		struct xr_faults faults;
+		struct xr_cluster_request cluster;
 		struct {
 			uint32_t kind;
 		} channel;
@@ -402,6 +409,7 @@ struct xr_reply {
 			uint32_t number; /* A QP's or SRQ's number, or an MR's or MW's key. */
 		} created;
 		struct xr_data_cqs data_cqs;
+		struct xr_cluster_info cluster;
 		struct {
 			uint64_t length;
 			uint32_t key;

@@ -131,9 +131,10 @@ static inline const char *xr_parse_failure(struct xr_text text, uint64_t *fail_a
 }
 
 /* Returns NULL, or advice on what is wrong. */
-static inline const char *xr_parse_fault(struct xr_text value, struct xr_fault_spec *spec)
+static inline const char *xr_parse_fault(struct xr_text value, void *result)
 {
 	struct xr_text key = xr_text_split(&value, '=');
+	struct xr_fault_spec *spec = result;
 
 	if (xr_text_is(key, "drop"))
 		return xr_parse_share(value, &spec->engine.drop_ppm);
@@ -152,24 +153,31 @@ static inline const char *xr_parse_fault(struct xr_text value, struct xr_fault_s
 	return "the faults are drop=1%, reorder=5%, delay=2ms, fail=VERB:N, qp-error=500ms, port-down=1s and seed=N";
 }
 
-/* Reads comma-separated faults. On false, `why` names the bad one and says how to write it. */
-static inline bool xr_fault_parse(const char *text, struct xr_fault_spec *spec,
-				  char why[XR_TEXT_SIZE])
+/* Gives each comma-separated item to `parse`. On false, `why` has the bad one and its advice. */
+static inline bool xr_list_parse(const char *text, const char *noun,
+				 const char *(*parse)(struct xr_text item, void *result),
+				 void *result, char why[XR_TEXT_SIZE])
 {
 	struct xr_text rest = { text, strlen(text) };
 
-	memset(spec, 0, sizeof(*spec));
 	do {
 		struct xr_text item = xr_text_split(&rest, ',');
-		const char *advice = xr_parse_fault(item, spec);
+		const char *advice = parse(item, result);
 
 		if (advice) {
-			snprintf(why, XR_TEXT_SIZE, "bad fault '%.*s': %s",
+			snprintf(why, XR_TEXT_SIZE, "bad %s '%.*s': %s", noun,
 				 item.length < 48 ? (int)item.length : 48, item.start, advice);
 			return false;
 		}
 	} while (rest.length);
 	return true;
+}
+
+static inline bool xr_fault_parse(const char *text, struct xr_fault_spec *spec,
+				  char why[XR_TEXT_SIZE])
+{
+	memset(spec, 0, sizeof(*spec));
+	return xr_list_parse(text, "fault", xr_parse_fault, spec, why);
 }
 
 #endif

@@ -35,6 +35,7 @@ enum xr_scope {
 	XR_SCOPE_USER,	 /* It has the local-only device. */
 	XR_SCOPE_LINKS,	 /* It serves the interfaces that a plain user has added. */
 	XR_SCOPE_NETDEV, /* It serves XR_ENV_NETDEV, for the programs that have this variable. */
+	XR_SCOPE_NODE,	 /* One node of a cluster: see XR_ENV_CLUSTER and XR_ENV_NODE. */
 };
 
 struct xr_place {
@@ -53,6 +54,10 @@ struct xr_place {
 int xr_place_find(enum xr_scope scope, struct xr_place *place);
 const char *xr_place_error(int err);
 
+/* The place of a node, as in "node3", in a cluster's directory. */
+int xr_place_of_node(const char *directory, const char *node, struct xr_place *place);
+/* Whether this process is on a node of a cluster. */
+bool xr_is_on_node(void);
 /* The value of XR_ENV_NETDEV, or NULL. */
 const char *xr_wanted_netdev(void);
 /* Where this user's engine with the UDP port belongs: with the system's, if it can be made. */

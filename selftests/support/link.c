@@ -6,7 +6,6 @@
 
 #include "support/frames.h"
 #include "support/world.h"
-#include "wire/bytes.h"
 #include "wire/icrc.h"
 
 struct frame *frame_new(const uint8_t *bytes, uint32_t length)
@@ -72,46 +71,39 @@ void link_send(struct node *from, const uint8_t *bytes, uint32_t length)
 	port->queued++;
 }
 
-static bool chance(uint32_t ppm)
+static struct link_settings settings_of(const struct port *port)
 {
-	return ppm && roll(UINT64_C(100) * PERCENT) < ppm;
-}
+	const struct link *link = &world.link;
+	const bool ring_is_full = port->receive_ring && port->arriving >= port->receive_ring;
 
-static void mark(uint8_t *ip)
-{
-	if (!header_is_ipv4(ip)) {
-		ip[1] |= ECN_CONGESTED << 4;
-		return;
-	}
-	ip[1] |= ECN_CONGESTED;
-	put16(ip + 10, 0);
-	put16(ip + 10, ~ipv4_sum(ip));
+	return (struct link_settings){ .shape = { .delay_ns = link->delay,
+						  .rate = port->rate,
+						  .drop_ppm = link->drop,
+						  .reorder_ppm = link->reorder,
+						  .duplicate_ppm = link->duplicate,
+						  .corrupt_ppm = link->corrupt },
+				       .reorder_delay = link->reorder_delay,
+				       .queue_limit = ring_is_full ? 1 : port->queue_limit,
+				       .mark_from = port->mark_from,
+				       .mark_all = port->mark_all };
 }
 
 static void forward(struct port *port, const struct frame *sent, const struct packet *packet)
 {
-	uint64_t start = max(port->busy_until, world.now), length = sent->arrival.length;
-	uint64_t queue = (start - world.now) * port->rate / SECOND;
-	struct frame *frame;
+	const struct link_settings settings = settings_of(port);
+	struct frame *frame = frame_new(sent->bytes, sent->arrival.length);
+	struct link_frame carried = { frame->bytes, frame->arrival.length,
+				      packet_ip(packet) - sent->bytes, world.now, false };
+	const enum link_fate fate =
+		port->cut ? LINK_LOST : link_carry(&settings, &port->queue, &carried, &world.dice);
 
-	if (port->cut || chance(world.link.drop))
-		return;
-	if ((port->queue_limit && queue + length > port->queue_limit) ||
-	    (port->receive_ring && port->arriving >= port->receive_ring)) {
+	frame->due = carried.due;
+	if (fate == LINK_OVERFLOWED)
 		port->overflows++;
-		return;
-	}
-	frame = frame_new(sent->bytes, length);
-	if (port->mark_all && (packet->envelope.traffic_class & ECN_MASK) &&
-	    queue > port->mark_from + roll(port->mark_all - port->mark_from + 1))
-		mark(frame->bytes + (packet_ip(packet) - sent->bytes));
-	if (chance(world.link.corrupt))
-		frame->bytes[roll(length)] ^= 1 << roll(8);
-	port->busy_until = start + (port->rate ? length * SECOND / port->rate : 0);
-	frame->due = port->busy_until + world.link.delay;
-	if (chance(world.link.reorder))
-		frame->due += roll(world.link.reorder_delay + 1);
-	arrive(port, frame);
+	if (fate == LINK_DELIVERED)
+		arrive(port, frame);
+	else
+		free(frame);
 }
 
 static void trace(const struct node *from, const struct packet *packet)
@@ -150,11 +142,13 @@ static void cross_switch(struct node *from, struct frame *frame)
 		return;
 	for (unsigned int i = 0; i < world.node_count; i++) {
 		struct node *to = world.nodes[i];
+		struct link_settings settings;
 
 		if (to == from || !is_for(to, &packet))
 			continue;
 		forward(&to->port, frame, &packet);
-		if (chance(world.link.duplicate))
+		settings = settings_of(&to->port);
+		if (link_duplicates(&settings, &world.dice))
 			forward(&to->port, frame, &packet);
 	}
 }

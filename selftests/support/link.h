@@ -5,7 +5,7 @@
 
 #include "base/list.h"
 #include "objects/host.h"
-#include "wire/packet.h"
+#include "wire/link_model.h"
 
 #define PERCENT 10000
 
@@ -48,7 +48,7 @@ struct port {
 	uint64_t sent_until;
 	struct list incoming; /* By time of arrival. */
 	unsigned int arriving;
-	uint64_t busy_until;
+	struct link_queue queue;
 	uint64_t overflows;
 };
 

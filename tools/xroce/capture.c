@@ -109,6 +109,9 @@ static struct xr_capture start_capture(struct xr_connection *session,
 	request.capture.snap_length = settings->snap_length;
 	request.capture.qpn = settings->qpn;
 	request.capture.device = XR_NO_DEVICE;
+	request.capture.whole_cluster = snapshot_covers_cluster();
+	if (settings->device && snapshot_covers_cluster())
+		fail_usage("--device needs one node: 'xroce cluster exec NODE xroce capture ...'");
 	if (settings->device) {
 		snapshot_take(&snapshot, session);
 		request.capture.device =

@@ -181,7 +181,8 @@ static void check_engine(struct snapshot *snapshot)
 	static const char *const kinds[] = { [XR_SCOPE_SYSTEM] = "the system's",
 					     [XR_SCOPE_USER] = "local-only",
 					     [XR_SCOPE_LINKS] = "your own",
-					     [XR_SCOPE_NETDEV] = "for 'xroce run --netdev'" };
+					     [XR_SCOPE_NETDEV] = "for 'xroce run --netdev'",
+					     [XR_SCOPE_NODE] = "a cluster's" };
 	int err = session_find(&session);
 
 	if (err == -ENOENT) {
@@ -224,8 +225,8 @@ static void check_served_interfaces(const struct snapshot *snapshot)
 	for (size_t i = 0; i < snapshot->device_count; i++) {
 		const struct xr_device_info *info = &snapshot->devices[i].info;
 
-		if (!(info->flags & XR_DEVICE_LOCAL_ONLY) && if_indextoname(info->ifindex, name) &&
-		    interface_inspect(&interface, name))
+		if (!(info->flags & (XR_DEVICE_LOCAL_ONLY | XR_DEVICE_SWITCH)) &&
+		    if_indextoname(info->ifindex, name) && interface_inspect(&interface, name))
 			check_interface(&interface, snapshot);
 	}
 }

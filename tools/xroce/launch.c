@@ -50,7 +50,7 @@ static struct path with_suffix(const char *name, const char *suffix)
 	return path;
 }
 
-static void make_directory(enum xr_scope scope, const char *directory)
+void launch_make_directory(enum xr_scope scope, const char *directory)
 {
 	mode_t mask = umask(022);
 	int err = xr_directory_make(scope, directory);
@@ -71,7 +71,7 @@ void launch_lock(enum xr_scope scope)
 	struct xr_place place = find_place(scope);
 	struct stat status;
 
-	make_directory(scope, place.directory);
+	launch_make_directory(scope, place.directory);
 	lock_path = with_suffix(place.socket, ".start");
 	for (;;) {
 		lock_fd = open(lock_path.chars, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
@@ -117,7 +117,7 @@ static void sweep_logs(const char *directory)
 	globfree(&logs);
 }
 
-static void forget_caller(void)
+void launch_forget_caller(void)
 {
 	cpu_set_t cpus;
 	sigset_t none;
@@ -152,7 +152,7 @@ static _Noreturn void become_engine(enum xr_scope scope, const char *program, in
 {
 	int null;
 
-	forget_caller();
+	launch_forget_caller();
 	dup2(log, STDERR_FILENO);
 	fcntl(STDERR_FILENO, F_SETFD, 0);
 	null = open("/dev/null", O_RDWR);

@@ -14,4 +14,9 @@ void launch_engine(enum xr_scope scope);
 
 void launch_remove_log(enum xr_scope scope);
 
+/* Fails unless the directory is then there, and safe. */
+void launch_make_directory(enum xr_scope scope, const char *directory);
+/* For the process that will become an engine: sheds its session, signals, CPUs and settings. */
+void launch_forget_caller(void);
+
 #endif

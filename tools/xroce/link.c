@@ -38,6 +38,8 @@ static const char *datapath_of(const struct xr_device_info *info)
 {
 	if (info->flags & XR_DEVICE_LOCAL_ONLY)
 		return "local";
+	if (info->flags & XR_DEVICE_SWITCH)
+		return "switch";
 	return info->flags & XR_DEVICE_UDP ? "udp" : "xdp";
 }
 
@@ -152,6 +154,8 @@ static void add_link(const char *name, const char *netdev, enum xr_datapath data
 
 	interface_require_name(netdev, request.link.netdev);
 	request.link.datapath = datapath;
+	if (xr_is_on_node())
+		fail("a node's devices are fixed; see 'xroce cluster link'");
 	scope = xr_scope_for_links();
 	if (datapath == XR_DATAPATH_XDP && scope != XR_SCOPE_SYSTEM)
 		fail("serving %s with XDP needs root; use sudo, or 'datapath udp'", netdev);

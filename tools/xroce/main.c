@@ -8,9 +8,9 @@
 #include "unresponsive.h"
 
 static const struct command *const commands[] = {
-	&run_command,  &link_command,	 &stat_command,	   &res_command,
-	&top_command,  &capture_command, &metrics_command, &doctor_command,
-	&stop_command, &enable_command,	 &disable_command,
+	&run_command,	 &cluster_command, &link_command,    &stat_command,
+	&res_command,	 &top_command,	   &capture_command, &metrics_command,
+	&doctor_command, &stop_command,	   &enable_command,  &disable_command,
 };
 
 static int print_help(void)
@@ -41,6 +41,11 @@ int main(int argc, char **argv)
 	setlocale(LC_CTYPE, "C.UTF-8");
 	xr_keep_waiting = unresponsive_wait;
 
+	/* A cluster's stand-in for ssh is a link to this command. */
+	if (!strcmp(basename(argv[0]), "ssh")) {
+		argv[0] = "ssh";
+		return command_run(&cluster_command, argc, argv);
+	}
 	if (argc < 2)
 		fail_usage("no command given");
 	if (!strcmp(argv[1], "help") && argc > 2)

@@ -8,59 +8,10 @@
 #include <xroce/environment.h>
 
 #include "command.h"
-#include "install.h"
 #include "interface.h"
+#include "preload.h"
 #include "program.h"
 #include "session.h"
-
-/* As a shell's. */
-enum {
-	EXIT_CANNOT_RUN = 126,
-	EXIT_NOT_FOUND = 127,
-};
-
-static void set_variable(const char *name, const char *value)
-{
-	if (setenv(name, value, 1))
-		fail("out of memory");
-}
-
-/* A nested `xroce run` finds the item first in the list already. */
-static void prepend_to_list(const char *name, const char *item)
-{
-	const char *list = getenv(name);
-	size_t length = strlen(item);
-	char *joined;
-
-	if (!list || !*list) {
-		set_variable(name, item);
-		return;
-	}
-	if (!strncmp(list, item, length) && (!list[length] || list[length] == ':'))
-		return;
-	if (asprintf(&joined, "%s:%s", item, list) < 0)
-		fail("out of memory");
-	set_variable(name, joined);
-	free(joined);
-}
-
-static void preload(char *library)
-{
-	if (strpbrk(library, ":;"))
-		fail("the loader cannot preload %s; move xroce to a path without ':' or ';'",
-		     library);
-	/* A space separates the items of LD_PRELOAD, but not those of LD_LIBRARY_PATH. */
-	if (strchr(library, ' ')) {
-		char *slash = strrchr(library, '/');
-
-		*slash = '\0';
-		prepend_to_list("LD_LIBRARY_PATH", library);
-		library = slash + 1;
-	}
-	prepend_to_list("LD_PRELOAD", library);
-	/* AddressSanitizer wants to be loaded first, but the library passes every call on to it. */
-	prepend_to_list("ASAN_OPTIONS", "verify_asan_link_order=0");
-}
 
 static _Noreturn void hold_until_exit(int session, int process)
 {
@@ -162,15 +113,6 @@ static bool parse_options(int argc, char **argv)
 	return quiet;
 }
 
-static int cannot_run(const char *name, int error)
-{
-	if (error == ENOENT && !strchr(name, '/'))
-		notice("%s: command not found; install it, or give its path", name);
-	else
-		notice("cannot run %s: %s", name, strerror(error));
-	return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
-}
-
 static int run_main(int argc, char **argv)
 {
 	bool quiet = parse_options(argc, argv);
@@ -178,19 +120,14 @@ static int run_main(int argc, char **argv)
 	char *program = program_find(words[0]);
 	struct xr_connection session;
 	const char *obstacle;
-	char *library;
 	int status;
 
 	if (!program)
 		return cannot_run(words[0], errno);
-	library = install_find_library();
-	if (!library)
-		fail("libxroce.so is not in ../lib from xroce's directory; run 'make', or install again");
 	obstacle = program_obstacle(program);
 	if (obstacle)
 		notice("warning: %s %s", words[0], obstacle);
-	preload(library);
-	free(library);
+	preload_library();
 
 	unsetenv(XR_ENV_SYSTEM_NETNS);
 	session_hold(&session, quiet);

@@ -7,6 +7,20 @@
 
 #include "command.h"
 
+static struct xr_connection *cluster_nodes;
+static unsigned int cluster_size;
+
+void snapshot_cover_cluster(struct xr_connection *nodes, unsigned int count)
+{
+	cluster_nodes = nodes;
+	cluster_size = count;
+}
+
+bool snapshot_covers_cluster(void)
+{
+	return cluster_size;
+}
+
 /* Returns false where no device has the index. */
 static bool query_device(struct xr_connection *session, uint32_t index, struct device *device)
 {
@@ -26,18 +40,38 @@ static bool query_device(struct xr_connection *session, uint32_t index, struct d
 	return true;
 }
 
-void snapshot_take(struct snapshot *snapshot, struct xr_connection *session)
+/* `node` is 0 outside a cluster. It also keeps the indexes of different nodes' devices apart. */
+static void add_engine(struct snapshot *snapshot, struct xr_connection *session, unsigned int node)
 {
 	struct xr_request request = { .op = XR_OP_QUERY_COUNTERS, .device = XR_NO_DEVICE };
 	struct xr_reply reply;
 
-	memset(snapshot, 0, sizeof(*snapshot));
 	session_call(session, &request, -1, &reply, NULL);
-	snapshot->driver = reply.counters.driver;
+#define ADD(name, help) snapshot->driver.name += reply.counters.driver.name;
+	XR_DRIVER_COUNTERS(ADD)
 	/* Devices come and go during a long session, so XR_OP_HELLO's list would not do. */
-	for (uint32_t index = 0; index < XR_MAX_DEVICES; index++)
-		if (query_device(session, index, &snapshot->devices[snapshot->device_count]))
-			snapshot->device_count++;
+	for (uint32_t index = 0; index < XR_MAX_DEVICES; index++) {
+		struct device *device = &snapshot->devices[snapshot->device_count];
+
+		if (!query_device(session, index, device))
+			continue;
+		snapshot->device_count++;
+		device->index += node * XR_MAX_DEVICES;
+		if (node)
+			snprintf(device->info.name, sizeof(device->info.name), "node%u/xroce%u",
+				 node, index);
+	}
+}
+
+void snapshot_take(struct snapshot *snapshot, struct xr_connection *session)
+{
+	const size_t room = (size_t)(cluster_size ?: 1) * XR_MAX_DEVICES;
+
+	*snapshot = (struct snapshot){ .devices = allocated(calloc(room, sizeof(struct device))) };
+	if (!cluster_size)
+		add_engine(snapshot, session, 0);
+	for (unsigned int i = 0; i < cluster_size; i++)
+		add_engine(snapshot, &cluster_nodes[i], i + 1);
 }
 
 static int compare_records(const void *left, const void *right)
@@ -54,10 +88,11 @@ static int compare_records(const void *left, const void *right)
 	return (a->handle > b->handle) - (a->handle < b->handle);
 }
 
-void snapshot_add_records(struct snapshot *snapshot, struct xr_connection *session)
+static void add_records(struct snapshot *snapshot, struct xr_connection *session, unsigned int node)
 {
 	struct xr_request request = { .op = XR_OP_LIST_OBJECTS };
 	struct xr_reply reply;
+	struct xr_record *added;
 	struct stat status;
 	size_t count;
 	size_t size;
@@ -68,12 +103,25 @@ void snapshot_add_records(struct snapshot *snapshot, struct xr_connection *sessi
 		fail("the engine sent no list of objects: %s", strerror(errno));
 	count = status.st_size / sizeof(struct xr_record);
 	size = count * sizeof(struct xr_record);
-	snapshot->records = allocated(calloc(count + 1, sizeof(struct xr_record)));
-	if (pread(file, snapshot->records, size, 0) != (ssize_t)size)
+	snapshot->records = allocated(reallocarray(
+		snapshot->records, snapshot->record_count + count + 1, sizeof(*added)));
+	added = snapshot->records + snapshot->record_count;
+	if (pread(file, added, size, 0) != (ssize_t)size)
 		fail("cannot read the engine's list of objects: %s", strerror(errno));
 	close(file);
-	snapshot->record_count = count;
-	qsort(snapshot->records, count, sizeof(struct xr_record), compare_records);
+	snapshot->record_count += count;
+	for (size_t i = 0; i < count; i++)
+		if (added[i].device != XR_NO_DEVICE)
+			added[i].device += node * XR_MAX_DEVICES;
+}
+
+void snapshot_add_records(struct snapshot *snapshot, struct xr_connection *session)
+{
+	if (!cluster_size)
+		add_records(snapshot, session, 0);
+	for (unsigned int i = 0; i < cluster_size; i++)
+		add_records(snapshot, &cluster_nodes[i], i + 1);
+	qsort(snapshot->records, snapshot->record_count, sizeof(struct xr_record), compare_records);
 }
 
 const struct xr_record *snapshot_find_record(const struct snapshot *snapshot,
@@ -86,8 +134,8 @@ const struct xr_record *snapshot_find_record(const struct snapshot *snapshot,
 void snapshot_free(struct snapshot *snapshot)
 {
 	free(snapshot->records);
-	snapshot->records = NULL;
-	snapshot->record_count = 0;
+	free(snapshot->devices);
+	*snapshot = (struct snapshot){ 0 };
 }
 
 const struct device *snapshot_device(const struct snapshot *snapshot, uint32_t index)

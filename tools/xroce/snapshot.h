@@ -17,12 +17,19 @@ struct device {
 
 struct snapshot {
 	struct xr_driver_counters driver;
-	struct device devices[XR_MAX_DEVICES];
+	struct device *devices;
 	size_t device_count;
 	/* Those that the user may see, ordered by process, context, kind and handle. */
 	struct xr_record *records;
 	size_t record_count;
 };
+
+/*
+ * From here on, a snapshot is of all these nodes, whatever session is given. Their devices are
+ * named as in node2/xroce0, and their driver counters are added up.
+ */
+void snapshot_cover_cluster(struct xr_connection *nodes, unsigned int count);
+bool snapshot_covers_cluster(void);
 
 /* Leaves the records empty. */
 void snapshot_take(struct snapshot *snapshot, struct xr_connection *session);

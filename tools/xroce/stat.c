@@ -51,7 +51,7 @@ static void print_text(const struct snapshot *snapshot)
 		const struct device *device = &snapshot->devices[i];
 
 		print_group(NAME_TEXT(device->info.name), &port_counters, &device->port);
-		if (!(device->info.flags & XR_DEVICE_LOCAL_ONLY))
+		if (!(device->info.flags & (XR_DEVICE_LOCAL_ONLY | XR_DEVICE_SWITCH)))
 			print_group(NAME_TEXT(device->info.name), &xdp_counters, &device->xdp);
 	}
 	print_group("", &driver_counters, &snapshot->driver);

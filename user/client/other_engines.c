@@ -32,5 +32,5 @@ bool other_engines_describe(const struct xr_connection *connection, char text[2 
 		"this program uses the engine in %s, and cannot reach programs that use the different engine in %s; run both as one user with one " XR_ENV_RUNTIME_DIR
 		", or serve an interface before starting them",
 		connection->place.directory, other);
-	return engines > 1;
+	return engines > 1 && connection->scope != XR_SCOPE_NODE;
 }

@@ -108,7 +108,7 @@ static struct device *find_device(struct core *core, const struct endpoint *endp
 	for (unsigned int i = 0; i < XR_MAX_DEVICES; i++)
 		if (core->devices[i] && find_gid(core->devices[i], endpoint) >= 0)
 			return core->devices[i];
-	if (gid_is_loopback(&endpoint->address) ||
+	if (core_is_loopback(core, &endpoint->address) ||
 	    (fallback && device_is_local_only(fallback) && is_this_machine(core, endpoint)))
 		return fallback;
 	return NULL;
@@ -147,7 +147,8 @@ int address_bind(struct cm_id *id, const struct endpoint *source)
 		if (!device)
 			return refuse_address(core, source);
 		/* As in Linux, a loopback address does not choose among devices on a wire. */
-		if (!device_is_local_only(device) && gid_is_loopback(&source->address))
+		if (!device_is_local_only(device) &&
+		    core_is_loopback(device->core, &source->address))
 			device = NULL;
 	}
 	err = port_claim(id, source);
@@ -206,7 +207,7 @@ static int choose_routed_gids(const struct cm_id *id, struct device *device,
 	struct endpoint source;
 	int err;
 
-	if (id->device || gid_is_loopback(&id->source.address)) {
+	if (id->device || core_is_loopback(core, &id->source.address)) {
 		int index = id->device ? find_gid(id->device, &id->source) : -1;
 
 		if (index < 0)

@@ -7,24 +7,7 @@
 #include "daemon/network/stats.h"
 #include "daemon/sessions/exchange.h"
 
-/* Looking for control work takes a system call, so it is not done in every round. */
-#define CONTROL_INTERVAL (50 * MICROSECOND)
 #define PUBLISH_INTERVAL (4 * MILLISECOND)
-
-/* Returns whether there was control work. After any, the next round looks again. */
-static bool do_control_work(struct daemon *daemon, uint64_t *next_at, uint64_t now)
-{
-	struct event_source *source;
-
-	if (now < *next_at)
-		return false;
-	source = source_next(daemon->epoll);
-	*next_at = source ? now : now + CONTROL_INTERVAL;
-	if (!source)
-		return false;
-	source->ready(source);
-	return true;
-}
 
 static void publish_counters(struct shard *shard)
 {
@@ -116,7 +99,7 @@ static void *work(void *argument)
 
 		if (!worker->index) {
 			busy |= exchange_in_mailboxes(shard->node, now);
-			busy |= do_control_work(daemon, &control_at, now);
+			busy |= daemon_do_control_work(daemon, &control_at, now);
 		}
 		shard->unpublished |= busy;
 		neighbours_resolve_paths(shard);

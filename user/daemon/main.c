@@ -1,13 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* xroced: starts the engine, gives up its rights, and runs it until it is told to stop. */
-#include <malloc.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <sys/epoll.h>
-#include <sys/resource.h>
-#include <sys/signalfd.h>
-#include <sys/timerfd.h>
 
+#include "daemon/cluster/start.h"
 #include "daemon/datapath/handover.h"
 #include "daemon/host.h"
 #include "daemon/loop.h"
@@ -26,37 +21,12 @@
 /* How long an engine that `xroce run` started stays after its last client. */
 #define LINGER (60 * SECOND)
 
-enum {
-	TICK_SECONDS = 1,
-	/*
-	 * A block of this size gets a mapping of its own, whose pages exist only once they are
-	 * used. Left alone, malloc raises its threshold, and then clears and keeps whole send
-	 * queues.
-	 */
-	MAPPED_BLOCK_SIZE = 32 << 10,
-};
-
 /* A process with one node, which is the network namespace that it runs in. */
 struct xroced {
 	struct node node;
 	struct daemon daemon;
 	struct netns netns;
-	struct event_source signals;
-	struct event_source ticks;
 };
-
-static void signalled(struct event_source *source)
-{
-	container_of(source, struct xroced, signals)->daemon.stopping = true;
-}
-
-/* malloc by itself gives back only the free memory at the top of its heap. */
-static void trim_heap(struct daemon *daemon)
-{
-	if (daemon->objects_destroyed)
-		malloc_trim(0);
-	daemon->objects_destroyed = false;
-}
 
 static bool is_still_in_demand(struct xroced *xroced)
 {
@@ -72,65 +42,24 @@ static bool is_still_in_demand(struct xroced *xroced)
 	       clock_now(CLOCK_MONOTONIC) - sessions->last_client_at < LINGER;
 }
 
-static void ticked(struct event_source *source)
+static void tick(struct daemon *daemon)
 {
-	struct xroced *xroced = container_of(source, struct xroced, ticks);
+	struct xroced *xroced = container_of(daemon, struct xroced, daemon);
 
-	eventfd_drain(source->fd);
 	links_check(&xroced->node);
 	listener_tick(&xroced->node);
-	trim_heap(&xroced->daemon);
 	if (xroced->daemon.options.on_demand && !is_still_in_demand(xroced))
 		xroced->daemon.stopping = true;
 }
 
 /* Returns 0 or a negative errno. */
-static int open_sources(struct xroced *xroced)
+static int create_shards(struct node *node)
 {
-	const struct itimerspec ticks = { { TICK_SECONDS, 0 }, { TICK_SECONDS, 0 } };
-	const int epoll = epoll_create1(EPOLL_CLOEXEC);
-	sigset_t stop;
+	int err = node_create_shards(node, &host_operations);
 
-	sigemptyset(&stop);
-	sigaddset(&stop, SIGTERM);
-	sigaddset(&stop, SIGINT);
-	xroced->daemon.epoll = epoll;
-	xroced->signals = (struct event_source){ signalfd(-1, &stop, SFD_CLOEXEC), signalled };
-	xroced->ticks =
-		(struct event_source){ timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
-				       ticked };
-	if (epoll < 0 || xroced->signals.fd < 0 || xroced->ticks.fd < 0 ||
-	    timerfd_settime(xroced->ticks.fd, 0, &ticks, NULL))
-		return -errno;
-	return source_watch(epoll, &xroced->signals, EPOLLIN)
-		       ?: source_watch(epoll, &xroced->ticks, EPOLLIN);
-}
-
-/* Returns 0 or a negative errno. */
-static int create_workers(struct daemon *daemon, struct node *node)
-{
-	int err;
-
-	for (unsigned int i = 0; i < daemon->options.workers; i++) {
-		daemon->workers[i] = worker_new(i);
-		if (!daemon->workers[i])
-			return -errno;
-	}
-	err = node_create_shards(node, &host_operations);
 	for (unsigned int i = 0; !err && i < node->shard_count; i++)
 		err = handover_create(node->shards[i]);
 	return err;
-}
-
-/* Each context takes six descriptors. */
-static void raise_file_limit(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit))
-		return;
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 /* A name that is wrong is reported before any port is opened and announced. */
@@ -170,11 +99,11 @@ static int add_links(struct node *node, struct error_text *error)
 static int prepare(struct xroced *xroced, uid_t uid, struct error_text *error)
 {
 	struct node *node = &xroced->node;
-	int err = open_sources(xroced);
+	int err = daemon_open(&xroced->daemon, tick);
 	int socket;
 
 	if (!err)
-		err = create_workers(&xroced->daemon, node);
+		err = create_shards(node);
 	if (!err)
 		err = neighbours_open(node);
 	if (err)
@@ -253,14 +182,11 @@ int main(int argc, char **argv)
 	struct error_text error;
 
 	options_parse(&daemon->options, argc, argv);
-	daemon->starter = geteuid();
+	daemon_init(daemon);
+	if (daemon->options.cluster)
+		return cluster_main(daemon);
 	node_init(node, daemon, choose_scope(&daemon->options));
-	umask(022);
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-	mallopt(M_MMAP_THRESHOLD, MAPPED_BLOCK_SIZE);
 	netns_identify(&xroced.netns);
-	raise_file_limit();
 	if (start(&xroced, &error)) {
 		log_line("%s", error.text);
 		return EXIT_FAILURE;

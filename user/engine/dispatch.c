@@ -44,7 +44,7 @@ static bool has_local_source(const struct core *core, const struct packet *packe
 		if (core->devices[i] &&
 		    device_answers_for(core->devices[i], &packet->envelope.source))
 			return true;
-	return gid_is_loopback(&packet->envelope.source);
+	return core_is_loopback(core, &packet->envelope.source);
 }
 
 static void drop_for_state(struct qp *qp, const struct packet *packet,

@@ -66,7 +66,7 @@ static int connect_to_links(struct xr_connection *connection)
 	return connect_if_it_serves(connection, XR_SCOPE_SYSTEM);
 }
 
-int xr_connect(struct xr_connection *connection)
+static int connect_outside_cluster(struct xr_connection *connection)
 {
 	const int links_err = connect_to_links(connection);
 	const unsigned long long cookie = connection->place.cookie;
@@ -92,4 +92,18 @@ int xr_connect(struct xr_connection *connection)
 		return links_err;
 	*connection = user;
 	return user_err;
+}
+
+int xr_connect(struct xr_connection *connection)
+{
+	int err;
+
+	if (!xr_is_on_node())
+		return connect_outside_cluster(connection);
+	err = xr_connect_scope(connection, XR_SCOPE_NODE);
+	if (err != -ENOENT)
+		return err;
+	snprintf(connection->why, sizeof(connection->why),
+		 "the cluster that " XR_ENV_CLUSTER " names has ended, or has no such node");
+	return -ENODEV;
 }

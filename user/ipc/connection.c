@@ -255,14 +255,12 @@ static int make_socket(void)
 	return moved;
 }
 
-int xr_connect_scope(struct xr_connection *connection, enum xr_scope scope)
+int xr_connect_place(struct xr_connection *connection, enum xr_scope scope,
+		     const struct xr_place *place)
 {
 	int err;
 
-	*connection = (struct xr_connection){ .fd = -1, .scope = scope };
-	err = xr_place_find(scope, &connection->place);
-	if (err)
-		return fail(connection->why, -err, "%s", xr_place_error(err));
+	*connection = (struct xr_connection){ .fd = -1, .scope = scope, .place = *place };
 	err = check_directory(connection);
 	if (err)
 		return err;
@@ -275,6 +273,17 @@ int xr_connect_scope(struct xr_connection *connection, enum xr_scope scope)
 	if (err)
 		xr_disconnect(connection);
 	return err;
+}
+
+int xr_connect_scope(struct xr_connection *connection, enum xr_scope scope)
+{
+	struct xr_place place;
+	int err = xr_place_find(scope, &place);
+
+	if (!err)
+		return xr_connect_place(connection, scope, &place);
+	*connection = (struct xr_connection){ .fd = -1, .scope = scope, .place = place };
+	return fail(connection->why, -err, "%s", xr_place_error(err));
 }
 
 void xr_disconnect(struct xr_connection *connection)

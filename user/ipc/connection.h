@@ -37,10 +37,13 @@ extern bool (*xr_keep_waiting)(const struct xr_connection *connection, unsigned 
 /*
  * To the engine with the interfaces that the user has added, or else the system's, or else the one
  * that `xroce run` starts. -ENOENT means that none is running. A program that has had one of the
- * first two in this network namespace never gets the last, but -ENODEV.
+ * first two in this network namespace never gets the last, but -ENODEV. One on a node of a cluster
+ * gets that node, or -ENODEV.
  */
 int xr_connect(struct xr_connection *connection);
 int xr_connect_scope(struct xr_connection *connection, enum xr_scope scope);
+int xr_connect_place(struct xr_connection *connection, enum xr_scope scope,
+		     const struct xr_place *place);
 void xr_disconnect(struct xr_connection *connection);
 
 /*

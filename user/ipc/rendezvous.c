@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <xroce/cluster.h>
+
 enum {
 	/* A gap in the names xroce-UID, xroce-UID.1, ... ends the search only after this many. */
 	NAMES_ALWAYS_TRIED = 3,
@@ -215,6 +217,20 @@ static int choose_name(enum xr_scope scope, struct xr_place *place)
 	return 0;
 }
 
+/* Nodes may share a network namespace, so their names have no cookie. */
+int xr_place_of_node(const char *directory, const char *node, struct xr_place *place)
+{
+	*place = (struct xr_place){ 0 };
+	snprintf(place->name, sizeof(place->name), "net-0-%s", node);
+	snprintf(place->directory, sizeof(place->directory), "%s", directory);
+	return name_files(place) ? 0 : -ENAMETOOLONG;
+}
+
+bool xr_is_on_node(void)
+{
+	return secure_getenv(XR_ENV_CLUSTER) && secure_getenv(XR_ENV_NODE);
+}
+
 int xr_place_find(enum xr_scope scope, struct xr_place *place)
 {
 	const char *const bases[] = { "/tmp", "/dev/shm", secure_getenv("XDG_RUNTIME_DIR"),
@@ -222,6 +238,9 @@ int xr_place_find(enum xr_scope scope, struct xr_place *place)
 	const char *named = named_directory();
 	int err;
 
+	if (scope == XR_SCOPE_NODE)
+		return xr_place_of_node(secure_getenv(XR_ENV_CLUSTER) ?: "",
+					secure_getenv(XR_ENV_NODE) ?: "", place);
 	*place = (struct xr_place){ 0 };
 	err = find_cookie(&place->cookie) ?: choose_name(scope, place);
 	if (err)

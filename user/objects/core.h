@@ -31,6 +31,7 @@ struct core {
 	unsigned int worker;
 	unsigned int workers;
 	bool capturing;
+	bool peers_on_loopback; /* Beyond 127.0.0.0/16, as a cluster without namespaces has them. */
 	uint64_t hash_seed;
 
 	struct device *devices[XR_MAX_DEVICES];
@@ -77,6 +78,12 @@ static inline void core_free(struct core *core, void *memory)
 static inline uint32_t core_random(struct core *core)
 {
 	return core->host->random(core->host);
+}
+
+/* Whether the address can only mean this host. */
+static inline bool core_is_loopback(const struct core *core, const struct gid *gid)
+{
+	return gid_is_loopback(gid) && !(core->peers_on_loopback && gid->raw[GID_IPV4_OFFSET + 1]);
 }
 
 /* A table key that a stranger cannot aim at one bucket. */

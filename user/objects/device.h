@@ -19,6 +19,7 @@ struct device_state {
 	 * source port is 4791, and the port gives them their ICRCs.
 	 */
 	bool ip_stack;
+	bool in_memory; /* Its packets stay in this process, and need an ICRC only for a capture. */
 };
 
 /*

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
  * A port carries a device's packets. Each kind is a table of operations, and the code above knows
- * nothing else about it. The kinds are XDP (xdp/xdp_port.h), UDP (udp/udp_port.h) and
- * local-only (local.h).
+ * nothing else about it. The kinds are XDP (xdp/xdp_port.h), UDP (udp/udp_port.h),
+ * local-only (local.h) and a cluster's switch (switch/switch.h).
  */
 #ifndef XROCE_PORT_PORT_H
 #define XROCE_PORT_PORT_H

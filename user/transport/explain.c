@@ -30,12 +30,21 @@ static bool same_user(const struct qp *a, const struct qp *b)
 	return qp_uid(a) == qp_uid(b);
 }
 
+/* The device at the far end, where this thread can look into it. */
+static struct device *visible_device(const struct path *path)
+{
+	struct host *host = path->device->core->host;
+
+	if (path->local || !host->find_device)
+		return path->local;
+	return host->find_device(host, &path->key.destination);
+}
+
 struct qp *local_peer(const struct qp *qp)
 {
-	struct qp *peer = NULL;
+	struct device *device = visible_device(qp->path);
+	struct qp *peer = device ? qp_find(device, qp->attr.dest_qp_num) : NULL;
 
-	if (qp->path->local)
-		peer = qp_find(qp->path->local, qp->attr.dest_qp_num);
 	return peer && same_user(qp, peer) ? peer : NULL;
 }
 
@@ -149,7 +158,7 @@ static void diagnose(const struct qp *qp, uint64_t since)
 		core_set_why(core,
 			     "QP 0x%x answered before: it has failed or gone, or so has the link",
 			     qpn);
-	else if (path->local && core->workers == 1)
+	else if (visible_device(path) && core->workers == 1)
 		core_set_why(
 			core,
 			"you have no QP 0x%x there: it may have gone, or dest_qp_num may be wrong",

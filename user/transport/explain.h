@@ -35,7 +35,7 @@ void explain_now(struct qp *qp, enum topic topic, const char *format, ...)
 
 /* Tells the cause in `why`: to the sender too, where that is the same user's QP in this engine. */
 void explain_refusal(struct qp *qp, enum topic topic, struct qp *sender);
-/* The connected peer, where it is the same user's QP in this worker. */
+/* The connected peer, where it is the same user's QP in this worker or in this cluster. */
 struct qp *local_peer(const struct qp *qp);
 
 /* Whether the connected peer has been heard, which proves both ends' addresses and QP numbers. */

@@ -9,6 +9,14 @@ static bool is_wired(const struct path *path)
 	return path->state == PATH_READY && !path->local;
 }
 
+/* A packet that stays in memory cannot be corrupted, and the IP stack's port seals its own. */
+static bool needs_icrc(const struct path *path)
+{
+	const struct device_state *state = &path->device->state;
+
+	return !path->local && !state->in_memory && !state->ip_stack;
+}
+
 unsigned int transmit_reserve(struct path *path, uint8_t **frames, unsigned int wanted)
 {
 	struct core *core = path->device->core;
@@ -43,8 +51,7 @@ bool transmit_route(struct path *path, struct arrival *frame)
 	}
 	device->counters.sent_pkts++;
 	device->counters.sent_bytes += frame->length;
-	/* A looped packet cannot be corrupted, and the IP stack's port seals its own. */
-	if (core->capturing || (!path->local && !device->state.ip_stack))
+	if (core->capturing || needs_icrc(path))
 		icrc_seal(frame->frame + frame->length - ip_length, ip_length);
 	frame->device = path->local ?: device;
 	frame->looped = true;

@@ -149,6 +149,14 @@ static inline uint32_t envelope_length(const struct envelope *envelope)
 	       (gid_is_ipv4(&envelope->destination) ? IPV4_LENGTH : IPV6_LENGTH) + UDP_LENGTH;
 }
 
+/* As in a GUID, and in a link-local address. */
+static inline void mac_to_eui64(const uint8_t mac[MAC_LENGTH], uint8_t eui[8])
+{
+	const uint8_t made[8] = { mac[0] ^ 2, mac[1], mac[2], 0xff, 0xfe, mac[3], mac[4], mac[5] };
+
+	memcpy(eui, made, sizeof(made));
+}
+
 /* Sums to 0xffff over a correct header. */
 uint16_t ipv4_sum(const uint8_t *ip);
 

@@ -10,16 +10,19 @@
 struct capture {
 	struct list link;
 	const struct owner *owner;
+	const struct node *node; /* NULL for all of a cluster. */
 	struct arena memory;
 	struct xr_capture ring;
 	uint32_t qpn;
 	uint32_t device;
 };
 
-static void update_capturing(struct node *node)
+/* On every node, since a packet gets its ICRC from a sender that is capturing. */
+static void update_capturing(struct daemon *daemon)
 {
-	for (unsigned int i = 0; i < node->shard_count; i++)
-		shard_core(node->shards[i])->capturing = !list_empty(&node->captures);
+	list_for_each(struct node, node, &daemon->nodes, link)
+		for (unsigned int i = 0; i < node->shard_count; i++)
+			shard_core(node->shards[i])->capturing = !list_empty(&daemon->captures);
 }
 
 int capture_start(struct node *node, const struct owner *owner, const struct xr_request *request,
@@ -40,14 +43,15 @@ int capture_start(struct node *node, const struct owner *owner, const struct xr_
 		return err;
 	}
 	made->owner = owner;
+	made->node = request->capture.whole_cluster ? NULL : node;
 	made->ring =
 		xr_capture_over(made->memory.base, made->memory.size, request->capture.snap_length);
 	made->qpn = request->capture.qpn;
 	made->device = request->capture.device;
 
 	node_enter(node);
-	list_append(&node->captures, &made->link);
-	update_capturing(node);
+	list_append(&node->daemon->captures, &made->link);
+	update_capturing(node->daemon);
 	node_leave(node);
 	*capture = made;
 	return 0;
@@ -57,7 +61,7 @@ void capture_stop(struct node *node, struct capture *capture)
 {
 	node_enter(node);
 	list_remove(&capture->link);
-	update_capturing(node);
+	update_capturing(node->daemon);
 	node_leave(node);
 	shared_unmap(&capture->memory, capture->owner);
 	free(capture);
@@ -67,6 +71,15 @@ static bool concerns(const struct capture *capture, struct packet_end packet_end
 {
 	return (capture->owner->privileged || capture->owner->uid == packet_end.uid) &&
 	       (!capture->qpn || capture->qpn == packet_end.qpn);
+}
+
+/* A packet between two nodes is shown to both. All of a cluster takes it once: from its sender. */
+static bool is_in_view(const struct capture *capture, const struct node *node,
+		       const struct arrival *frame)
+{
+	if (capture->device != XR_NO_DEVICE && capture->device != frame->device->index)
+		return false;
+	return capture->node ? capture->node == node : frame->looped || capture->qpn;
 }
 
 void captures_tap(struct node *node, const struct arrival *frame, struct packet_end receiver)
@@ -79,11 +92,11 @@ void captures_tap(struct node *node, const struct arrival *frame, struct packet_
 		header_template_for(&headers, &frame->udp.envelope, frame->udp.length);
 		parts[0].iov_len = headers.length;
 	}
-	pthread_mutex_lock(&node->capture_lock);
-	list_for_each(struct capture, capture, &node->captures, link)
-		if ((capture->device == XR_NO_DEVICE || capture->device == frame->device->index) &&
+	pthread_mutex_lock(&node->daemon->capture_lock);
+	list_for_each(struct capture, capture, &node->daemon->captures, link)
+		if (is_in_view(capture, node, frame) &&
 		    (concerns(capture, frame->sender) || concerns(capture, receiver)))
 			xr_capture_write(&capture->ring, clock_now(CLOCK_REALTIME), parts,
 					 ARRAY_SIZE(parts));
-	pthread_mutex_unlock(&node->capture_lock);
+	pthread_mutex_unlock(&node->daemon->capture_lock);
 }

@@ -6,13 +6,6 @@
 
 #include "wire/mtu.h"
 
-static void make_eui64(const uint8_t mac[MAC_LENGTH], uint8_t eui[8])
-{
-	const uint8_t made[8] = { mac[0] ^ 2, mac[1], mac[2], 0xff, 0xfe, mac[3], mac[4], mac[5] };
-
-	memcpy(eui, made, sizeof(made));
-}
-
 static struct xr_gid_entry entry_on(const struct rtnl_link *link, const struct gid *gid)
 {
 	struct xr_gid_entry entry = { .ifindex = link->ifindex, .vlan = link->vlan_id };
@@ -67,7 +60,7 @@ static struct xr_gid_entry first_entry(const struct rtnl_link *link, const struc
 		if (index_of(old, &found[i]) == 0 || (!first && index_of(old, &found[i]) < 0))
 			first = &found[i];
 	}
-	make_eui64(link->mac, made_up.raw + 8);
+	mac_to_eui64(link->mac, made_up.raw + 8);
 	entry = first ? *first : entry_on(link, &made_up);
 	entry.vlan = 0;
 	return entry;
@@ -124,7 +117,7 @@ static void make_guid(const struct rtnl_link *link, const struct xr_gid_entry *g
 	uint8_t stand_in[MAC_LENGTH] = { link->ifindex >> 8, link->ifindex };
 
 	memcpy(stand_in + 2, gids[gids[1].ifindex ? 1 : 0].gid + GID_IPV4_OFFSET, 4);
-	make_eui64(link->ethernet || link->loopback ? link->mac : stand_in, guid);
+	mac_to_eui64(link->ethernet || link->loopback ? link->mac : stand_in, guid);
 }
 
 int link_query(struct rtnl *rtnl, const struct port *port, bool started, struct device_state *state)

@@ -134,6 +134,8 @@ static int administer(struct exchange *exchange)
 	}
 	if (node->scope == XR_SCOPE_USER)
 		return refuse(core, EPERM, "the local-only device is fixed; 'xroce stop' ends it");
+	if (node->scope == XR_SCOPE_NODE)
+		return refuse(core, EPERM, "a node's devices are fixed; see 'xroce cluster link'");
 	if (node->scope == XR_SCOPE_NETDEV)
 		return refuse(core, EPERM,
 			      "the device of 'xroce run --netdev' is fixed; 'xroce stop' ends it");
@@ -171,6 +173,15 @@ static int capture(struct exchange *exchange)
 	return err;
 }
 
+static int ask_cluster(struct exchange *exchange)
+{
+	const struct daemon *daemon = exchange->node->daemon;
+
+	if (!daemon->cluster_request)
+		return refuse(command_core(exchange), EINVAL, "this engine is no cluster");
+	return daemon->cluster_request(exchange);
+}
+
 static int add_mailbox(struct exchange *exchange)
 {
 	struct session *session = exchange->session;
@@ -205,6 +216,7 @@ static int (*handler_for(const struct session *session, uint32_t op))(struct exc
 		[XR_OP_ADD_MAILBOX] = add_mailbox,
 		[XR_OP_ADD_ARENA] = request_add_arena,
 		[XR_OP_MAKE_ARENA] = request_make_arena,
+		[XR_OP_CLUSTER] = ask_cluster,
 	};
 	static int (*const at_first[])(struct exchange *) = {
 		[XR_OP_CAPTURE] = capture,

@@ -5,8 +5,13 @@
 
 #include <sys/types.h>
 
+#include "base/list.h"
 #include "daemon/state/options.h"
 #include "daemon/state/worker.h"
+#include "os/event_loop.h"
+
+struct exchange;
+struct node;
 
 struct daemon {
 	struct options options;
@@ -16,6 +21,25 @@ struct daemon {
 	bool stopping;
 	bool objects_destroyed; /* Since the heap was last trimmed. */
 	struct worker *workers[MAX_WORKERS];
+	struct list nodes;
+
+	struct event_source signals;
+	struct event_source ticks;
+	void (*tick)(struct daemon *daemon); /* Each second. */
+	/* Only a cluster has these: for XR_OP_CLUSTER, and for a node that a command has touched.
+	 */
+	int (*cluster_request)(struct exchange *exchange);
+	void (*wake)(struct node *node);
+
+	_Alignas(XR_CACHE_LINE) pthread_mutex_t capture_lock;
+	struct list captures;
 };
+
+/* Sets the process up, once it has its options. */
+void daemon_init(struct daemon *daemon);
+/* Makes its event loop and its workers, but not their threads. Returns 0 or a negative errno. */
+int daemon_open(struct daemon *daemon, void (*tick)(struct daemon *daemon));
+/* Does one piece of control work if there is any, and says so. It looks again at `*next_at`. */
+bool daemon_do_control_work(struct daemon *daemon, uint64_t *next_at, uint64_t now);
 
 #endif

@@ -8,9 +8,8 @@ void node_init(struct node *node, struct daemon *daemon, enum xr_scope scope)
 	*node = (struct node){ .daemon = daemon,
 			       .scope = scope,
 			       .sysfs = -1,
-			       .stats_lock = PTHREAD_MUTEX_INITIALIZER,
-			       .capture_lock = PTHREAD_MUTEX_INITIALIZER };
-	list_init(&node->captures);
+			       .stats_lock = PTHREAD_MUTEX_INITIALIZER };
+	list_append(&daemon->nodes, &node->link);
 }
 
 int node_create_shards(struct node *node, const struct host *operations)
@@ -46,6 +45,7 @@ void shard_enter(struct shard *shard)
 void shard_leave(struct shard *shard)
 {
 	shard->unpublished = true;
+	node_wake(shard->node);
 	worker_resume(shard->worker);
 }
 

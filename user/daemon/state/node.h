@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
  * The state of one host: its devices, its clients and its files. Nothing in it is shared with
- * another node, so one process could hold many.
+ * another node, and the process of a cluster holds many.
  *
  * A node has a shard for each worker, with that worker's engine. The main thread touches a shard
  * only inside shard_enter(), and changes what all shards read only inside node_enter().
@@ -49,6 +49,7 @@ struct shard {
 
 struct node {
 	struct daemon *daemon;
+	struct list link; /* In the daemon's nodes. */
 	enum xr_scope scope;
 	struct xr_place place;
 	int sysfs; /* The directory that holds the devices' files of /sys and /dev. */
@@ -65,8 +66,6 @@ struct node {
 	/* What any worker may write has a lock. */
 	_Alignas(XR_CACHE_LINE) pthread_mutex_t stats_lock;
 	struct xr_driver_counters published[MAX_WORKERS];
-	pthread_mutex_t capture_lock;
-	struct list captures;
 };
 
 void node_init(struct node *node, struct daemon *daemon, enum xr_scope scope);
@@ -82,6 +81,13 @@ static inline struct core *shard_core(struct shard *shard)
 static inline struct core *main_core(struct node *node)
 {
 	return shard_core(node->shards[0]);
+}
+
+/* A cluster's worker looks only at the nodes that may have work. */
+static inline void node_wake(struct node *node)
+{
+	if (node->daemon->wake)
+		node->daemon->wake(node);
 }
 
 /* For the main thread: pauses the worker of one shard, or of all. They do not nest. */

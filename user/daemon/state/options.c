@@ -3,9 +3,11 @@
 
 #include <ctype.h>
 #include <getopt.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include <xroce/cluster.h>
 #include <xroce/limits.h>
 
 #include "os/log.h"
@@ -37,7 +39,9 @@ static const char help[] =
 	"  --on-demand   End with the last device; with --local or --netdev, 60 s after the\n"
 	"                last client\n"
 	"  -h, --help    Show this text\n"
-	"  --version     Show the version\n";
+	"  --version     Show the version\n\n"
+	"'xroce cluster' starts its engine with --cluster DIRECTORY, and passes on --nodes,\n"
+	"--rails, --seed and --no-namespaces.\n";
 
 /* Returns the text after the number, or NULL. */
 static const char *parse_number(const char *text, unsigned long limit, unsigned int *number)
@@ -49,12 +53,15 @@ static const char *parse_number(const char *text, unsigned long limit, unsigned 
 	return isdigit((unsigned char)*text) && value <= limit ? end : NULL;
 }
 
-static void parse_workers(struct options *options, const char *text)
+static unsigned int parse_count(const char *option, const char *text, unsigned int first,
+				unsigned int last)
 {
-	const char *end = parse_number(text, MAX_WORKERS, &options->workers);
+	unsigned int number;
+	const char *end = parse_number(text, last, &number);
 
-	if (!end || *end || !options->workers)
-		reject("--workers takes a number from 1 to %d, not '%s'", MAX_WORKERS, text);
+	if (!end || *end || number < first)
+		reject("%s takes a number from %u to %u, not '%s'", option, first, last, text);
+	return number;
 }
 
 static void parse_cpus(struct options *options, const char *text)
@@ -90,7 +97,22 @@ static void take_option(struct options *options, int letter, const char *word)
 		options->group = optarg;
 		break;
 	case 'w':
-		parse_workers(options, optarg);
+		options->workers = parse_count("--workers", optarg, 1, MAX_WORKERS);
+		break;
+	case 'C':
+		options->cluster = optarg;
+		break;
+	case 'N':
+		options->nodes = parse_count("--nodes", optarg, 1, XR_MAX_NODES);
+		break;
+	case 'R':
+		options->rails = parse_count("--rails", optarg, 1, XR_MAX_RAILS);
+		break;
+	case 'S':
+		options->seed = parse_count("--seed", optarg, 0, UINT_MAX);
+		break;
+	case 'O':
+		options->no_namespaces = true;
 		break;
 	case 'c':
 		parse_cpus(options, optarg);
@@ -143,17 +165,24 @@ void options_parse(struct options *options, int argc, char **argv)
 		{ "netdev", no_argument, NULL, 'n' },
 		{ "local", no_argument, NULL, 'l' },
 		{ "on-demand", no_argument, NULL, 'd' },
+		{ "cluster", required_argument, NULL, 'C' },
+		{ "nodes", required_argument, NULL, 'N' },
+		{ "rails", required_argument, NULL, 'R' },
+		{ "seed", required_argument, NULL, 'S' },
+		{ "no-namespaces", no_argument, NULL, 'O' },
 		{ "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, 'V' },
 		{ 0 },
 	};
 	int letter;
 
-	*options = (struct options){ .workers = 1 };
+	*options = (struct options){ .workers = 1, .nodes = 1, .rails = 1 };
 	while ((letter = getopt_long(argc, argv, ":h", known, NULL)) != -1)
 		take_option(options, letter, argv[optind - 1]);
 	options->interfaces = argv + optind;
 	options->interface_count = argc - optind;
+	if (options->cluster && (options->interface_count || options->workers > 1))
+		reject("--cluster takes no interface, and has one worker");
 	if (options->local && (options->interface_count || options->user || options->group))
 		reject("--local takes no interface, --user or --group");
 	if (options->local && (options->udp || options->xdp))
@@ -162,7 +191,8 @@ void options_parse(struct options *options, int argc, char **argv)
 		reject("--udp and --netdev rule out --xdp and --generic");
 	if (options->netdev && (options->interface_count != 1 || options->user || options->group))
 		reject("--netdev takes one interface, and no --user or --group");
-	if (!options->local && !options->on_demand && !options->interface_count)
+	if (!options->local && !options->on_demand && !options->cluster &&
+	    !options->interface_count)
 		reject("no interface to serve");
 	if (options->interface_count > XR_MAX_DEVICES)
 		reject("one engine serves at most %d interfaces", XR_MAX_DEVICES);

@@ -24,6 +24,12 @@ struct options {
 	bool netdev; /* The one interface is only for the programs that ask for it. */
 	bool local;
 	bool on_demand;
+
+	const char *cluster; /* Its directory. */
+	unsigned int nodes;
+	unsigned int rails;
+	unsigned int seed;
+	bool no_namespaces;
 };
 
 /* Exits after --help, --version or a mistake. */

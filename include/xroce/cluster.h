@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* What the engine of a cluster, the xroce command and the library agree on. Nodes count from 1. */
+#ifndef XROCE_CLUSTER_H
+#define XROCE_CLUSTER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* What a node's programs find in their environment. */
+#define XR_ENV_CLUSTER "XROCE_CLUSTER" /* The cluster's directory. */
+#define XR_ENV_NODE "XROCE_NODE"       /* As in node3. */
+#define XR_ENV_NODES "XROCE_NODES"     /* How many there are. */
+#define XR_ENV_ADDRESS "XROCE_ADDRESS" /* The node's first. */
+
+enum {
+	/* A node's number is the last byte of its addresses. */
+	XR_MAX_NODES = 250,
+	XR_MAX_RAILS = 8,
+	/* The status with which xroced says that it may not make namespaces. */
+	XR_EXIT_NO_NAMESPACES = 3,
+};
+
+/* Zero turns each off. Chances are in parts per million. */
+struct xr_link_shape {
+	uint64_t delay_ns;
+	uint64_t jitter_ns;
+	uint64_t rate; /* In bytes a second. */
+	uint32_t drop_ppm;
+	uint32_t reorder_ppm;
+	uint32_t duplicate_ppm;
+	uint32_t corrupt_ppm;
+};
+
+struct xr_node_set {
+	uint64_t bits[4];
+};
+
+static inline bool xr_node_set_has(const struct xr_node_set *set, unsigned int node)
+{
+	return set->bits[node / 64] >> node % 64 & 1;
+}
+
+static inline void xr_node_set_add(struct xr_node_set *set, unsigned int node)
+{
+	set->bits[node / 64] |= UINT64_C(1) << node % 64;
+}
+
+/* Each is about `node`, unless it says otherwise. */
+enum xr_cluster_op {
+	XR_CLUSTER_DESCRIBE,	   /* -> cluster */
+	XR_CLUSTER_ENTER,	   /* -> with namespaces, the node's network namespace */
+	XR_CLUSTER_USER_NAMESPACE, /* -> the cluster's user namespace */
+	XR_CLUSTER_PARTITION,	   /* Between the two `sides`. */
+	XR_CLUSTER_HEAL,	   /* Ends every partition. */
+	XR_CLUSTER_LINK_DOWN,	   /* rail */
+	XR_CLUSTER_LINK_UP,	   /* rail */
+	XR_CLUSTER_SHAPE,	   /* shape */
+	XR_CLUSTER_CRASH,
+	XR_CLUSTER_RESTART,
+};
+
+struct xr_cluster_request {
+	uint32_t op;
+	uint32_t node;
+	uint32_t rail;
+	uint32_t reserved;
+	struct xr_link_shape shape;
+	struct xr_node_set sides[2];
+};
+
+struct xr_cluster_info {
+	uint64_t tag; /* See ipc/members.h. */
+	uint64_t seed;
+	uint32_t nodes;
+	uint32_t rails;
+	uint32_t network; /* See xr_node_address(). */
+	uint32_t namespaces;
+	/* Of the node. */
+	uint32_t crashed;
+	uint32_t rails_up; /* A bit for each. */
+	struct xr_link_shape shape;
+	struct xr_node_set unreachable;
+};
+
+/* In host byte order. Each rail is a /24 of the cluster's /16. */
+static inline uint32_t xr_node_address(uint32_t network, unsigned int node, unsigned int rail)
+{
+	return network | rail << 8 | node;
+}
+
+#endif

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Prepares this process to become a user's program. */
+#ifndef XROCE_PRELOAD_H
+#define XROCE_PRELOAD_H
+
+/* Both fail the command if they cannot. */
+void set_variable(const char *name, const char *value);
+void preload_library(void);
+
+/* Says why a program could not be run, and returns the status that a shell would. */
+int cannot_run(const char *name, int error);
+
+#endif

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The state of a cluster: its nodes, the switch between them, and their namespaces. */
+#ifndef XROCE_DAEMON_CLUSTER_CLUSTER_H
+#define XROCE_DAEMON_CLUSTER_CLUSTER_H
+
+#include "daemon/state/node.h"
+#include "port/switch/switch.h"
+
+struct cluster_node {
+	struct node node;
+	struct cluster *cluster;
+	unsigned int number;
+	struct switch_node *on_switch;
+	int netns;	/* -1 without namespaces. */
+	bool has_rules; /* In the router, by which a partition cuts its TCP. */
+
+	struct list awake; /* In the cluster's list, while the worker looks at it. */
+	uint64_t busy_at;
+	uint64_t wake_at; /* While it sleeps. */
+};
+
+struct cluster {
+	struct daemon *daemon;
+	const char *directory;
+	unsigned int node_count;
+	unsigned int rails;
+	uint32_t network; /* See xr_node_address(). */
+	uint64_t tag;	  /* See ipc/members.h. */
+	struct cluster_node *nodes[XR_MAX_NODES + 1];
+
+	struct list awake;
+	uint64_t now;	  /* At the start of the worker's round. */
+	uint64_t wake_at; /* No sleeping node has to wake before then. */
+
+	/* Of the namespace that routes the nodes' TCP. Without namespaces, `rtnl` is NULL. */
+	int router_netns;
+	struct rtnl *rtnl;
+	struct rtnl_monitor *monitor;
+	struct event_source link_events;
+
+	struct event_source lifeline;
+	struct memory_switch fabric;
+};
+
+static inline struct cluster_node *cluster_node_of(struct node *node)
+{
+	return container_of(node, struct cluster_node, node);
+}
+
+static inline bool cluster_has_namespaces(const struct cluster *cluster)
+{
+	return cluster->rtnl;
+}
+
+#endif

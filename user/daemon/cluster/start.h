@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * xroced as the engine of a whole cluster. It needs no parent and no sandbox, since no packet comes
+ * from a stranger. It closes its standard output once it is ready, or prints there why it is not.
+ * With --on-demand, it ends when
+ * its standard input does.
+ */
+#ifndef XROCE_DAEMON_CLUSTER_START_H
+#define XROCE_DAEMON_CLUSTER_START_H
+
+#include "daemon/state/daemon.h"
+
+/* Returns the exit status, when the cluster's processes and files are gone. */
+int cluster_main(struct daemon *daemon);
+
+#endif

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Changes to links, addresses and routes, for a cluster's own namespaces. As in rtnl.h otherwise.
+ */
+#ifndef XROCE_NETLINK_RTNL_CHANGE_H
+#define XROCE_NETLINK_RTNL_CHANGE_H
+
+#include "netlink/rtnl.h"
+
+struct rtnl_veth_end {
+	const char *name;
+	uint32_t ifindex;
+};
+
+/* Both ends have this MAC address and use no ARP, so each takes whatever the other sends. */
+struct rtnl_veth {
+	struct rtnl_veth_end near;
+	struct rtnl_veth_end far;
+	int far_netns;
+	uint32_t mtu;
+	uint8_t mac[RTNL_MAC_SIZE];
+};
+
+/* Addresses are IPv4, in host byte order. The near end of a veth pair starts up, and the far down.
+ */
+int rtnl_add_veth(struct rtnl *rtnl, const struct rtnl_veth *veth);
+int rtnl_set_link(struct rtnl *rtnl, uint32_t ifindex, bool up);
+int rtnl_add_address(struct rtnl *rtnl, uint32_t ifindex, uint32_t address, uint8_t prefix_length);
+int rtnl_add_host_route(struct rtnl *rtnl, uint32_t address, uint32_t ifindex);
+
+/* Has what comes in through the interface looked up in `table` first. */
+int rtnl_add_rule(struct rtnl *rtnl, const char *interface, uint32_t table);
+/* Adds or deletes a route that drops packets in silence. */
+int rtnl_set_blackhole(struct rtnl *rtnl, uint32_t table, uint32_t address, bool present);
+
+#endif
