@@ -38,7 +38,7 @@ enum xr_op {
 
 	/* A verbs context. */
 	XR_OP_DOORBELL,	      /* Has no reply, and may be cut short after `op`. */
-	XR_OP_SET_FAULTS,     /* faults */
+	XR_OP_SET_FAULTS,     /* faults; any other session sets those of its rdma_cm ids */
 	XR_OP_CREATE_CHANNEL, /* channel -> created, and the descriptor to read */
 	XR_OP_CREATE_PD,      /* -> created */
 	XR_OP_CREATE_MR,      /* mr -> created */
@@ -77,6 +77,9 @@ enum xr_op {
 	XR_OP_CREATE_COUNTER, /* counter -> created */
 	XR_OP_MODERATE_CQ,    /* moderation */
 	XR_OP_ATTACH_COUNTER, /* counter */
+
+	/* Any session. */
+	XR_OP_CHANGE_FAULTS, /* faults: replaces those of all that the process has open */
 
 	/* Any session with a node of a cluster. */
 	XR_OP_CLUSTER, /* cluster -> see enum xr_cluster_op */
@@ -176,14 +179,31 @@ struct xr_gid_entry {
 	uint32_t reserved;
 };
 
-/* What `xroce run --fault` asks of the engine, for one context. Zero turns each off. */
+/* What becomes of a program's connection requests. */
+enum xr_cm_fault {
+	XR_CM_SENT,
+	XR_CM_LOST,
+	XR_CM_REJECTED,
+};
+
+/* The shortest time, since 0 means never. */
+#define XR_FAULT_NOW 1
+
+/* The faults of one context, or of a process's rdma_cm ids. Zero turns each off. */
 struct xr_faults {
 	uint64_t seed;
 	uint64_t delay_ns;
 	uint64_t qp_error_after_ns;
 	uint64_t port_down_after_ns;
+	uint64_t port_up_after_ns;
+	uint64_t cm_delay_ns;
+	uint64_t failing_request; /* Counts send requests from 1. */
+	uint32_t failing_status;  /* enum ibv_wc_status */
+	uint32_t qpn; /* The QP whose requests are counted, and that fails; 0 for all. */
 	uint32_t drop_ppm;
 	uint32_t reorder_ppm;
+	uint32_t cm_fault; /* enum xr_cm_fault */
+	uint32_t pid;	   /* For XR_OP_CHANGE_FAULTS. */
 };
 
 enum xr_mr_source {

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <xroce/commands.h>
@@ -130,6 +131,67 @@ static inline const char *xr_parse_failure(struct xr_text text, uint64_t *fail_a
 	return "the verbs are" XR_FAILING_VERBS(XR_VERB_LISTED);
 }
 
+static inline const char *xr_parse_moment(struct xr_text text, uint64_t *ns)
+{
+	if (!xr_text_is(text, "now"))
+		return xr_parse_time(text, ns);
+	*ns = XR_FAULT_NOW;
+	return NULL;
+}
+
+static inline const char *xr_parse_qpn(struct xr_text text, uint32_t *qpn)
+{
+	char digits[sizeof("16777215")] = "", *end;
+	unsigned long value;
+
+	if (text.length < sizeof(digits))
+		memcpy(digits, text.start, text.length);
+	value = strtoul(digits, &end, digits[0] && digits[1] == 'x' ? 16 : 10);
+	if (digits[0] < '0' || *end || !value || value > 0xffffff)
+		return "give a QP's number, as 'xroce res qp' shows it";
+	*qpn = (uint32_t)value;
+	return NULL;
+}
+
+/* The status is a number, or the end of its name in enum ibv_wc_status, in either case. */
+static inline const char *xr_parse_failing_request(struct xr_text text, struct xr_faults *faults)
+{
+	/* clang-format off */
+	static const char *const names[] = {
+		"", "loc_len_err", "loc_qp_op_err", "loc_eec_op_err", "loc_prot_err", "wr_flush_err",
+		"mw_bind_err", "bad_resp_err", "loc_access_err", "rem_inv_req_err", "rem_access_err",
+		"rem_op_err", "retry_exc_err", "rnr_retry_exc_err", "loc_rdd_viol_err",
+		"rem_inv_rd_req_err", "rem_abort_err", "inv_eecn_err", "inv_eec_state_err",
+		"fatal_err", "resp_timeout_err", "general_err",
+	};
+	/* clang-format on */
+	uint64_t number;
+
+	if (!xr_parse_whole(xr_text_split(&text, ':'), &faults->failing_request) ||
+	    !faults->failing_request)
+		return "say which request fails, counting from 1, as in fail-request=3:retry_exc_err";
+	for (uint32_t status = 1; status < sizeof(names) / sizeof(*names); status++) {
+		if ((xr_parse_whole(text, &number) && number == status) ||
+		    (text.length == strlen(names[status]) &&
+		     !strncasecmp(text.start, names[status], text.length))) {
+			faults->failing_status = status;
+			return NULL;
+		}
+	}
+	return "give the status as a number from 1 to 21, or by name, as in fail-request=3:rem_access_err";
+}
+
+static inline const char *xr_parse_cm_fault(struct xr_text text, uint32_t *fault)
+{
+	if (xr_text_is(text, "lost"))
+		*fault = XR_CM_LOST;
+	else if (xr_text_is(text, "rejected"))
+		*fault = XR_CM_REJECTED;
+	else
+		return "a connection request is lost or rejected; cm-delay=2s makes it late";
+	return NULL;
+}
+
 /* Returns NULL, or advice on what is wrong. */
 static inline const char *xr_parse_fault(struct xr_text value, void *result)
 {
@@ -143,14 +205,26 @@ static inline const char *xr_parse_fault(struct xr_text value, void *result)
 	if (xr_text_is(key, "delay"))
 		return xr_parse_time(value, &spec->engine.delay_ns);
 	if (xr_text_is(key, "qp-error"))
-		return xr_parse_time(value, &spec->engine.qp_error_after_ns);
+		return xr_parse_moment(value, &spec->engine.qp_error_after_ns);
 	if (xr_text_is(key, "port-down"))
-		return xr_parse_time(value, &spec->engine.port_down_after_ns);
+		return xr_parse_moment(value, &spec->engine.port_down_after_ns);
+	if (xr_text_is(key, "port-up"))
+		return xr_parse_time(value, &spec->engine.port_up_after_ns);
+	if (xr_text_is(key, "qp"))
+		return xr_parse_qpn(value, &spec->engine.qpn);
+	if (xr_text_is(key, "fail-request"))
+		return xr_parse_failing_request(value, &spec->engine);
+	if (xr_text_is(key, "cm"))
+		return xr_parse_cm_fault(value, &spec->engine.cm_fault);
+	if (xr_text_is(key, "cm-delay"))
+		return xr_parse_time(value, &spec->engine.cm_delay_ns);
+	if (xr_text_is(key, "none") && !value.length)
+		return NULL;
 	if (xr_text_is(key, "fail"))
 		return xr_parse_failure(value, spec->fail_at);
 	if (xr_text_is(key, "seed"))
 		return xr_parse_whole(value, &spec->engine.seed) ? NULL : "give a whole number";
-	return "the faults are drop=1%, reorder=5%, delay=2ms, fail=VERB:N, qp-error=500ms, port-down=1s and seed=N";
+	return "the faults are drop=1%, reorder=5%, delay=2ms, fail=VERB:N, fail-request=N:STATUS, qp-error=500ms, qp=QPN, port-down=1s, port-up=2s, cm=lost, cm-delay=1s and seed=N";
 }
 
 /* Gives each comma-separated item to `parse`. On false, `why` has the bad one and its advice. */

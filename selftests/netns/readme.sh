@@ -16,7 +16,7 @@ run_example() {
 }
 
 test_every_example_is_run() {
-	expect_equal "$(grep -c '^```sh$' "$TOP/README.md")" 3 "the number of examples"
+	expect_equal "$(grep -c '^```sh$' "$TOP/README.md")" 4 "the number of examples"
 }
 
 test_local_device() {
@@ -30,11 +30,18 @@ test_local_device() {
 # The example gives its server one second to listen.
 options local_device alone
 
+test_cluster() {
+	set_roles here here
+	run_example 2 as-nobody
+	expect_match "$(output example)" '^ping data: rdma-ping-2: '
+}
+options cluster alone
+
 test_two_hosts_without_root() {
 	two_hosts
-	start server b as-nobody bash -c "$(example 2 | sed -n 1p)"
+	start server b as-nobody bash -c "$(example 3 | sed -n 1p)"
 	await server nobody_listens_on b
-	expect_match "$(on a as-nobody bash -c "$(example 2 | sed -n 2p)")" '^ping data: rdma-ping-2: '
+	expect_match "$(on a as-nobody bash -c "$(example 3 | sed -n 2p)")" '^ping data: rdma-ping-2: '
 	finish server
 }
 
@@ -44,7 +51,7 @@ test_serving_an_interface() {
 	configure a "link add eth1 type veth peer name eth2" "link set eth2 up"
 	bring_up a eth1
 	within 5 link_is_up a eth1
-	run_example 3
+	run_example 4
 	expect_match "$(output example)" 'xroce0.*eth1.*ACTIVE'
 	expect_match "$(output example)" '"sent_pkts": '
 	within 5 has_no_xdp a eth1

@@ -97,3 +97,69 @@ test_other_programs_are_untouched() {
 	finish server
 	expect_counter here drop_injected -eq 0
 }
+
+test_port_comes_back() {
+	start watcher here xroce run --fault port-down=100ms,port-up=300ms stdbuf -oL ibv_asyncwatch
+	await_output watcher IBV_EVENT_PORT_ACTIVE
+	expect_equal "$(output watcher | grep -o 'PORT_[A-Z]*')" $'PORT_ERR\nPORT_ACTIVE'
+}
+
+test_chosen_request_fails() {
+	start_faulty fail-request=5:REM_ACCESS_ERR
+	finish client 1
+	expect_match "$(output client)" 'Failed status remote access error \(10\)'
+	expect_counter here rdma_recvs -eq 8
+}
+
+test_connection_requests() {
+	local before
+
+	start_server rping -s -C 1
+	start client here xroce run --fault cm=lost rping -c -a 127.0.0.1
+	finish client 255
+	expect_match "$(output client)" 'UNREACHABLE, error -110'
+	start client here xroce run --fault cm=rejected rping -c -a 127.0.0.1
+	finish client 255
+	expect_match "$(output client)" 'REJECTED, error 28'
+	before=${EPOCHREALTIME/./}
+	xroce run --fault cm-delay=1s rping -c -C 1 -a 127.0.0.1
+	expect_number $((${EPOCHREALTIME/./} - before)) -ge 1000000 "the time to connect, in microseconds"
+	finish server
+}
+
+# pid_of PROGRAM: as 'xroce res' has it.
+pid_of() {
+	xroce res --json | jq -e --arg name "$1" '[.contexts[] | select(.comm == $name).pid] | max'
+}
+
+test_changed_while_running() {
+	local pid
+
+	start watcher here xroce run stdbuf -oL ibv_asyncwatch
+	await_output watcher 'async event FD'
+	pid=$(pid_of ibv_asyncwatch)
+	xroce fault "$pid" port-down=now
+	await_output watcher IBV_EVENT_PORT_ERR
+	xroce fault "$pid" none
+	await_output watcher IBV_EVENT_PORT_ACTIVE
+	expect_refusal "has no QP 0x11" xroce fault "$pid" qp=17,qp-error=now
+	expect_refusal "no process 1 " xroce fault 1 none
+	expect_refusal "give it to 'xroce run --fault'" xroce fault "$pid" fail=reg_mr:1
+	expect_refusal "the faults are .* and seed=N" xroce fault "$pid" drip=1%
+}
+
+test_chosen_qp_fails() {
+	local qp
+
+	start_server ib_write_bw -F -q 2 -D 600
+	start_rdma client here ib_write_bw -F -q 2 -D 600 127.0.0.1
+	await client counter_is here rcvd_pkts -gt 100
+	# The server never looks at its QPs, so they stay as the fault leaves them.
+	qp=$(xroce res --json | jq -e '.qps | min_by(.pid)')
+	kill -STOP "$(xroce res --json | jq -e '[.qps[].pid] | max')"
+	xroce fault "$(jq .pid <<<"$qp")" "qp=$(jq -r .lqpn <<<"$qp"),qp-error=now"
+	within 5 eval '[[ $(xroce res qp) == *ERR* ]]'
+	expect_equal "$(xroce res --json | jq -c --argjson qp "$qp" \
+		'[.qps[] | select(.pid == $qp.pid) | [.lqpn == $qp.lqpn, .state]] | sort')" \
+		'[[false,"RTS"],[true,"ERR"]]'
+}

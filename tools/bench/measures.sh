@@ -83,22 +83,28 @@ other_user() {
 	on b rm -rf "$COPIES"
 }
 
-# udp MEASURE...: the same on the UDP port, with engines and programs as the user nobody.
-udp() {
+# From here on, xroce and xroced run as the user nobody.
+become_plain_user() {
 	local file
 
 	for file in bin/xroce bin/xroced lib/libxroce.so; do
 		install -D -m 755 "$BUILD/$file" "$COPIES/$file"
 	done
 	PATH=$COPIES/bin:$PATH
-	# shellcheck disable=SC2034 # For the tests' library.
-	DATAPATH=udp ENGINE_USER=(setpriv --reuid=65534 --regid=65534 --clear-groups --)
+	ENGINE_USER=(setpriv --reuid=65534 --regid=65534 --clear-groups --)
 	export XROCE_RUNTIME_DIR=$COPIES/run
 	install -d -o 65534 "$XROCE_RUNTIME_DIR"
 	printf '#!/bin/sh\nexec %s %s "$@"\n' "${ENGINE_USER[*]}" "$COPIES/bin/xroce" |
 		install -D -m 755 /dev/stdin "$COPIES/as-nobody/xroce"
 	PATH=$COPIES/as-nobody:$PATH
 	trap 'rm -rf "$COPIES"' EXIT
+}
+
+# udp MEASURE...: the same on the UDP port, with engines and programs as the user nobody.
+udp() {
+	become_plain_user
+	# shellcheck disable=SC2034 # For the tests' library.
+	DATAPATH=udp
 	"$@"
 }
 

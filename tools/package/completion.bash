@@ -43,7 +43,7 @@ _xroce_run() {
 	done
 	if ((at == COMP_CWORD)) && [[ ${COMP_WORDS[at - 1]} == @(-f|--fault) ]]; then
 		compopt -o nospace 2>/dev/null
-		_xroce_offer "drop= reorder= delay= fail= qp-error= port-down= seed="
+		_xroce_offer "drop= reorder= delay= fail= fail-request= qp-error= qp= port-down= port-up= cm= cm-delay= seed="
 	elif ((at == COMP_CWORD)) && [[ ${COMP_WORDS[at - 1]} == @(-n|--netdev) ]]; then
 		_xroce_offer_interfaces
 	elif ((at == COMP_CWORD)) && [[ ${COMP_WORDS[at]} == -* ]]; then
@@ -63,6 +63,10 @@ _xroce() {
 	*,run,*,*) _xroce_run ;;
 	*,*,*,-*) _xroce_offer_options "$1" "${COMP_WORDS[1]}" ;;
 	*,link,*,*) _xroce_link ;;
+	2,cluster,*)
+		_xroce_offer "run up down status hosts exec ssh partition heal link shape crash restart"
+		_xroce_offer "stat res top capture metrics"
+		;;
 	*,doctor,*,*) _xroce_offer_interfaces ;;
 	*,res,*,*) _xroce_offer "qp cq mr mw pd ah srq xrcd dm comp_cntr channel context cm_id" ;;
 	*,capture,-d,* | *,capture,--device,*) _xroce_offer_devices ;;

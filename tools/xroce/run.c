@@ -162,8 +162,14 @@ const struct command run_command = {
 		"  reorder=5%        Let this share of packets be overtaken\n"
 		"  delay=2ms         Delay every packet\n"
 		"  fail=reg_mr:3     Fail the third call of a verb\n"
-		"  qp-error=500ms    Move the QPs to the error state after this time\n"
-		"  port-down=1s      Take the port down after this time\n"
+		"  fail-request=3:rem_access_err\n"
+		"                    Complete the third send request with this status\n"
+		"  qp-error=500ms    Move the QPs to the error state after this time, or 'now'\n"
+		"  qp=0x1a2          Confine those two to one QP\n"
+		"  port-down=1s      Take the port down after this time, or 'now'\n"
+		"  port-up=2s        Bring it back after this time\n"
+		"  cm=lost           Lose each connection request; or cm=rejected\n"
+		"  cm-delay=2s       Hold each connection request back\n"
 		"  seed=7            Seed the random choices\n",
 	.main = run_main,
 };

@@ -110,8 +110,7 @@ int action_connect(struct cm_id *id, const struct ucma_abi_conn_param *param,
 	connection->params.ack_timeout = request.ack_timeout;
 	if (!connection->datagram)
 		connection_hold_own_qp(connection, request.qpn);
-	connection_send_and_keep(connection, &request);
-	connection_enter(connection, REQ_SENT);
+	connection_request(connection, &request);
 	return 0;
 }
 

@@ -330,6 +330,50 @@ void connection_enter(struct connection *connection, enum connection_state state
 	}
 }
 
+static void send_request(struct connection *connection, struct message *request)
+{
+	connection_send_and_keep(connection, request);
+	connection_enter(connection, REQ_SENT);
+}
+
+static void inject_fault(struct timer *timer)
+{
+	struct connection *connection = container_of(timer, struct connection, timer);
+	const char *cause = "on purpose, by the fault cm";
+	struct message request = connection->last_sent;
+	struct cm_id *id = connection->id;
+
+	switch (id->client->owner->cm_fault) {
+	case XR_CM_LOST:
+		event_raise(id, RDMA_CM_EVENT_UNREACHABLE, -ETIMEDOUT, cause);
+		break;
+	case XR_CM_REJECTED:
+		if (connection->datagram)
+			event_raise(id, RDMA_CM_EVENT_UNREACHABLE, SIDR_REJECTED, cause);
+		else
+			event_raise(id, RDMA_CM_EVENT_REJECTED, REJECT_CONSUMER, cause);
+		break;
+	default:
+		send_request(connection, &request);
+		return;
+	}
+	connection_enter(connection, TIMEWAIT);
+}
+
+void connection_request(struct connection *connection, struct message *request)
+{
+	const struct owner *owner = connection->id->client->owner;
+	struct core *core = core_of(connection);
+
+	if (!owner->cm_fault && !owner->cm_delay) {
+		send_request(connection, request);
+		return;
+	}
+	connection->last_sent = *request;
+	connection_enter(connection, REQ_SENT);
+	timer_arm(&core->timers, &connection->timer, core->now + owner->cm_delay, inject_fault);
+}
+
 void connection_establish(struct connection *connection)
 {
 	connection_enter(connection, ESTABLISHED);

@@ -108,6 +108,8 @@ void connection_new_comm_id(struct connection *connection);
 void connection_send(struct connection *connection, struct message *message);
 /* The same, and keeps it for connection_resend(). */
 void connection_send_and_keep(struct connection *connection, struct message *message);
+/* Sends the first request and awaits its answer, unless the program has a fault for that. */
+void connection_request(struct connection *connection, struct message *request);
 void connection_resend(struct connection *connection);
 /* The one place where the state changes. States that await an answer resend `last_sent`. */
 void connection_enter(struct connection *connection, enum connection_state state);

@@ -32,7 +32,7 @@ static bool is_still_in_demand(struct xroced *xroced)
 {
 	const struct sessions *sessions = xroced->node.sessions;
 
-	if (sessions->clients)
+	if (!list_empty(&sessions->clients))
 		return true;
 	if (netns_is_abandoned(&xroced->netns)) {
 		log_line("the network namespace has been deleted");

@@ -29,6 +29,9 @@ struct owner {
 	char comm[16];
 	/* Root, or the user of a local-only engine: may use low ports and controlled Q_Keys. */
 	bool privileged;
+	/* Injected into its connection requests: see struct xr_faults. */
+	uint32_t cm_fault;
+	uint64_t cm_delay;
 };
 
 uint64_t quota_limit(enum resource resource);

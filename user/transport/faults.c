@@ -43,6 +43,8 @@ struct faults {
 	struct delay_queue late;
 	struct timer qp_error;
 	struct timer port_error;
+	struct timer port_recovery;
+	uint64_t requests; /* That have counted towards the one that fails. */
 };
 
 static void release(struct faults *faults, struct held *held)
@@ -139,14 +141,28 @@ bool faults_intercept(struct faults *faults, const struct arrival *frame, struct
 	return true;
 }
 
+static bool is_chosen(const struct faults *faults, const struct qp *qp)
+{
+	return !faults->spec.qpn || faults->spec.qpn == qp->qpn;
+}
+
+enum ibv_wc_status faults_fail_request(struct faults *faults, const struct qp *qp)
+{
+	if (!is_chosen(faults, qp) || ++faults->requests != faults->spec.failing_request)
+		return IBV_WC_SUCCESS;
+	core_set_why(qp->core, "request failed on purpose, by the fault fail-request");
+	return faults->spec.failing_status;
+}
+
 static void fail_qps(struct timer *timer)
 {
-	struct context *context = container_of(timer, struct faults, qp_error)->context;
+	struct faults *faults = container_of(timer, struct faults, qp_error);
 
-	handles_for_each(struct qp_handle, handle, context, XR_KIND_QP) {
+	handles_for_each(struct qp_handle, handle, faults->context, XR_KIND_QP) {
 		struct qp *qp = handle->qp;
 
-		if (qp->state == IBV_QPS_RESET || qp->state == IBV_QPS_ERR)
+		if (qp->state == IBV_QPS_RESET || qp->state == IBV_QPS_ERR ||
+		    !is_chosen(faults, qp))
 			continue;
 		explain(qp, "failed on purpose, by --fault qp-error");
 		qp_raise(qp, IBV_EVENT_QP_FATAL);
@@ -154,12 +170,23 @@ static void fail_qps(struct timer *timer)
 	}
 }
 
+static void set_port(struct faults *faults, bool down)
+{
+	if (faults->port_down == down)
+		return;
+	faults->port_down = down;
+	context_raise(faults->context, XR_KIND_CONTEXT, 0,
+		      down ? IBV_EVENT_PORT_ERR : IBV_EVENT_PORT_ACTIVE);
+}
+
 static void fail_port(struct timer *timer)
 {
-	struct faults *faults = container_of(timer, struct faults, port_error);
+	set_port(container_of(timer, struct faults, port_error), true);
+}
 
-	faults->port_down = true;
-	context_raise(faults->context, XR_KIND_CONTEXT, 0, IBV_EVENT_PORT_ERR);
+static void recover_port(struct timer *timer)
+{
+	set_port(container_of(timer, struct faults, port_recovery), false);
 }
 
 bool faults_port_down(const struct context *context)
@@ -167,14 +194,42 @@ bool faults_port_down(const struct context *context)
 	return context->faults && context->faults->port_down;
 }
 
+int faults_check(struct core *core, const struct xr_faults *spec)
+{
+	if (max(max(spec->delay_ns, spec->cm_delay_ns), spec->qp_error_after_ns) > MAX_FAULT_TIME ||
+	    max(spec->port_down_after_ns, spec->port_up_after_ns) > MAX_FAULT_TIME)
+		return refuse(core, EINVAL, "a fault's time may be a day at most");
+	if (spec->failing_status > IBV_WC_GENERAL_ERR)
+		return refuse(core, EINVAL, "there is no such status");
+	return 0;
+}
+
+/* A port that is down stays so until `port_up_after_ns`, or without that comes back at once. */
+static void plan_port(struct faults *faults, bool was_down)
+{
+	const struct xr_faults *spec = &faults->spec;
+	struct core *core = faults->context->core;
+
+	faults->port_down = was_down;
+	if (spec->port_down_after_ns)
+		timer_arm(&core->timers, &faults->port_error, core->now + spec->port_down_after_ns,
+			  fail_port);
+	if (spec->port_up_after_ns)
+		timer_arm(&core->timers, &faults->port_recovery, core->now + spec->port_up_after_ns,
+			  recover_port);
+	else if (spec->port_down_after_ns != XR_FAULT_NOW)
+		set_port(faults, false);
+}
+
 int faults_start(struct context *context, const struct xr_faults *spec)
 {
+	const bool was_down = faults_port_down(context);
 	struct core *core = context->core;
+	int err = faults_check(core, spec);
 	struct faults *faults;
 
-	if (max(spec->delay_ns, max(spec->qp_error_after_ns, spec->port_down_after_ns)) >
-	    MAX_FAULT_TIME)
-		return refuse(core, EINVAL, "a fault's time may be a day at most");
+	if (err)
+		return err;
 	faults = core_alloc(core, sizeof(*faults));
 	if (!faults)
 		return refuse_memory(core);
@@ -188,9 +243,7 @@ int faults_start(struct context *context, const struct xr_faults *spec)
 	if (spec->qp_error_after_ns)
 		timer_arm(&core->timers, &faults->qp_error, core->now + spec->qp_error_after_ns,
 			  fail_qps);
-	if (spec->port_down_after_ns)
-		timer_arm(&core->timers, &faults->port_error, core->now + spec->port_down_after_ns,
-			  fail_port);
+	plan_port(faults, was_down);
 	context->faults = faults;
 	return 0;
 }
@@ -212,6 +265,7 @@ void faults_move(struct faults *faults, struct core *to)
 	empty_queue(&faults->late);
 	timer_move(&faults->context->core->timers, &to->timers, &faults->qp_error);
 	timer_move(&faults->context->core->timers, &to->timers, &faults->port_error);
+	timer_move(&faults->context->core->timers, &to->timers, &faults->port_recovery);
 }
 
 void faults_stop(struct context *context)
@@ -224,6 +278,7 @@ void faults_stop(struct context *context)
 	empty_queue(&faults->late);
 	timer_cancel(&context->core->timers, &faults->qp_error);
 	timer_cancel(&context->core->timers, &faults->port_error);
+	timer_cancel(&context->core->timers, &faults->port_recovery);
 	core_free(context->core, faults);
 	context->faults = NULL;
 }

@@ -4,6 +4,7 @@
 #include <assert.h>
 
 #include "transport/explain.h"
+#include "transport/faults.h"
 
 /* A read's chunk is fixed when it starts, so a long one never takes more requests than this. */
 enum {
@@ -177,6 +178,8 @@ static void work_start(struct qp *qp, struct send_work *work)
 	if (!work->status && is_local(qp, work))
 		return;
 	status = check(qp, work);
+	if (!status && qp->context->faults)
+		status = faults_fail_request(qp->context->faults, qp);
 	if (status) {
 		work_spoil(qp, work, status);
 		return;

@@ -113,6 +113,21 @@ static struct cm_session *find_session(uint64_t netns)
 	return NULL;
 }
 
+static int ask_for_faults(struct xr_connection *connection, const char *verb)
+{
+	const struct xr_request request = { .op = XR_OP_SET_FAULTS, .faults = faults.engine };
+	struct xr_reply reply;
+	int err;
+
+	if (!faults.engine.cm_fault && !faults.engine.cm_delay_ns)
+		return 0;
+	err = -xr_call(connection, &request, -1, &reply, NULL);
+	if (!err)
+		return 0;
+	xr_disconnect(connection);
+	return refuse(verb, err, "%s", reply.why);
+}
+
 static int start_session(uint64_t netns, struct cm_session **session, const char *verb)
 {
 	struct cm_session *made = calloc(1, sizeof(*made));
@@ -120,7 +135,7 @@ static int start_session(uint64_t netns, struct cm_session **session, const char
 
 	if (!made)
 		return refuse(verb, ENOMEM, "out of memory");
-	err = library_connect(&made->connection, verb);
+	err = library_connect(&made->connection, verb) ?: ask_for_faults(&made->connection, verb);
 	if (err) {
 		free(made);
 		return err;

@@ -58,8 +58,8 @@ void session_close(struct session *session)
 		shared_unmap(&client->arenas[--client->arena_count], &client->owner);
 	mailbox_unmap(&session->mailbox, &client->owner);
 	client_memory_close(&session->memory);
-	if (session->is_client) {
-		session->node->sessions->clients--;
+	if (list_linked(&session->client_link)) {
+		list_remove(&session->client_link);
 		session->node->sessions->last_client_at = main_core(session->node)->now;
 	}
 	source_close(session->node->daemon->epoll, &session->process);
@@ -97,12 +97,11 @@ static int watch_process(struct session *session)
 
 int session_count_as_client(struct session *session)
 {
-	int err = session->is_client ? 0 : watch_process(session);
+	int err = list_linked(&session->client_link) ? 0 : watch_process(session);
 
-	if (session->is_client || err)
+	if (list_linked(&session->client_link) || err)
 		return err;
-	session->is_client = true;
-	session->node->sessions->clients++;
+	list_append(&session->node->sessions->clients, &session->client_link);
 	read_name(session->memory.pid, session->client.owner.comm);
 	return 0;
 }

@@ -8,6 +8,7 @@
 #include "daemon/datapath/captures.h"
 #include "daemon/network/links.h"
 #include "daemon/network/stats.h"
+#include "daemon/sessions/fault_requests.h"
 #include "daemon/sessions/object_requests.h"
 #include "transport/faults.h"
 
@@ -216,6 +217,7 @@ static int (*handler_for(const struct session *session, uint32_t op))(struct exc
 		[XR_OP_ADD_MAILBOX] = add_mailbox,
 		[XR_OP_ADD_ARENA] = request_add_arena,
 		[XR_OP_MAKE_ARENA] = request_make_arena,
+		[XR_OP_CHANGE_FAULTS] = request_change_faults,
 		[XR_OP_CLUSTER] = ask_cluster,
 	};
 	static int (*const at_first[])(struct exchange *) = {
@@ -232,6 +234,8 @@ static int (*handler_for(const struct session *session, uint32_t op))(struct exc
 		return anytime[op];
 	if (session->context)
 		return request_command_context;
+	if (op == XR_OP_SET_FAULTS)
+		return request_set_cm_faults;
 	if (session->cm.size && op != XR_OP_OPEN_CM)
 		return op == XR_OP_CM ? request_command_cm : NULL;
 	return op < ARRAY_SIZE(at_first) && !session->capture ? at_first[op] : NULL;

@@ -29,7 +29,7 @@ struct sessions {
 	unsigned int refused_count;
 	struct list ended;     /* With a descriptor still on its way to the client. */
 	struct list mailboxes; /* The open ones. */
-	unsigned int clients;  /* Sessions that keep an on-demand engine running. */
+	struct list clients;   /* Sessions that keep an on-demand engine running. */
 	uint64_t last_client_at;
 };
 
@@ -49,6 +49,7 @@ struct cm_channels {
 struct session {
 	struct node *node;
 	struct list link;
+	struct list client_link; /* In sessions->clients, if it is one. */
 	struct event_source socket;
 	struct event_source process; /* A pidfd. */
 	struct user *user;
@@ -57,7 +58,6 @@ struct session {
 	struct mailbox mailbox;
 	enum refusal refusal;
 	bool said_hello;
-	bool is_client; /* It counts in sessions->clients. */
 	bool was_sent_descriptor;
 	bool ending;
 

@@ -1,0 +1,78 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+# shellcheck shell=bash
+# shellcheck disable=SC2016 # Single quotes hold awk programs.
+# The measures of rows.txt for clusters, all as the user nobody.
+
+# cluster MEASURE...: the same between two nodes, which take the place of the hosts a and b.
+# shellcheck disable=SC2034,SC2317 # For the tests' library, two of whose functions this replaces.
+cluster() {
+	become_plain_user
+	xroce cluster up -q --nodes 2
+	host_prefix() {
+		PREFIX=(xroce cluster exec node1)
+		[[ $1 != b ]] || PREFIX[3]=node2
+	}
+	start_rdma() {
+		start "$@"
+	}
+	make_link() {
+		IPV4[b]=node2
+	}
+	start_devices() {
+		DEVICE=([a]=xroce0 [b]=xroce0) GID=([a]=1 [b]=1)
+	}
+	"$@"
+	DEVICE=()
+}
+
+large_writes() {
+	rdma_link 4096
+	run_perftest ib_write_bw -s 1048576 "${TIMED[@]}"
+	give_bandwidth
+}
+
+large_tcp() {
+	make_link 4096
+	run_qperf -m 1M tcp_bw
+	give gbps "$(jq -n "$RESULT * 8 / 1e9")"
+}
+
+# shaped_rate GBIT: how far the payload's rate is from it, in percent.
+shaped_rate() {
+	xroce cluster shape node2 "rate=$1gbit"
+	rdma_link 4096
+	run_perftest ib_write_bw -s 65536 -D $((DURATION + 2)) -f 1 --report_gbits
+	give error "$(awk -v asked="$1" '{ print sqrt(($4 / asked - 1) ^ 2) * 100 }' <<<"$RESULT")"
+}
+
+# shaped_delay MS: how far the typical latency is from it, in percent.
+shaped_delay() {
+	xroce cluster shape node2 "delay=$1ms"
+	rdma_link 4096
+	run_perftest ib_send_lat -n 200
+	give error "$(awk -v asked="$1" '{ print sqrt(($5 / 1000 / asked - 1) ^ 2) * 100 }' <<<"$RESULT")"
+}
+
+used_kib() {
+	awk '/^(AnonPages|Shmem|SUnreclaim|KernelStack|PageTables|Percpu|VmallocUsed):/ { sum += $2 }
+		END { print sum }' /proc/meminfo
+}
+
+# idle_cluster NODES RAILS. The memory is the whole machine's, so as to count the kernel's part.
+idle_cluster() {
+	local ticks='{ sum += $14 + $15 } END { print sum }' seconds=$((3 * DURATION))
+	local before started files
+
+	become_plain_user
+	sleep 1
+	before=$(used_kib) started=$EPOCHREALTIME
+	xroce cluster up -q --nodes "$1" --rails "$2"
+	xroce cluster exec "node$1" ibv_devinfo | grep -c PORT_ACTIVE | grep -qx "$2"
+	give ready "$(jq -n "$EPOCHREALTIME - $started")"
+	sleep 3
+	give each "$(jq -n "($(used_kib) - $before) / 1024 / $1")"
+	mapfile -t files < <(pgrep -u 65534 | sed 's|.*|/proc/&/stat|')
+	before=$(awk "$ticks" "${files[@]}")
+	sleep "$seconds"
+	give cpu "$(jq -n "($(awk "$ticks" "${files[@]}") - $before) / $(getconf CLK_TCK) / $seconds * 100")"
+}
