@@ -81,7 +81,7 @@ crash_and_restart() {
 	expect_status_12
 	expect_refusal 'node2.*restart' cluster exec node2 true
 	cluster restart node2
-	expect_equal "$(cluster exec node2 xroce res --json | jq '.qps | length')" 0
+	expect_equal "$(cluster exec node2 xroce res --json | jq '.qp | length')" 0
 	rping_between node2 node1
 }
 

@@ -16,7 +16,8 @@ identity() {
 	local said way='no namespaces|without namespaces|loopback'
 
 	said=$(cluster run --nodes 3 --rails 2 -- xroce cluster exec node3 \
-		sh -c 'echo "$(hostname) $(id -u) $XROCE_NODES" $(ibv_devices | grep -o "xroce[0-9]")' 2>&1)
+		sh -c 'echo "$(hostname) $(id -u) $XROCE_NODES" $(ibv_devices | grep -o "xroce[0-9]")' 2>&1) ||
+		fail "$said"
 	expect_equal "$(tail -n +2 <<<"$said")" "node3 65534 3 xroce0 xroce1"
 	if has_namespaces; then
 		expect_no_match "$said" "$way"
@@ -75,7 +76,9 @@ several_at_once() {
 	expect_refusal "first" cluster_up 2 1 --name first
 	start_on server --name first node2 rping -s
 	within 5 eval '[[ $(cluster --name first res --json) == *LISTEN* ]]'
-	expect_failure 'REJECTED, error 8' eval '! ! cluster --name second exec node1 rping -c -a node2'
+	start_on client --name second node1 rping -c -a node2
+	finish client 255
+	expect_match "$(output client)" 'REJECTED, error 8'
 	cluster --name first down
 	finish server any
 	expect_equal "$(cluster --name second status --json | jq -c '[.rails, (.nodes | length)]')" '[2,3]'
@@ -85,21 +88,22 @@ several_at_once() {
 
 one_view() {
 	cluster_up 3
-	start capture here "${XROCE[@]}" cluster capture -c 10 -w -
+	start capture here "${XROCE[@]}" cluster capture -c 10 -w /tmp/all.pcap
+	await_output capture capturing
 	serve_on node3 rping -s
 	start_on client node1 rping -c -a node3
 	finish capture
-	expect_equal "$(cluster res --json | jq -c '[.qps[].node]')" '["node1","node3"]'
-	expect_equal "$(cluster stat --json | jq -c '[.devices[] | [.node, .port.rcvd_pkts > 0]]')" \
-		'[["node1",true],["node2",false],["node3",true]]'
-	expect_equal "$(cluster exec node3 xroce res --json | jq '.qps | length')" 1
+	expect_equal "$(cluster res --json | jq -c '[.qp[].device] | sort')" '["node1/xroce0","node3/xroce0"]'
+	expect_equal "$(cluster res --json | jq -c '[.cm_id[] | select(.state == "LISTEN").node]')" '[3]'
+	expect_equal "$(cluster stat --json | jq -c '[.devices[].port.rcvd_pkts > 0]')" '[true,false,true]'
+	expect_equal "$(cluster exec node3 xroce res --json | jq '.qp | length')" 1
 	expect_match "$(cluster top -n 1)" node3
 }
 
 explain_sees_both_ends() {
 	cluster_up 2
 	serve_on node2 ibv_rc_pingpong -g 1 -m 1024
-	expect_failure 'node2.*(MTU|mtu)|(MTU|mtu).*node2' \
+	expect_failure 'at its peer.* packet of 2048 bytes, but path_mtu here is 1024' \
 		cluster exec node1 xroce run --explain ibv_rc_pingpong -g 1 -m 2048 node2
 }
 

@@ -129,7 +129,7 @@ test_connection_requests() {
 
 # pid_of PROGRAM: as 'xroce res' has it.
 pid_of() {
-	xroce res --json | jq -e --arg name "$1" '[.contexts[] | select(.comm == $name).pid] | max'
+	xroce res --json | jq -e --arg name "$1" '[.context[] | select(.comm == $name).pid] | max'
 }
 
 test_changed_while_running() {
@@ -155,11 +155,11 @@ test_chosen_qp_fails() {
 	start_rdma client here ib_write_bw -F -q 2 -D 600 127.0.0.1
 	await client counter_is here rcvd_pkts -gt 100
 	# The server never looks at its QPs, so they stay as the fault leaves them.
-	qp=$(xroce res --json | jq -e '.qps | min_by(.pid)')
-	kill -STOP "$(xroce res --json | jq -e '[.qps[].pid] | max')"
-	xroce fault "$(jq .pid <<<"$qp")" "qp=$(jq -r .lqpn <<<"$qp"),qp-error=now"
+	qp=$(xroce res --json | jq -e '.qp | min_by(.pid)')
+	kill -STOP "$(xroce res --json | jq -e '[.qp[].pid] | max')"
+	xroce fault "$(jq .pid <<<"$qp")" "qp=$(jq -r .qpn <<<"$qp"),qp-error=now"
 	within 5 eval '[[ $(xroce res qp) == *ERR* ]]'
 	expect_equal "$(xroce res --json | jq -c --argjson qp "$qp" \
-		'[.qps[] | select(.pid == $qp.pid) | [.lqpn == $qp.lqpn, .state]] | sort')" \
-		'[[false,"RTS"],[true,"ERR"]]'
+		'[.qp[] | select(.pid == $qp.pid) | [.qpn == $qp.qpn, .state]] | sort')" \
+		'[[false,"RTR"],[true,"ERR"]]'
 }

@@ -86,6 +86,8 @@ static json_object *describe(const struct snapshot *snapshot, const struct xr_re
 	const struct device *device = snapshot_device(snapshot, record->device);
 	json_object *object = report_object();
 
+	if (snapshot_record_node(record))
+		report_number(object, "node", snapshot_record_node(record));
 	report_text(object, "device", device ? NAME_TEXT(device->info.name) : NULL);
 	report_number(object, "pid", record->pid);
 	report_text(object, "comm", NAME_TEXT(record->comm));

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <xroce/cluster.h>
 
 #include "command.h"
 
@@ -110,9 +111,17 @@ static void add_records(struct snapshot *snapshot, struct xr_connection *session
 		fail("cannot read the engine's list of objects: %s", strerror(errno));
 	close(file);
 	snapshot->record_count += count;
-	for (size_t i = 0; i < count; i++)
-		if (added[i].device != XR_NO_DEVICE)
-			added[i].device += node * XR_MAX_DEVICES;
+	/* A record with no device gets an index that no node uses, so that it still has a node. */
+	_Static_assert((int)XR_MAX_RAILS < XR_MAX_DEVICES, "a node's last index is free");
+	for (size_t i = 0; node && i < count; i++)
+		added[i].device =
+			node * XR_MAX_DEVICES +
+			(added[i].device == XR_NO_DEVICE ? XR_MAX_DEVICES - 1 : added[i].device);
+}
+
+unsigned int snapshot_record_node(const struct xr_record *record)
+{
+	return cluster_size ? record->device / XR_MAX_DEVICES : 0;
 }
 
 void snapshot_add_records(struct snapshot *snapshot, struct xr_connection *session)

@@ -36,6 +36,9 @@ void snapshot_take(struct snapshot *snapshot, struct xr_connection *session);
 void snapshot_add_records(struct snapshot *snapshot, struct xr_connection *session);
 void snapshot_free(struct snapshot *snapshot);
 
+/* Its number, or 0 outside a cluster. */
+unsigned int snapshot_record_node(const struct xr_record *record);
+
 /* The record of the same process, context, kind and handle, or NULL. */
 const struct xr_record *snapshot_find_record(const struct snapshot *snapshot,
 					     const struct xr_record *like);

@@ -80,9 +80,11 @@ int enter_and_run(struct cluster *cluster, unsigned int node, char *const words[
 		fail("a cluster marks its processes by 'ulimit -x', whose hard limit must be unlimited");
 	cluster_ask(cluster, (struct xr_cluster_request){ .op = XR_CLUSTER_ENTER, .node = node },
 		    &netns);
+	/* First, since /proc/self/exe loses its path when the last process leaves a mount
+	 * namespace. */
+	set_variables(cluster, node);
 	if (cluster->info.namespaces)
 		enter_namespaces(cluster, node, netns);
-	set_variables(cluster, node);
 	execvp(words[0], words);
 	return cannot_run(words[0], errno);
 }
