@@ -57,7 +57,7 @@
 	X(drop_no_neighbour, "Packets not sent: the port is down, or the next hop is unknown") \
 	X(drop_rx_ring_full, "Packets that the kernel dropped: an AF_XDP ring or a socket was full") \
 	X(drop_unsteered, "RoCE packets that reached the kernel's UDP socket instead") \
-	X(drop_injected, "Packets dropped on purpose, by xroce run --fault") \
+	X(drop_injected, "Packets dropped on purpose, by a fault or by a cluster's switch") \
 	X(drop_bad_mad, "Management datagrams dropped: malformed, or of an unknown kind") \
 	X(cm_sent_msgs, "Connection management messages sent") \
 	X(cm_rcvd_msgs, "Connection management messages received") \

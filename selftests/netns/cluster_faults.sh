@@ -10,13 +10,16 @@ PINGPONG=(ibv_rc_pingpong -g 1 -c)
 # Traffic between node1 and node2, in which node1 always has a request on its way.
 start_traffic() {
 	serve_on node2 ib_write_bw -F -x 1 -D 600
-	start_on client node1 ib_write_bw -F -x 1 -D 600 node2
+	start_on client node1 xroce run --explain ib_write_bw -F -x 1 -D 600 node2
 	await client node_has_received node2 100
 }
 
+# expect_status_12 EXPLANATION
 expect_status_12() {
 	finish client 1
 	expect_match "$(output client)" 'Failed status 12'
+	expect_match "$(output client)" "^xroce: .*$1"
+	expect_number "$(node_counter node1 drop_injected)" -gt 0
 }
 
 # tcp_reaches FROM TO: whether a connection to a closed port is answered.
@@ -28,7 +31,7 @@ partition_and_heal() {
 	cluster_up 3
 	start_traffic
 	cluster partition node1 node2
-	expect_status_12
+	expect_status_12 partition
 	expect_equal "$(cluster status --json | jq -c '[.nodes[].unreachable]')" '[["node2"],["node1"],[]]'
 	! has_namespaces || not tcp_reaches node1 node2
 	tcp_reaches node1 node3
@@ -78,7 +81,7 @@ crash_and_restart() {
 	start_traffic
 	cluster crash node2
 	finish server 137
-	expect_status_12
+	expect_status_12 'has crashed'
 	expect_refusal 'node2.*restart' cluster exec node2 true
 	cluster restart node2
 	expect_equal "$(cluster exec node2 xroce res --json | jq '.qp | length')" 0
@@ -92,7 +95,7 @@ data_survives_a_bad_link() {
 	cluster shape node2 jitter=100us,drop=1%,reorder=2%,duplicate=2%,corrupt=1%
 	serve_on node2 rping -s -V -C 100 -S 60000
 	cluster exec node1 rping -c -V -C 100 -S 60000 -a node2
-	for name in drop_bad_icrc retransmitted_pkts duplicate_request out_of_seq_request; do
+	for name in drop_injected drop_bad_icrc retransmitted_pkts duplicate_request out_of_seq_request; do
 		expect_number $(($(node_counter node1 "$name") + $(node_counter node2 "$name"))) -gt 0 "$name"
 	done
 }

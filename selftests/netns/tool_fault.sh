@@ -143,6 +143,7 @@ test_changed_while_running() {
 	xroce fault "$pid" none
 	await_output watcher IBV_EVENT_PORT_ACTIVE
 	expect_refusal "has no QP 0x11" xroce fault "$pid" qp=17,qp-error=now
+	expect_refusal "no QP yet" xroce run --fault qp-error=now true
 	expect_refusal "no process 1 " xroce fault 1 none
 	expect_refusal "give it to 'xroce run --fault'" xroce fault "$pid" fail=reg_mr:1
 	expect_refusal "the faults are .* and seed=N" xroce fault "$pid" drip=1%

@@ -90,6 +90,9 @@ test_one_engine_has_the_port_on_an_address() {
 		on a xroced --udp --workers 2 eth0
 	expect_refusal "taken by (process [0-9]+ of )?user 65534" on a xroce run --netdev eth0 true
 	on a as-nobody xroce stop
+	on a as-nobody xroce run --netdev eth0 true
+	expect_refusal "taken by a program of yours" on a as-nobody xroced --udp eth0
+	on a as-nobody xroce stop
 	# A socket that connects is bound to any free port, of which there is then only one.
 	on a sysctl -qw net.ipv4.ip_local_port_range="4791 4791"
 	start holder a bash -c "exec sleep 60 3<>/dev/udp/${IPV4[b]}/9"

@@ -34,7 +34,8 @@ const struct command fault_command = {
 	.summary = "Change the faults of a program that is running",
 	.help = "Usage: xroce fault PID SPEC\n"
 		"Replace the faults of the devices and event channels that the process has open.\n"
-		"SPEC is as in 'xroce help run', with times and counts from now; 'none' ends them all.\n\n"
+		"SPEC is as in 'xroce help run', with times and counts from now; 'none' ends them all.\n"
+		"qp-error also takes 'now'.\n\n"
 		"  -h, --help  Show this text\n",
 	.main = fault_main,
 };

@@ -72,6 +72,9 @@ static void add_faults(char **faults, const char *more)
 		fail("out of memory");
 	if (!xr_fault_parse(joined, &spec, why))
 		fail_usage("%s", why);
+	if (spec.engine.qp_error_after_ns == XR_FAULT_NOW)
+		fail_usage(
+			"a program has no QP yet when it starts; give qp-error a time, or use 'xroce fault'");
 	set_variable(XR_ENV_FAULT, joined);
 	free(*faults);
 	*faults = joined;
@@ -164,7 +167,7 @@ const struct command run_command = {
 		"  fail=reg_mr:3     Fail the third call of a verb\n"
 		"  fail-request=3:rem_access_err\n"
 		"                    Complete the third send request with this status\n"
-		"  qp-error=500ms    Move the QPs to the error state after this time, or 'now'\n"
+		"  qp-error=500ms    Move the QPs to the error state after this time\n"
 		"  qp=0x1a2          Confine those two to one QP\n"
 		"  port-down=1s      Take the port down after this time, or 'now'\n"
 		"  port-up=2s        Bring it back after this time\n"

@@ -114,6 +114,9 @@ struct host {
 	int (*egress)(struct host *host, uint32_t ifindex, uint8_t tos, struct egress *egress);
 	/* Optional, for explanations: the device of another host on this thread, or NULL. */
 	struct device *(*find_device)(struct host *host, const struct gid *address);
+	/* What a cluster's user has put in the way to this address, or NULL. NULL outside a
+	 * cluster. */
+	const char *(*find_obstacle)(struct host *host, const struct gid *address);
 	/* Joins a multicast group; joins and leaves are counted. Returns 0 or a negative errno. */
 	int (*join)(struct host *host, struct device *device, const struct gid *group);
 	void (*leave)(struct host *host, struct device *device, const struct gid *group);

@@ -310,11 +310,14 @@ static const char *bounce_trouble(const struct path *path)
 
 const char *path_trouble(const struct path *path)
 {
+	struct host *host = path->device->core->host;
+
 	if ((path->state == PATH_READY || path_is_routed(path)) && bounce_trouble(path))
 		return bounce_trouble(path);
 	switch (path->state) {
 	case PATH_READY:
-		return NULL;
+		return host->find_obstacle ? host->find_obstacle(host, &path->key.destination)
+					   : NULL;
 	case PATH_NO_SOURCE:
 		return "the device no longer has the source address";
 	case PATH_PORT_DOWN:

@@ -43,6 +43,7 @@ struct port_status {
 struct port_counters {
 	uint64_t rx_dropped; /* For lack of room, before `receive` saw them. */
 	uint64_t tx_dropped; /* After `commit`. */
+	uint64_t injected;   /* Lost on purpose, by a cluster's switch. */
 	struct xr_xdp_counters xdp;
 };
 

@@ -116,6 +116,8 @@ void cluster_find(struct cluster *cluster, const char *name)
 		return;
 	if (own)
 		fail("the cluster that " XR_ENV_CLUSTER " names has ended");
-	fail("no cluster%s%s is running; start one with 'xroce cluster up --nodes 2'",
-	     name ? " named " : "", name ?: "");
+	if (name)
+		fail("no cluster named %s is running; start one with 'xroce cluster up --name %s --nodes 2'",
+		     name, name);
+	fail("no cluster named default is running; give another's --name, or start one with 'xroce cluster up --nodes 2'");
 }

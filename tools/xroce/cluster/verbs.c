@@ -121,6 +121,8 @@ static unsigned int parse_device(const struct cluster *cluster, const char *text
 		if (!strcmp(text, name))
 			return rail;
 	}
+	if (cluster->info.rails == 1)
+		fail("no device is named '%s'; each node has only xroce0", text);
 	fail("no device is named '%s'; each node has xroce0 to xroce%u", text,
 	     cluster->info.rails - 1);
 }
@@ -155,7 +157,10 @@ static int shape(struct call *call)
 static int crash(struct call *call)
 {
 	const struct xr_cluster_request request = about_node(call, XR_CLUSTER_CRASH);
+	const char *own = call->settings.name ? NULL : getenv(XR_ENV_NODE);
 
+	if (own && !strcmp(own, cluster_node_name(request.node).chars))
+		notice("%s is the node that this runs on, so all that runs here ends too", own);
 	cluster_ask(&call->cluster, request, NULL);
 	members_kill(call->cluster.info.tag, request.node);
 	return 0;

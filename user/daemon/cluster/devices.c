@@ -41,6 +41,23 @@ static struct device *find_device(struct host *host, const struct gid *address)
 	return device_at(node_of_host(host)->cluster, address);
 }
 
+static const char *find_obstacle(struct host *host, const struct gid *address)
+{
+	const struct cluster_node *node = node_of_host(host);
+	const struct switch_node *peer;
+
+	if (!device_at(node->cluster, address))
+		return NULL;
+	peer = node->cluster->nodes[address->raw[15]]->on_switch;
+	if (peer->crashed)
+		return "its node has crashed; see 'xroce cluster restart'";
+	if (xr_node_set_has(&node->on_switch->unreachable, peer->number))
+		return "a partition lies between the nodes; see 'xroce cluster heal'";
+	if (!peer->ports[address->raw[14]].up)
+		return "its port is down; see 'xroce cluster link'";
+	return NULL;
+}
+
 /* The rail whose subnet has the address. Multicast goes by the first, unless it names another. */
 static int rail_towards(const struct cluster *cluster, const struct gid *destination)
 {
@@ -150,6 +167,7 @@ int devices_create(struct cluster_node *node)
 	operations.route = find_route;
 	operations.egress = find_egress;
 	operations.find_device = find_device;
+	operations.find_obstacle = find_obstacle;
 	err = node_create_shards(&node->node, &operations);
 	if (!err)
 		main_core(&node->node)->peers_on_loopback = !cluster_has_namespaces(node->cluster);

@@ -45,6 +45,7 @@ void stats_count_port_drops(struct node *node, struct link *link)
 
 	counters->drop_rx_ring_full += now.rx_dropped - link->counted.rx_dropped;
 	counters->drop_send_failed += now.tx_dropped - link->counted.tx_dropped;
+	counters->drop_injected += now.injected - link->counted.injected;
 	link->counted = now;
 }
 

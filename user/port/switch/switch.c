@@ -7,8 +7,11 @@
 #include "os/clock.h"
 
 #define REORDER_DELAY (300 * MICROSECOND)
-/* A queue marks some packets from this length, and all from eight times it. */
-#define MARK_TIME MILLISECOND
+/*
+ * A queue marks some packets from this length, and all from eight times it. A shorter one runs
+ * empty while a sender recovers from a cut in its rate.
+ */
+#define MARK_TIME (4 * MILLISECOND)
 #define MIN_QUEUE_TIME (50 * MILLISECOND)
 
 enum {
@@ -92,6 +95,8 @@ static void cross_link(struct switch_port *port, struct link_queue *queue,
 
 		if (fate == LINK_OVERFLOWED)
 			port->overflows++;
+		if (fate == LINK_LOST)
+			port->losses++;
 		if (fate == LINK_DELIVERED)
 			list_append(out, &copies[i]->link);
 		else
@@ -99,12 +104,12 @@ static void cross_link(struct switch_port *port, struct link_queue *queue,
 	}
 }
 
-static void forward(const struct switch_port *from, struct switch_port *to,
-		    struct switch_frame *frame)
+static void forward(struct switch_port *from, struct switch_port *to, struct switch_frame *frame)
 {
 	struct list arrived;
 
 	if (!is_connected(to) || xr_node_set_has(&from->node->unreachable, to->node->number)) {
+		from->losses++;
 		frame_put(from->node->owner, frame);
 		return;
 	}
@@ -115,7 +120,7 @@ static void forward(const struct switch_port *from, struct switch_port *to,
 }
 
 /* A multicast stays on its rail, and goes to every port that has joined any group. */
-static void flood(const struct switch_port *from, struct switch_frame *frame)
+static void flood(struct switch_port *from, struct switch_frame *frame)
 {
 	struct memory_switch *self = from->node->owner;
 
@@ -233,7 +238,8 @@ static void release(struct port *port, uint32_t queue)
 
 static struct port_counters read_counters(struct port *port)
 {
-	return (struct port_counters){ .rx_dropped = port_of(port)->overflows };
+	return (struct port_counters){ .rx_dropped = port_of(port)->overflows,
+				       .injected = port_of(port)->losses };
 }
 
 /* NOLINTBEGIN(misc-unused-parameters): the operations have these parameters for other ports. */

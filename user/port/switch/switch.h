@@ -26,6 +26,7 @@ struct switch_port {
 	struct list incoming; /* By the time at which they are due. */
 	struct list received; /* Until `release`. */
 	uint64_t overflows;
+	uint64_t losses; /* On its link, or of what it sent to a port that was cut off. */
 };
 
 /* The owner may change `crashed` and `unreachable`, and a port's `up`, at any time. */

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "wire/packet.h"
 
@@ -90,6 +91,10 @@ struct udp_holder_text udp_holder_describe(const struct gid *address)
 			"by the kernel, as it is while Soft-RoCE is loaded; see 'rmmod rdma_rxe'"
 		};
 	pid = find_process(holder.inode);
+	if (!pid && holder.uid == geteuid())
+		return (struct udp_holder_text){
+			"by a program of yours; if that is an engine, use its device, or end it with 'xroce stop'"
+		};
 	if (pid)
 		snprintf(process, sizeof(process), "process %ld of ", pid);
 	snprintf(
