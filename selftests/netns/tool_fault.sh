@@ -149,6 +149,10 @@ test_changed_while_running() {
 	expect_refusal "the faults are .* and seed=N" xroce fault "$pid" drip=1%
 }
 
+a_qp_has_failed() {
+	[[ $(xroce res qp) == *ERR* ]]
+}
+
 test_chosen_qp_fails() {
 	local qp
 
@@ -159,7 +163,7 @@ test_chosen_qp_fails() {
 	qp=$(xroce res --json | jq -e '.qp | min_by(.pid)')
 	kill -STOP "$(xroce res --json | jq -e '[.qp[].pid] | max')"
 	xroce fault "$(jq .pid <<<"$qp")" "qp=$(jq -r .qpn <<<"$qp"),qp-error=now"
-	within 5 eval '[[ $(xroce res qp) == *ERR* ]]'
+	within 5 a_qp_has_failed
 	expect_equal "$(xroce res --json | jq -c --argjson qp "$qp" \
 		'[.qp[] | select(.pid == $qp.pid) | [.qpn == $qp.qpn, .state]] | sort')" \
 		'[[false,"RTR"],[true,"ERR"]]'

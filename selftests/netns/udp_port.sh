@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # The UDP port's own business: offloads, buffers, kinds of interface, and errors from the network.
 
+# shellcheck disable=SC2034 # For the tests' library.
 DATAPATH=udp
 options '@(bond|macvlan|wireguard)' guest_only
 options '@(against_xdp_*|tun|bridge)' guest

@@ -3,6 +3,8 @@
 # shellcheck disable=SC2016 # Single quotes hold awk programs.
 # The measures of rows.txt for clusters, all as the user nobody.
 
+declare -gA IPV4 DEVICE GID
+
 # cluster MEASURE...: the same between two nodes, which take the place of the hosts a and b.
 # shellcheck disable=SC2034,SC2317 # For the tests' library, two of whose functions this replaces.
 cluster() {
