@@ -125,6 +125,9 @@ static void read_error(struct udp_receiver *receiver, const struct udp_socket *s
 			   &(socklen_t){ sizeof(int) });
 		return;
 	}
+	/* About a datagram of udp_prompt_neighbour(), for which nobody need listen. */
+	if (to.ipv4.sin_port && ntohs(to.ipv4.sin_port) != ROCE_UDP_PORT)
+		return;
 	message.udp.envelope.source = socket->address;
 	message.udp.envelope.destination = udp_address_gid(&to);
 	for (struct cmsghdr *at = CMSG_FIRSTHDR(&header); at; at = CMSG_NXTHDR(&header, at))
@@ -189,7 +192,7 @@ static void take_packet(struct udp_receiver *receiver, struct udp_message *messa
 	message->udp.envelope.ip_id = packet->udp.envelope.ip_id + 1;
 }
 
-/* An empty datagram, with which a peer has its kernel find this host, yields no packet. */
+/* An empty datagram yields no packet. */
 unsigned int udp_receive(struct udp_receiver *receiver, struct port_packet *packets,
 			 unsigned int capacity)
 {

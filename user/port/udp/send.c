@@ -13,6 +13,7 @@ enum {
 	MAX_MESSAGE = UINT16_MAX - IPV6_LENGTH - UDP_LENGTH,
 	MAX_MESSAGES = 64,
 	VLAN_ID_MASK = 0xfff,
+	DISCARD_PORT = 9,
 };
 
 /* The traffic class, the hop limit and the size of a segment. */
@@ -237,14 +238,15 @@ void udp_commit(struct udp_sender *sender, const uint32_t *lengths, unsigned int
 
 /*
  * Without privilege, only a packet makes the kernel look for a neighbour. An empty one serves, as
- * real ones would fill the socket's buffer while they wait for a host that is dead.
+ * real ones would fill the socket's buffer while they wait for a host that is dead. It must not go
+ * to port 4791: a datagram shorter than a BTH can crash a kernel that has Soft-RoCE.
  */
 void udp_prompt_neighbour(struct udp_sender *sender, const struct next_hop *hop)
 {
 	const struct envelope envelope = { .source = gid_from(hop->source.bytes),
 					   .destination = gid_from(hop->destination.bytes) };
 	const uint32_t ifindex = hop->neighbour.ifindex;
-	const union udp_address to = udp_address_of(&envelope.destination, ifindex);
+	union udp_address to = udp_address_of(&envelope.destination, ifindex);
 	const struct udp_socket *socket =
 		udp_sockets_find(sender->sockets, &envelope.source,
 				 gid_is_link_local(&envelope.source) ? ifindex : 0);
@@ -253,8 +255,10 @@ void udp_prompt_neighbour(struct udp_sender *sender, const struct next_hop *hop)
 	/* The kernel confirms a stale neighbour as packets go to it. */
 	if (hop->neighbour.valid)
 		return;
+	to.ipv4.sin_port = htons(DISCARD_PORT);
 	/* Twice, as in make_progress(). */
 	for (int attempt = 0; socket && err && attempt < 2; attempt++)
 		err = sendto(socket->fd, "", 0, 0, &to.any, sizeof(to)) < 0 ? -errno : 0;
-	note_failure(sender, &envelope, err);
+	if (err == -EADDRNOTAVAIL)
+		note_failure(sender, &envelope, err);
 }
