@@ -46,9 +46,9 @@ test_a_bad_link_is_refused_with_its_cause() {
 	expect_failure 'No such device' on a "${add[@]}" rxe0 type rxe netdev eth9
 	expect_failure "no link type 'siw'" on a "${add[@]}" siw0 type siw netdev eth1
 	expect_failure "a device's name has" on a "${add[@]}" a/b type rxe netdev eth1
-	expect_failure 'Operation not permitted' on a as-nobody "${add[@]}" rxe0 type rxe netdev eth1
 	expect_failure 'Operation not permitted' on a as-nobody xroce run rdma link delete xroce0
 	expect_equal "$(rdma_json '.[].ifname' dev)" xroce0
+	expect_match "$(on a as-nobody "${add[@]}" rxe0 type rxe netdev eth1 2>&1)" 'uses the UDP port'
 }
 
 has_connection() {

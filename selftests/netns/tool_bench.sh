@@ -45,7 +45,7 @@ test_rows_are_measured() {
 	need qperf ib_write_bw
 	bench --quick write-1024 latency-send idle-memory
 	expect_equal "$(jq -c '[.rows[] | select(.xroce.median > 0).name]' out/results.json)" \
-		'["write-1024","latency-send","latency-send-tail","idle-memory"]'
+		'["write-1024","latency-send","latency-send-tail","idle-memory","udp-idle-memory"]'
 	expect_equal "$(jq -c '.run | [.kernel, .xdp]' out/results.json)" \
 		"[\"$(uname -r)\",[\"native XDP, copy mode\"]]"
 	expect_match "$(<out/table.md)" '^\| 64 KiB write, path MTU 1024 .* bare AF_XDP: [0-9.]+ Gb/s'

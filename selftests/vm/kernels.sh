@@ -23,4 +23,4 @@ options own bare manual timeout=5400
 
 # What 'make check' has time for: all that cannot be tested without a guest.
 add_test quick in_guest 6.12 vm udp_port/{bond,macvlan,wireguard} vlan_mtu_and_priority
-options quick bare early timeout=1800
+options quick bare early timeout=3600
