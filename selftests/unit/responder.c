@@ -184,6 +184,19 @@ WorldTest(responder, atomics_run_once_and_duplicates_get_the_old_answer)
 	check_equal(*word_of(peer), 2);
 }
 
+WorldTest(responder, no_plain_ack_has_the_psn_of_an_atomic)
+{
+	struct peer *peer = connected_peer();
+
+	inject(peer, RC(WRITE_ONLY), .psn = PSN(0));
+	inject(peer, RC(FETCH_ADD), .psn = PSN(1));
+	inject(peer, RC(FETCH_ADD), .psn = PSN(2));
+	expect(peer, RC(ATOMIC_ACK), .psn = PSN(1));
+	expect(peer, RC(ATOMIC_ACK), .psn = PSN(2));
+	inject(peer, RC(WRITE_ONLY), .psn = PSN(0));
+	expect(peer, RC(ACK), .psn = PSN(0), .msn = 1);
+}
+
 WorldTest(responder, atomic_write_and_flush_have_empty_responses)
 {
 	struct peer *peer = connected_peer();

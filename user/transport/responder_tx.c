@@ -219,9 +219,34 @@ static unsigned int send_response(struct qp *qp, struct response *response, unsi
 	return count;
 }
 
+/*
+ * How many reads and atomics an ACK stops short of: those that came last. Soft-RoCE takes an ACK
+ * with the PSN of one for its response, and completes it without data. Where no send or write can
+ * be outstanding before them, what draws an ACK is a probe for lost responses, which needs the
+ * latest PSN.
+ */
+static uint32_t responses_to_skip(struct responder *responder)
+{
+	uint64_t next = responder->expected;
+	uint32_t count = 0;
+
+	for (uint64_t i = responder->responses_end; i-- > oldest_remembered(responder); count++) {
+		const struct response *response = response_at(responder, i);
+
+		if (response->first_seq + response->packets != next)
+			break;
+		next = response->first_seq;
+	}
+	return count < min(responder->msn, XR_MAX_RD_ATOMIC) ? count : 0;
+}
+
 static bool send_ack(struct qp *qp)
 {
 	struct responder *responder = &qp->responder;
+	const uint32_t skipped = responder->syndrome ? 0 : responses_to_skip(responder);
+	const uint64_t next =
+		skipped ? response_at(responder, responder->responses_end - skipped)->first_seq
+			: responder->expected;
 	struct headers headers = headers_for(qp);
 	struct burst burst;
 
@@ -229,9 +254,9 @@ static bool send_ack(struct qp *qp)
 		return false;
 	headers.opcode = qp->service | OP_ACK;
 	headers.syndrome = responder->syndrome ?: ACK_UNLIMITED;
-	/* A NAK names the request that is expected, and an ACK the one before. */
-	headers.psn = psn_of(responder->syndrome ? responder->expected : responder->expected - 1);
-	headers.msn = responder->msn;
+	/* A NAK names the request that is expected, and an ACK one before it. */
+	headers.psn = psn_of(responder->syndrome ? next : next - 1);
+	headers.msn = responder->msn - skipped;
 	burst_add(&burst, &headers, 0);
 	burst_send(&burst, qp);
 	responder->acked = responder->expected;
