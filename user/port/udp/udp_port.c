@@ -89,14 +89,14 @@ static int poll_fd(const struct port *port, uint32_t queue)
 }
 
 /*
- * The peer's buffer is taken to be like this host's. Only half of it counts: the kernel frees it a
+ * The peer's buffer is taken to be like this host's. Only 3/8 of it counts: the kernel frees it a
  * quarter at a time, and acknowledgements and probes need room too.
  */
 static uint32_t peer_limit(const struct udp_port *udp, uint32_t ip_mtu)
 {
 	const uint32_t cost = max(2 * (128U << mtu_to_offer(ip_mtu)), MIN_PACKET_BUFFER);
 
-	return max(udp->receive_buffer / 2 / (cost + PACKET_OVERHEAD), MIN_PEER_ROOM);
+	return max(udp->receive_buffer / 8 * 3 / (cost + PACKET_OVERHEAD), MIN_PEER_ROOM);
 }
 
 static struct port_status describe(const struct port *port, const struct rtnl_link *link)
