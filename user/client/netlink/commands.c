@@ -106,6 +106,8 @@ static int run_link_command(char *const arguments[])
 
 static int delete_link(const struct query *query)
 {
+	if (query->engine->scope == XR_SCOPE_SYSTEM && geteuid())
+		return refuse(SUBJECT, EPERM, "only root may delete the system's devices");
 	return run_link_command(
 		(char *const[]){ "xroce", "link", "--", "del", (char *)query->device.name, NULL });
 }
