@@ -102,8 +102,10 @@ static inline struct node *node_after(struct list *nodes, struct list *link)
 	return link->next == nodes ? NULL : container_of(link->next, struct node, link);
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `item` is being declared. */
 #define nodes_for_each(item, nodes)                                \
 	for (struct node *item = node_after(nodes, nodes); (item); \
 	     (item) = node_after(nodes, &(item)->link))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif
