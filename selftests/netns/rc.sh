@@ -138,7 +138,9 @@ test_every_byte_with_loss() {
 	start_engines
 	lose 1
 	run_exchange 'rc/*|error/*' "${IPV4[b]}" -l
-	pingpong ibv_rc_pingpong -g "$GID_IPV4" -c -n 200
+	# Unlike ibv_rc_pingpong, perftest keeps its QP until the peer is done too. Otherwise a lost
+	# last ACK is never repeated, and the peer fails, as it would on a card.
+	perftest ib_send_lat 200 -x "$GID_IPV4" -s 4096
 	expect_number "$(lost_packets)" -gt 20 "the number of packets lost"
 	expect_counter a retransmitted_pkts -gt 0
 	expect_counter b retransmitted_pkts -gt 0

@@ -73,13 +73,21 @@ static inline struct list *list_shift(struct list *head)
 #define list_first(head, type, member) container_of((head)->next, type, member)
 #define list_pop(head, type, member) container_of(list_shift(head), type, member)
 
+/* The item that has `node` at `offset`, or NULL for the list's head, which is in no item. */
+static inline void *list_item(const struct list *head, struct list *node, size_t offset)
+{
+	return node == head ? NULL : (char *)node - offset;
+}
+
+#define list_item_after(head, node, type, member) \
+	((type *)list_item(head, (node)->next, offsetof(type, member)))
+
 /* Declares `item`, a pointer to `type`. The body may remove that item, and no other. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name that it declares. */
-#define list_for_each(type, item, head, member)                                       \
-	for (__typeof__(type) *item = list_first(head, type, member),                 \
-			      *item##_next = list_first(&item->member, type, member); \
-	     &item->member != (head);                                                 \
-	     item = item##_next, item##_next = list_first(&item->member, type, member))
+#define list_for_each(type, item, head, member)                                           \
+	for (__typeof__(type) *item = list_item_after(head, head, type, member), *item##_next; \
+	     item && (item##_next = list_item_after(head, &item->member, type, member), true); \
+	     item = item##_next)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

@@ -22,7 +22,7 @@ static struct cluster the_cluster;
 
 static void tick(struct daemon *daemon)
 {
-	nodes_for_each(node, &daemon->nodes)
+	list_for_each(struct node, node, &daemon->nodes, link)
 		listener_tick(node);
 	if (!list_empty(&the_cluster.fabric.spare))
 		daemon->objects_destroyed = true;

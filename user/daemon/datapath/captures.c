@@ -20,7 +20,7 @@ struct capture {
 /* On every node, since a packet gets its ICRC from a sender that is capturing. */
 static void update_capturing(struct daemon *daemon)
 {
-	nodes_for_each(node, &daemon->nodes)
+	list_for_each(struct node, node, &daemon->nodes, link)
 		for (unsigned int i = 0; i < node->shard_count; i++)
 			shard_core(node->shards[i])->capturing = !list_empty(&daemon->captures);
 }

@@ -54,7 +54,7 @@ static int check_target(struct exchange *exchange)
 	const struct xr_faults *spec = &exchange->request.faults;
 	bool found = false;
 
-	nodes_for_each(node, &exchange->node->daemon->nodes) {
+	list_for_each(struct node, node, &exchange->node->daemon->nodes, link) {
 		list_for_each(struct session, session, &node->sessions->clients, client_link) {
 			if (!is_target(exchange, session))
 				continue;
@@ -78,7 +78,7 @@ int request_change_faults(struct exchange *exchange)
 	const struct xr_faults *spec = &exchange->request.faults;
 	int err = faults_check(command_core(exchange), spec) ?: check_target(exchange);
 
-	nodes_for_each(node, &exchange->node->daemon->nodes)
+	list_for_each(struct node, node, &exchange->node->daemon->nodes, link)
 		list_for_each(struct session, session, &node->sessions->clients, client_link)
 			if (!err && is_target(exchange, session))
 				err = apply(session, spec);

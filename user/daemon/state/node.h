@@ -96,16 +96,4 @@ void shard_leave(struct shard *shard);
 void node_enter(struct node *node);
 void node_leave(struct node *node);
 
-/* list_for_each() would take the list's head for a node, which must be aligned to a cache line. */
-static inline struct node *node_after(struct list *nodes, struct list *link)
-{
-	return link->next == nodes ? NULL : container_of(link->next, struct node, link);
-}
-
-/* NOLINTBEGIN(bugprone-macro-parentheses): `item` is being declared. */
-#define nodes_for_each(item, nodes)                                \
-	for (struct node *item = node_after(nodes, nodes); (item); \
-	     (item) = node_after(nodes, &(item)->link))
-/* NOLINTEND(bugprone-macro-parentheses) */
-
 #endif
