@@ -22,7 +22,6 @@ options 'debian_*' bare manual timeout=5400
 options own bare manual timeout=5400
 
 # What 'make check' has time for: all that cannot be tested without a guest.
-# reliable_4096@udp is known to fail (see docs/ports.md), and runs only in 'make check-vm'.
-add_test quick in_guest 6.12 'vm/interop/!(reliable_4096@udp)' vm/virtio \
+add_test quick in_guest 6.12 vm/interop vm/virtio \
 	udp_port/{bond,macvlan,wireguard} vlan_mtu_and_priority
 options quick bare early timeout=3600

@@ -6,9 +6,11 @@
 #include "transport/congestion.h"
 #include "transport/explain.h"
 #include "transport/faults.h"
+#include "transport/middle_run.h"
 #include "transport/receive.h"
 #include "transport/resequence.h"
 #include "transport/responder_tx.h"
+#include "wire/psn.h"
 
 enum {
 	PKEY_PARTITION = 0x7fff
@@ -160,6 +162,14 @@ static void receive_multicast(struct core *core, const struct packet *packet,
 	}
 }
 
+/* A program must have the completions of what came before it learns of a disconnection. */
+static void receive_management(struct core *core, struct device *device,
+			       const struct packet *packet)
+{
+	placement_flush(core);
+	management_receive(core, device, packet);
+}
+
 static void receive_unicast(struct engine *engine, const struct packet *packet,
 			    const struct arrival *arrival)
 {
@@ -175,7 +185,7 @@ static void receive_unicast(struct engine *engine, const struct packet *packet,
 	if (datagram && !device_answers_for(device, &packet->envelope.destination))
 		device->counters.drop_wrong_address++;
 	else if (datagram && qpn == QPN_MANAGEMENT)
-		management_receive(&engine->core, device, packet);
+		receive_management(&engine->core, device, packet);
 	else if (qp && is_for_service(qp, packet))
 		deliver(qp, packet, arrival);
 	else
@@ -232,7 +242,71 @@ static void drop_faulty(struct core *core, const struct packet *packet,
 	tap(core, arrival, NOBODY);
 }
 
-static void receive(struct engine *engine, const struct arrival *arrival)
+/* Whether all that the transport is told about two arrivals, beside their bytes, is the same. */
+static bool arrive_alike(const struct arrival *a, const struct arrival *b)
+{
+	const struct envelope *left = &a->udp.envelope, *right = &b->udp.envelope;
+
+	return a->device == b->device && a->length == b->length && a->looped == b->looped &&
+	       a->handed_over == b->handed_over && a->held == b->held &&
+	       a->udp.start == b->udp.start && a->udp.length == b->udp.length &&
+	       a->udp.bad_icrc == b->udp.bad_icrc && a->udp.bounce.cause == b->udp.bounce.cause &&
+	       left->traffic_class == right->traffic_class &&
+	       gid_equal(&left->source, &right->source) &&
+	       gid_equal(&left->destination, &right->destination);
+}
+
+/* Adds those of the `limit` arrivals after `first` that continue it. */
+static void find_run(struct packet_run *run, const struct arrival *first, unsigned int limit)
+{
+	const uint8_t *first_bth = first->frame + first->udp.start;
+
+	for (const struct arrival *next = first + 1; run->count < limit; next++) {
+		uint8_t *bth = next->frame + next->udp.start;
+		bool ack_request;
+
+		if (!arrive_alike(first, next) ||
+		    !bth_continues(bth, first_bth, psn_of(run->first->headers.psn + run->count + 1),
+				   &ack_request))
+			return;
+		run->ack_request |= ack_request;
+		run->payloads[run->count++] = bth + BTH_LENGTH;
+	}
+}
+
+/* After a MIDDLE packet: takes the like ones among the `following`, and returns their number. */
+static unsigned int receive_run(struct core *core, const struct packet *packet,
+				const struct arrival *arrival, unsigned int following)
+{
+	struct qp *qp = core->placement->qp;
+	struct packet_run run;
+	uint64_t bytes;
+
+	/* Captures, faults and congestion marks need to see each packet. */
+	if (!qp || qp->device != arrival->device || qp->qpn != packet->headers.dest_qpn ||
+	    core->capturing || qp->context->faults || !is_for_service(qp, packet) ||
+	    !is_from_peer(qp, packet, arrival) ||
+	    (packet->envelope.traffic_class & ECN_MASK) == ECN_CONGESTED)
+		return 0;
+	run.first = packet;
+	run.count = 0;
+	run.ack_request = false;
+	find_run(&run, arrival, min(min(following, BURST), placement_room(qp, packet)));
+	if (!run.count || !middle_run_receive(qp, &run))
+		return 0;
+	bytes = (uint64_t)run.count * arrival_wire_length(arrival);
+	qp->totals.rcvd_pkts += run.count;
+	qp->totals.rcvd_bytes += bytes;
+	if (!arrival->handed_over && !arrival->held) {
+		qp->device->counters.rcvd_pkts += run.count;
+		qp->device->counters.rcvd_bytes += bytes;
+	}
+	return run.count;
+}
+
+/* Returns how many of the `following` arrivals it has dealt with too. */
+static unsigned int receive(struct engine *engine, const struct arrival *arrival,
+			    unsigned int following)
 {
 	struct core *core = &engine->core;
 	struct packet packet;
@@ -241,7 +315,7 @@ static void receive(struct engine *engine, const struct arrival *arrival)
 
 	if (fault) {
 		drop_faulty(core, &packet, arrival, fault);
-		return;
+		return 0;
 	}
 	if (core->workers > 1 && packet.headers.dest_qpn != QPN_MANAGEMENT)
 		worker = worker_of_qp(arrival->device, packet.headers.dest_qpn);
@@ -251,6 +325,8 @@ static void receive(struct engine *engine, const struct arrival *arrival)
 		core->host->hand_over(core->host, worker, arrival);
 	else
 		receive_unicast(engine, &packet, arrival);
+	return traits_are_middle(packet.traits) ? receive_run(core, &packet, arrival, following)
+						: 0;
 }
 
 void engine_receive(struct engine *engine, const struct arrival *arrivals, unsigned int count)
@@ -261,7 +337,7 @@ void engine_receive(struct engine *engine, const struct arrival *arrivals, unsig
 		if (arrivals[i].udp.bounce.cause)
 			receive_bounce(&engine->core, &arrivals[i]);
 		else
-			receive(engine, &arrivals[i]);
+			i += receive(engine, &arrivals[i], count - i - 1);
 	}
 	placement_flush(&engine->core);
 }

@@ -8,6 +8,7 @@
 #include "engine/management.h"
 #include "transport/loop.h"
 #include "transport/memory.h"
+#include "transport/placement.h"
 
 struct engine *engine_new(struct host *host, unsigned int worker, unsigned int workers)
 {

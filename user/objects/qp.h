@@ -141,5 +141,8 @@ struct srq *qp_srq(const struct qp *qp);
 struct cq *qp_receive_cq(const struct qp *qp);
 /* Completes the receive request that the responder holds. */
 void qp_complete_recv(struct qp *qp, struct xr_cqe *cqe, bool solicited);
+/* Its two halves: the first lets the QP take another receive, and the second tells the program. */
+void qp_release_recv(struct qp *qp, struct xr_cqe *cqe);
+void qp_report_recv(struct qp *qp, struct xr_cqe *cqe, bool solicited);
 
 #endif

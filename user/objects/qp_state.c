@@ -113,7 +113,13 @@ static void release_receive(struct qp *qp)
 		ring_release(&qp->rq.ring, qp->rq.next);
 }
 
-void qp_complete_recv(struct qp *qp, struct xr_cqe *cqe, bool solicited)
+void qp_release_recv(struct qp *qp, struct xr_cqe *cqe)
+{
+	release_receive(qp);
+	cqe->wr_id = qp->responder.recv.wqe.wr_id;
+}
+
+void qp_report_recv(struct qp *qp, struct xr_cqe *cqe, bool solicited)
 {
 	struct xr_port_counters *counters = &qp->device->counters;
 	struct cq *cq = qp_receive_cq(qp);
@@ -124,15 +130,19 @@ void qp_complete_recv(struct qp *qp, struct xr_cqe *cqe, bool solicited)
 		counters->resp_cqe_error++;
 		qp->totals.errors++;
 	}
-	release_receive(qp);
 	comp_counter_add(qp->comp_counters[XR_COUNT_RECV], cqe->status, cqe->byte_len);
 	/* An XRC SRQ can go, and its CQ with it, in the middle of a message. */
 	if (!cq)
 		return;
-	cqe->wr_id = qp->responder.recv.wqe.wr_id;
 	/* The program is likely to post a reply, so poll for that. */
 	context_watch(cq->object.context);
 	push(qp, cq, cqe, solicited);
+}
+
+void qp_complete_recv(struct qp *qp, struct xr_cqe *cqe, bool solicited)
+{
+	qp_release_recv(qp, cqe);
+	qp_report_recv(qp, cqe, solicited);
 }
 
 /* Both flushes stop after one ring's worth, however fast the client posts. */

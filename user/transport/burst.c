@@ -58,8 +58,17 @@ uint8_t *burst_add(struct burst *burst, const struct headers *headers, uint32_t 
 	unsigned int i = burst->count++;
 	uint8_t *payload;
 
-	burst->lengths[i] =
-		packet_build(burst->frames[i], &burst->template, headers, length, &payload);
+	if (i && headers->opcode == burst->opcode &&
+	    traits_are_middle(opcode_traits(headers->opcode))) {
+		burst->lengths[i] = burst->lengths[i - 1];
+		payload = burst->frames[i] + burst->lengths[i] - ICRC_LENGTH - length;
+		packet_build_next(burst->frames[i], burst->frames[i - 1], burst->lengths[i],
+				  &burst->template, headers);
+	} else {
+		burst->lengths[i] =
+			packet_build(burst->frames[i], &burst->template, headers, length, &payload);
+	}
+	burst->opcode = headers->opcode;
 	burst->payloads[i] = (struct iovec){ payload, length };
 	return payload;
 }
@@ -67,18 +76,20 @@ uint8_t *burst_add(struct burst *burst, const struct headers *headers, uint32_t 
 void burst_send(struct burst *burst, struct qp *qp)
 {
 	struct faults *faults = qp ? qp->context->faults : NULL;
-	struct packet_end sender =
-		qp ? qp_packet_end(qp) : (struct packet_end){ NO_UID, QPN_MANAGEMENT };
 	struct path *path = burst->path;
 	struct host *host = path->device->core->host;
+	struct arrival frame = { .sender = { NO_UID, QPN_MANAGEMENT } };
 	unsigned int wired = 0;
 
+	if (qp)
+		frame.sender = qp_packet_end(qp);
 	for (unsigned int i = 0; i < burst->count; i++) {
-		struct arrival frame = { .device = path->device,
-					 .frame = burst->frames[i],
-					 .length = burst->lengths[i],
-					 .sender = sender };
-
+		/* Frames of one length have the same envelope, which is then parsed only once. */
+		if (frame.length != burst->lengths[i])
+			frame.udp.length = 0;
+		frame.device = path->device;
+		frame.frame = burst->frames[i];
+		frame.length = burst->lengths[i];
 		if (qp) {
 			qp->totals.sent_pkts++;
 			qp->totals.sent_bytes += frame.length;

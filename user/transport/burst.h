@@ -17,6 +17,7 @@ struct burst {
 	struct path *path;
 	struct header_template template;
 	unsigned int count;
+	uint8_t opcode; /* Of the latest packet. */
 	uint8_t *frames[BURST];
 	uint32_t lengths[BURST];
 	struct iovec payloads[BURST];

@@ -2,6 +2,7 @@
 #include "transport/completer.h"
 
 #include "transport/explain.h"
+#include "transport/placement.h"
 #include "transport/recovery.h"
 #include "transport/retire.h"
 #include "transport/work.h"

@@ -34,6 +34,13 @@ void ranges_add(struct ranges *ranges, struct region *region, uint64_t addr, siz
 	add_range(ranges, region->memory, region->memory || region->addr ? addr : 0, length);
 }
 
+void ranges_append(struct ranges *ranges, const struct ranges *more)
+{
+	for (unsigned int i = 0; i < more->count; i++)
+		add_range(ranges, more->spaces[i], (uintptr_t)more->at[i].iov_base,
+			  more->at[i].iov_len);
+}
+
 bool ranges_add_sgl(struct ranges *ranges, const struct sgl *sgl, uint64_t offset, uint64_t length)
 {
 	for (const struct ibv_sge *sge = sgl->sges; length; sge++) {
@@ -114,8 +121,8 @@ static struct client_memory *only_client_memory(const struct ranges *ranges)
 }
 
 /* Copies into the ranges if `store`, or else out. Returns how many pieces were copied whole. */
-static unsigned int copy(struct core *core, const struct ranges *ranges, const struct iovec *pieces,
-			 unsigned int count, bool store)
+static unsigned int try_copy(struct core *core, const struct ranges *ranges,
+			     const struct iovec *pieces, unsigned int count, bool store)
 {
 	const struct transfer transfer = { pieces, ranges->at, count, ranges->count, store };
 	struct client_memory *memory = only_client_memory(ranges);
@@ -125,11 +132,32 @@ static unsigned int copy(struct core *core, const struct ranges *ranges, const s
 
 	while (whole < count && pieces[whole].iov_len <= done)
 		done -= pieces[whole++].iov_len;
+	return whole;
+}
+
+/* The same, where falling short is a fault. */
+static unsigned int copy(struct core *core, const struct ranges *ranges, const struct iovec *pieces,
+			 unsigned int count, bool store)
+{
+	const unsigned int whole = try_copy(core, ranges, pieces, count, store);
+
 	if (whole < count) {
 		core->counters.copy_faults++;
 		core_set_why(core, "memory under a live region has been unmapped or protected");
 	}
 	return whole;
+}
+
+unsigned int memory_read_ahead(struct core *core, const struct ranges *from,
+			       const struct iovec *pieces, unsigned int count)
+{
+	return try_copy(core, from, pieces, count, false);
+}
+
+unsigned int memory_write_pieces(struct core *core, const struct ranges *to,
+				 const struct iovec *pieces, unsigned int count)
+{
+	return copy(core, to, pieces, count, true);
 }
 
 bool memory_fill_burst(struct core *core, struct burst *burst, const struct ranges *from)
@@ -172,65 +200,4 @@ bool memory_atomic(struct core *core, const struct ranges *word, const struct pa
 	if (core->workers > 1)
 		core->host->unlock_word(core->host, addr);
 	return done;
-}
-
-static bool could_join(const struct placement *placement, const struct qp *qp,
-		       const struct packet *packet)
-{
-	return placement->qp == qp && packet->length && (packet->traits & placement->role) &&
-	       placement->srqn == packet->headers.srqn &&
-	       placement->count + 2 <= PLACEMENT_PIECES &&
-	       placement->ranges.count + XR_MAX_SGE <= MAX_RANGES;
-}
-
-void placement_make_way(struct core *core, const struct qp *qp, const struct packet *packet)
-{
-	if (!could_join(core->placement, qp, packet))
-		placement_flush(core);
-}
-
-static void add_piece(struct placement *placement, uint8_t *bytes, size_t length, uint64_t seq)
-{
-	placement->seqs[placement->count] = seq;
-	placement->pieces[placement->count].iov_base = bytes;
-	placement->pieces[placement->count++].iov_len = length;
-}
-
-void placement_add(struct qp *qp, const struct packet *packet, uint64_t seq,
-		   const struct ranges *to, void (*fail)(struct qp *, uint64_t))
-{
-	struct placement *placement = qp->core->placement;
-	/* Programs poll a write's last word, and one copy stores its bytes in any order. */
-	bool polled = (packet->traits & (IS_WRITE | ENDS)) == (IS_WRITE | ENDS);
-	uint32_t last = polled && packet->length > sizeof(uint64_t) ? sizeof(uint64_t) : 0;
-
-	if (!packet->length)
-		return;
-	placement->qp = qp;
-	placement->role = packet->traits & (IS_SEND | IS_WRITE | IS_RESPONSE);
-	placement->srqn = packet->headers.srqn;
-	placement->fail = fail;
-	add_piece(placement, packet->payload, packet->length - last, seq);
-	if (last)
-		add_piece(placement, packet->payload + packet->length - last, last, seq);
-	for (unsigned int i = 0; i < to->count; i++)
-		add_range(&placement->ranges, to->spaces[i], (uintptr_t)to->at[i].iov_base,
-			  to->at[i].iov_len);
-}
-
-bool placement_flush(struct core *core)
-{
-	struct placement *placement = core->placement;
-	unsigned int count = placement->count, whole;
-	struct qp *qp = placement->qp;
-
-	if (!qp)
-		return true;
-	whole = copy(core, &placement->ranges, placement->pieces, count, true);
-	placement->qp = NULL;
-	placement->count = 0;
-	ranges_clear(&placement->ranges);
-	if (whole < count)
-		placement->fail(qp, placement->seqs[whole]);
-	return whole == count;
 }

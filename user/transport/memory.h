@@ -38,12 +38,18 @@ static inline void ranges_clear(struct ranges *ranges)
 
 /* `addr` is as region_claim() gave it. */
 void ranges_add(struct ranges *ranges, struct region *region, uint64_t addr, size_t length);
+void ranges_append(struct ranges *ranges, const struct ranges *more);
 /*
  * Adds a part of the list, which it must have. As on a card, only that part need lie in its
  * regions. Returns false, with `why`, for a bad key or range.
  */
 bool ranges_add_sgl(struct ranges *ranges, const struct sgl *sgl, uint64_t offset, uint64_t length);
 
+/* Both return how many pieces were copied whole. Only the second counts a fault, with `why`. */
+unsigned int memory_read_ahead(struct core *core, const struct ranges *from,
+			       const struct iovec *pieces, unsigned int count);
+unsigned int memory_write_pieces(struct core *core, const struct ranges *to,
+				 const struct iovec *pieces, unsigned int count);
 /* These return false, with `why`, where the client has unmapped the memory. */
 bool memory_fill_burst(struct core *core, struct burst *burst, const struct ranges *from);
 bool memory_write(struct core *core, const struct ranges *to, const struct iovec *pieces,
@@ -51,34 +57,5 @@ bool memory_write(struct core *core, const struct ranges *to, const struct iovec
 /* Carries out an atomic or an atomic write, and gives an atomic's original value. */
 bool memory_atomic(struct core *core, const struct ranges *word, const struct packet *packet,
 		   uint64_t *original);
-
-enum {
-	PLACEMENT_PIECES = 2 * BURST
-};
-
-/*
- * Payloads that have been accepted and are not in the client's memory yet, all of one QP and one
- * role. They point into received frames, so it is flushed before those go back, and before
- * anything that would tell of the data: a completion, a response or a change of state.
- */
-struct placement {
-	struct qp *qp; /* NULL while empty. */
-	uint32_t role; /* IS_SEND, IS_WRITE or IS_RESPONSE: each fails in its own way. */
-	uint32_t srqn;
-	/* Called, with `why`, for the first packet that could not be placed. */
-	void (*fail)(struct qp *qp, uint64_t seq);
-	unsigned int count;
-	struct iovec pieces[PLACEMENT_PIECES];
-	uint64_t seqs[PLACEMENT_PIECES];
-	struct ranges ranges;
-};
-
-/* Before a packet is looked at: flushes, unless its payload could join what is waiting. */
-void placement_make_way(struct core *core, const struct qp *qp, const struct packet *packet);
-/* `to` must be as long as the payload. */
-void placement_add(struct qp *qp, const struct packet *packet, uint64_t seq,
-		   const struct ranges *to, void (*fail)(struct qp *, uint64_t));
-/* Returns false if it called `fail`. */
-bool placement_flush(struct core *core);
 
 #endif

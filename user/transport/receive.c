@@ -2,6 +2,7 @@
 #include "transport/receive.h"
 
 #include "transport/explain.h"
+#include "transport/placement.h"
 
 /* ConnectX cards report a datagram's IP version in `sl`, and UCX relies on it. */
 enum {
@@ -71,7 +72,7 @@ void receive_complete(struct qp *qp, const struct packet *last, struct xr_cqe *c
 		cqe->wc_flags |= IBV_WC_WITH_IMM;
 	if (last->traits & HAS_IETH)
 		cqe->wc_flags |= IBV_WC_WITH_INV;
-	qp_complete_recv(qp, cqe, last->headers.solicited);
+	placement_complete_recv(qp, cqe, last->headers.solicited);
 }
 
 void receive_fail(struct qp *qp, enum ibv_wc_status status)

@@ -33,10 +33,9 @@ static bool wants_ack(struct qp *qp, const struct send_work *work, uint64_t seq)
 	       seq < qp->requester.sent || (work->traits & NEEDS_RESPONSE) || !is_followed(qp);
 }
 
-static bool fill_payloads(struct qp *qp, const struct send_work *work, struct burst *burst,
-			  uint64_t offset, uint64_t length)
+static bool fill_payloads(struct qp *qp, const struct send_work *work, const uint8_t *bytes,
+			  struct burst *burst, uint64_t offset, uint64_t length)
 {
-	const uint8_t *bytes = send_work_bytes(work);
 	const struct sgl sgl = work_sgl(qp, work);
 	struct ranges from;
 
@@ -51,8 +50,8 @@ static bool fill_payloads(struct qp *qp, const struct send_work *work, struct bu
 	       memory_fill_burst(qp->core, burst, &from);
 }
 
-static uint32_t add_data(struct qp *qp, struct send_work *work, uint32_t first, struct burst *burst,
-			 unsigned int room)
+static uint32_t add_data(struct qp *qp, struct send_work *work, const uint8_t *bytes,
+			 uint32_t first, struct burst *burst, unsigned int room)
 {
 	uint32_t count = min(room, work->packets - first);
 	/* A QP that has to pause asks for an ACK first, or its packets would hold the window. */
@@ -73,7 +72,7 @@ static uint32_t add_data(struct qp *qp, struct send_work *work, uint32_t first, 
 		burst_add(burst, &headers, length);
 		offset += length;
 	}
-	if (!fill_payloads(qp, work, burst, start, offset - start)) {
+	if (!fill_payloads(qp, work, bytes, burst, start, offset - start)) {
 		work_spoil(qp, work, IBV_WC_LOC_PROT_ERR);
 		return 0;
 	}
@@ -104,11 +103,12 @@ static uint32_t add_request(struct qp *qp, const struct send_work *work, uint32_
 	return count;
 }
 
-uint32_t request_packets_add(struct qp *qp, struct send_work *work, uint64_t seq,
-			     struct burst *burst, unsigned int room)
+uint32_t request_packets_add(struct qp *qp, struct send_work *work, const uint8_t *gathered,
+			     uint64_t seq, struct burst *burst, unsigned int room)
 {
 	if (work->traits & HAS_PAYLOAD)
-		return add_data(qp, work, seq - work->first_seq, burst, room);
+		return add_data(qp, work, gathered ?: send_work_bytes(work), seq - work->first_seq,
+				burst, room);
 	return add_request(qp, work, seq - work->first_seq, burst);
 }
 

@@ -8,9 +8,10 @@
 /*
  * Adds up to `room` packets of the request to the burst, from `seq` on. Returns how many sequence
  * numbers they take, which for a read is more than one a packet; or 0, if the request has failed.
+ * `gathered` is NULL, or the whole payload from gather_payload().
  */
-uint32_t request_packets_add(struct qp *qp, struct send_work *work, uint64_t seq,
-			     struct burst *burst, unsigned int room);
+uint32_t request_packets_add(struct qp *qp, struct send_work *work, const uint8_t *gathered,
+			     uint64_t seq, struct burst *burst, unsigned int room);
 /* Adds an empty write that the peer must take for a duplicate, and so acknowledges and ignores. */
 void request_packets_add_empty(struct qp *qp, struct burst *burst);
 

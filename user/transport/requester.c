@@ -4,6 +4,7 @@
 #include "objects/memory/region.h"
 #include "transport/congestion.h"
 #include "transport/explain.h"
+#include "transport/gather.h"
 #include "transport/recovery.h"
 #include "transport/request_packets.h"
 #include "transport/responder_tx.h"
@@ -209,33 +210,36 @@ static void advance(struct qp *qp, const struct send_work *work, uint32_t seqs, 
 			     gid_text(&qp->path->key.destination).text, path_trouble(qp->path));
 }
 
-/* One more than the request needs, where the limits allow: that shows whether a pause follows. */
-static unsigned int frames_wanted(struct qp *qp, const struct send_work *work, unsigned int quota)
+/* How many packets with a payload the quota, the rate and the windows allow. */
+static unsigned int packets_allowed(struct qp *qp, unsigned int quota)
 {
-	uint64_t wanted = min(min(quota, allowance(qp)), work_end(work) - qp->requester.next + 1);
+	const unsigned int paced = min(quota, allowance(qp));
 
-	if (!(work->traits & HAS_PAYLOAD))
-		return 1;
 	if (!qp_is_reliable(qp))
-		return wanted;
-	return min(wanted, min(qp_window(qp) - in_flight(qp), room_in_share(qp)));
+		return paced;
+	return min(paced, min(qp_window(qp) - in_flight(qp), room_in_share(qp)));
 }
 
 /* Returns how much of the quota it used: 0 while the ring is full. */
-static unsigned int step(struct qp *qp, struct send_work *work, unsigned int quota)
+static unsigned int step(struct qp *qp, struct send_work *work, struct gather *gather,
+			 unsigned int quota)
 {
+	unsigned int allowed = 1, room;
 	struct burst burst;
-	unsigned int room;
 	uint32_t seqs;
 
 	if (!work->packets) {
 		execute_locally(qp, work);
 		return 1;
 	}
-	room = burst_open_for(&burst, qp, frames_wanted(qp, work, quota));
+	if (work->traits & HAS_PAYLOAD)
+		allowed = packets_allowed(qp, quota);
+	/* One frame more than the request needs shows whether a pause follows it. */
+	room = burst_open_for(&burst, qp, min(allowed, work_end(work) - qp->requester.next + 1));
 	if (!room)
 		return 0;
-	seqs = request_packets_add(qp, work, qp->requester.next, &burst, room);
+	seqs = request_packets_add(qp, work, gather_payload(gather, qp, allowed),
+				   qp->requester.next, &burst, room);
 	if (seqs) {
 		burst_send(&burst, qp);
 		advance(qp, work, seqs, burst.count);
@@ -308,7 +312,7 @@ static bool send_probe(struct qp *qp)
 	requester->probed = true;
 	work = choose_probe(qp, &seq);
 	if (work) {
-		seqs = request_packets_add(qp, work, seq, &burst, 1);
+		seqs = request_packets_add(qp, work, NULL, seq, &burst, 1);
 		if (!seqs)
 			return true;
 	}
@@ -352,7 +356,9 @@ unsigned int requester_send(struct qp *qp, unsigned int quota)
 {
 	struct requester *requester = &qp->requester;
 	struct turn turn = { 0 };
+	struct gather gather;
 
+	gather.first = gather.count = 0;
 	if (qp->overran)
 		fail_for_overrun(qp);
 	qp_flush(qp);
@@ -369,7 +375,7 @@ unsigned int requester_send(struct qp *qp, unsigned int quota)
 
 		requester->waiting_for = find_obstacle(qp, work, &turn);
 		if (requester->waiting_for == XR_WAIT_TURN && turn.used < quota)
-			count = step(qp, work, quota - turn.used);
+			count = step(qp, work, &gather, quota - turn.used);
 		turn.used += count;
 		requester_retire(qp);
 		if (!count && qp_can_send(qp)) {

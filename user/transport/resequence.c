@@ -3,7 +3,7 @@
 
 #include "transport/completer.h"
 #include "transport/explain.h"
-#include "transport/memory.h"
+#include "transport/placement.h"
 #include "transport/responder.h"
 #include "wire/psn.h"
 

@@ -3,6 +3,7 @@
 
 #include "objects/memory/region.h"
 #include "transport/explain.h"
+#include "transport/placement.h"
 #include "transport/receive.h"
 #include "transport/responder_tx.h"
 #include "transport/work.h"
@@ -176,6 +177,17 @@ static void placement_failed(struct qp *qp, uint64_t seq)
 		       qp->responder.message == IS_SEND ? RECEIVE_UNUSABLE : ACCESS_DENIED);
 }
 
+/*
+ * Whether a message can be accepted while its payload waits for the burst's one copy. Only its ACK
+ * tells of a plain write, and the completion of a reliable send is held back with the payload.
+ */
+static bool may_end_unplaced(const struct qp *qp, const struct packet *packet)
+{
+	if (packet->traits & IS_SEND)
+		return qp->service == SERVICE_RC && !(packet->traits & HAS_IETH);
+	return !(packet->traits & HAS_IMMEDIATE) && !qp->comp_counters[XR_COUNT_REMOTE_WRITE];
+}
+
 static enum verdict place(struct request *request, const struct ranges *to)
 {
 	const struct packet *packet = request->packet;
@@ -184,9 +196,7 @@ static enum verdict place(struct request *request, const struct ranges *to)
 	qp->responder.message = packet->traits & (IS_SEND | IS_WRITE);
 	qp->responder.offset += packet->length;
 	placement_add(qp, packet, request->seq, to, placement_failed);
-	/* Plain writes may wait on, since only their acknowledgement will tell of them. */
-	if ((packet->traits & ENDS) && ((packet->traits & (IS_SEND | HAS_IMMEDIATE)) ||
-					qp->comp_counters[XR_COUNT_REMOTE_WRITE]))
+	if ((packet->traits & ENDS) && !may_end_unplaced(qp, packet))
 		return placement_flush(qp->core) ? ACCEPTED : FAILED;
 	return ACCEPTED;
 }
@@ -359,9 +369,13 @@ static void take_duplicate(struct qp *qp, const struct packet *packet, uint64_t 
 	qp->device->counters.duplicate_request++;
 	if (!qp->responder.established)
 		explain_early_duplicate(qp, packet, seq);
+	/*
+	 * A duplicate draws an ACK even if it asks for none. The packets that do ask may all be in
+	 * the tail of a burst that is too long for the port, and then are lost in every retry.
+	 */
 	if (packet->traits & NEEDS_RESPONSE)
 		responder_replay(qp, packet, seq);
-	else if (packet->headers.ack_request || (packet->traits & ENDS))
+	else
 		responder_schedule_ack(qp, qp->responder.syndrome);
 }
 

@@ -56,7 +56,8 @@ bool transmit_route(struct path *path, struct arrival *frame)
 	frame->device = path->local ?: device;
 	frame->looped = true;
 	if (path->local || (path->multicast && (device->groups.count || core->workers > 1))) {
-		frame_unwrap(&frame->udp, frame->frame, frame->length, false);
+		if (!frame->udp.length)
+			frame_unwrap(&frame->udp, frame->frame, frame->length, false);
 		loop_push(core->loop, frame);
 	}
 	if (path->local) {

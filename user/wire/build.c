@@ -9,6 +9,7 @@ enum {
 	BTH_SOLICITED = 0x80,
 	BTH_MIGRATED = 0x40,
 	BTH_BECN = 0x40,
+	MAX_MIDDLE_HEADERS = MAX_ENVELOPE + BTH_LENGTH + 4, /* With an XRCETH. */
 };
 
 static uint8_t *put_bytes(uint8_t *at, const void *bytes, size_t length)
@@ -53,6 +54,11 @@ void header_template_make(struct header_template *template, const struct envelop
 	template->length = (uint8_t)(at + UDP_LENGTH - template->bytes);
 }
 
+static uint8_t *put_psn(uint8_t *at, const struct headers *headers)
+{
+	return put32(at, (uint32_t)headers->ack_request << 31 | (headers->psn & 0xffffff));
+}
+
 static uint8_t *put_bth(uint8_t *at, const struct headers *headers, uint32_t pad)
 {
 	bool cnp = headers->opcode == OPCODE_CNP;
@@ -61,7 +67,7 @@ static uint8_t *put_bth(uint8_t *at, const struct headers *headers, uint32_t pad
 	at[1] = (headers->solicited ? BTH_SOLICITED : 0) | (cnp ? 0 : BTH_MIGRATED) | pad << 4;
 	at = put16(at + 2, headers->pkey);
 	at = put32(at, (cnp ? BTH_BECN << 24 : 0) | (headers->dest_qpn & QPN_MASK));
-	return put32(at, (uint32_t)headers->ack_request << 31 | (headers->psn & 0xffffff));
+	return put_psn(at, headers);
 }
 
 static uint8_t *put_extensions(uint8_t *at, const struct headers *headers, uint32_t traits)
@@ -118,6 +124,14 @@ uint32_t packet_build(uint8_t *frame, const struct header_template *template,
 	put32(frame + total - ICRC_LENGTH, 0);
 	put_lengths(frame, template, total);
 	return total;
+}
+
+void packet_build_next(uint8_t *frame, const uint8_t *previous, uint32_t length,
+		       const struct header_template *template, const struct headers *headers)
+{
+	memcpy(frame, previous, MAX_MIDDLE_HEADERS);
+	put_psn(frame + template->length + BTH_LENGTH - sizeof(uint32_t), headers);
+	put32(frame + length - ICRC_LENGTH, 0);
 }
 
 void header_template_for(struct header_template *template, const struct envelope *envelope,

@@ -34,7 +34,12 @@ static inline struct gid gid_from_ipv4(const void *address)
 
 static inline bool gid_equal(const struct gid *a, const struct gid *b)
 {
-	return !memcmp(a->raw, b->raw, sizeof(a->raw));
+	uint64_t left[2], right[2];
+
+	/* Not memcmp, which compilers leave as a call where they take the code to be cold. */
+	memcpy(left, a->raw, sizeof(left));
+	memcpy(right, b->raw, sizeof(right));
+	return left[0] == right[0] && left[1] == right[1];
 }
 
 static inline bool gid_is_ipv4(const struct gid *gid)

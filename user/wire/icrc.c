@@ -154,23 +154,39 @@ static bool solve_for_id(struct envelope *envelope, uint32_t crc_difference, uin
 	return true;
 }
 
+/* Packets that follow each other mostly differ only in the id, and in fields that are masked. */
+static void update_headers(struct icrc_solver *solver, const struct udp_datagram *udp)
+{
+	const struct envelope *known = &solver->latest.envelope, *envelope = &udp->envelope;
+
+	if (solver->latest.length == udp->length && known->source_port == envelope->source_port &&
+	    known->may_fragment == envelope->may_fragment &&
+	    gid_equal(&known->source, &envelope->source) &&
+	    gid_equal(&known->destination, &envelope->destination))
+		return;
+	solver->latest = *udp;
+	header_template_for(&solver->headers, envelope, udp->length);
+}
+
 void icrc_check_payload(struct udp_datagram *udp, uint8_t *payload, struct icrc_solver *solver)
 {
 	uint8_t saved[MAX_ENVELOPE], *start = payload - sizeof(saved);
 	uint32_t header_length, ip_length, received, difference;
-	struct header_template headers;
+	const struct header_template *headers = &solver->headers;
 
 	udp->bad_icrc = true;
 	if (udp->length < BTH_LENGTH + ICRC_LENGTH || udp->length > MAX_FRAME - MAX_ENVELOPE ||
 	    udp->length % 4)
 		return;
-	header_template_for(&headers, &udp->envelope, udp->length);
-	header_length = headers.length - headers.ip_offset;
+	update_headers(solver, udp);
+	header_length = headers->length - headers->ip_offset;
 	ip_length = header_length + udp->length;
 	memcpy(&received, payload + udp->length - ICRC_LENGTH, sizeof(received));
 
 	memcpy(saved, start, sizeof(saved));
-	memcpy(payload - header_length, headers.bytes + headers.ip_offset, header_length);
+	memcpy(payload - header_length, headers->bytes + headers->ip_offset, header_length);
+	if (header_is_ipv4(payload - header_length))
+		put16(payload - header_length + IPV4_ID, udp->envelope.ip_id);
 	difference = le32toh(received ^ icrc_of(payload - header_length, ip_length));
 	memcpy(start, saved, sizeof(saved));
 

@@ -14,9 +14,11 @@ void icrc_seal(uint8_t *ip, uint32_t length);
 void icrc_seal_for_id(uint8_t *ip, uint32_t length, uint16_t id);
 bool icrc_valid(uint8_t *ip, uint32_t length);
 
-/* What icrc_check_payload() has worked out for each length, in words. All zero to begin with. */
+/* What icrc_check_payload() has worked out before. All zero to begin with. */
 struct icrc_solver {
-	uint32_t factors[MAX_FRAME / 4 + 1];
+	struct udp_datagram latest;
+	struct header_template headers;	     /* Of that one. */
+	uint32_t factors[MAX_FRAME / 4 + 1]; /* For each length, in words. */
 };
 
 /*

@@ -3,6 +3,7 @@
 #ifndef XROCE_WIRE_OPCODE_H
 #define XROCE_WIRE_OPCODE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* An opcode is a service in the top three bits, and an operation in the rest. */
@@ -102,5 +103,11 @@ enum syndrome {
 
 /* How long an RNR NAK asks the requester to wait, in nanoseconds. */
 uint64_t rnr_delay(uint8_t syndrome);
+
+/* Such a packet has a full payload, and is neither the first nor the last of its message. */
+static inline bool traits_are_middle(uint32_t traits)
+{
+	return (traits & (HAS_PAYLOAD | IS_CNP | STARTS | ENDS)) == HAS_PAYLOAD;
+}
 
 #endif

@@ -119,6 +119,8 @@ struct packet {
 void frame_unwrap(struct udp_datagram *udp, uint8_t *frame, uint32_t length, bool check_icrc);
 /* Parses the transport headers. The packet points into `buffer`, which `udp` describes. */
 bool packet_parse(struct packet *packet, const struct udp_datagram *udp, uint8_t *buffer);
+/* Whether a BTH is `first`'s, but for having this PSN and for any AckReq. Gives that bit. */
+bool bth_continues(const uint8_t *bth, const uint8_t *first, uint32_t psn, bool *ack_request);
 /* What a datagram's receive buffer starts with. */
 void packet_grh(const struct packet *packet, uint8_t grh[GRH_LENGTH]);
 
@@ -137,6 +139,10 @@ void header_template_make(struct header_template *template, const struct envelop
  */
 uint32_t packet_build(uint8_t *frame, const struct header_template *template,
 		      const struct headers *headers, uint32_t length, uint8_t **payload);
+
+/* The same for a MIDDLE packet that follows another, whose frame has `length` bytes. */
+void packet_build_next(uint8_t *frame, const uint8_t *previous, uint32_t length,
+		       const struct header_template *template, const struct headers *headers);
 
 /* The envelope in wire form, for a UDP payload of that length. */
 void header_template_for(struct header_template *template, const struct envelope *envelope,

@@ -128,6 +128,12 @@ static void parse_extensions(struct headers *headers, uint32_t traits, const uin
 		headers->immediate = get32(at);
 }
 
+bool bth_continues(const uint8_t *bth, const uint8_t *first, uint32_t psn, bool *ack_request)
+{
+	*ack_request = bth[8] >> 7;
+	return get64(bth) == get64(first) && get24(bth + 9) == psn;
+}
+
 bool packet_parse(struct packet *packet, const struct udp_datagram *udp, uint8_t *buffer)
 {
 	struct headers *headers = &packet->headers;

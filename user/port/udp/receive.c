@@ -12,6 +12,7 @@
 
 enum {
 	MAX_READY = 8,
+	READS_FOR_EACH_POLL = 8,
 	/* More large messages than this would leave the cache before they are looked at. */
 	JOINED_MESSAGES = 4,
 	LARGE_MESSAGE = 16 << 10,
@@ -137,13 +138,17 @@ static void read_error(struct udp_receiver *receiver, const struct udp_socket *s
 	receiver->messages[receiver->count++] = message;
 }
 
+static unsigned int messages_wanted(const struct udp_receiver *receiver)
+{
+	return receiver->joined ? JOINED_MESSAGES : UDP_MESSAGES;
+}
+
 /* Each socket that is ready gets a part of the buffers, so that none can starve another. */
-static void read_sockets(struct udp_receiver *receiver)
+static void read_ready_sockets(struct udp_receiver *receiver)
 {
 	struct epoll_event events[MAX_READY];
 	const int ready = epoll_wait(receiver->sockets->epoll, events, MAX_READY, 0);
 
-	receiver->next = receiver->count = 0;
 	for (int i = 0; i < ready; i++) {
 		const struct udp_socket *socket = events[i].data.ptr;
 		const unsigned int end = UDP_MESSAGES * (i + 1) / ready;
@@ -152,9 +157,19 @@ static void read_sockets(struct udp_receiver *receiver)
 			read_error(receiver, socket);
 		if (events[i].events & EPOLLIN)
 			read_messages(receiver, socket,
-				      min(end - receiver->count,
-					  receiver->joined ? JOINED_MESSAGES : UDP_MESSAGES));
+				      min(end - receiver->count, messages_wanted(receiver)));
 	}
+	receiver->sockets->busy = ready == 1 ? events[0].data.ptr : NULL;
+}
+
+/* A stream goes on in the same socket, so epoll is asked only now and then. */
+static void read_sockets(struct udp_receiver *receiver)
+{
+	receiver->next = receiver->count = 0;
+	if (receiver->sockets->busy && ++receiver->reads % READS_FOR_EACH_POLL)
+		read_messages(receiver, receiver->sockets->busy, messages_wanted(receiver));
+	if (!receiver->count)
+		read_ready_sockets(receiver);
 }
 
 /* Corruption on a link is rare, while a NAT spoils every packet. */

@@ -31,6 +31,7 @@ struct udp_receiver {
 	/* The messages from `next` up to `count` have packets left. */
 	unsigned int next;
 	unsigned int count;
+	unsigned int reads;
 	bool joined;	       /* The last messages were large. */
 	struct gid bad_source; /* Of the latest packets, all of which had a wrong ICRC. */
 	unsigned int bad_in_a_row;

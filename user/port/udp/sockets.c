@@ -56,6 +56,7 @@ static void count_drops(struct udp_sockets *sockets, struct udp_socket *socket)
 
 void udp_sockets_remove(struct udp_sockets *sockets, struct udp_socket *socket)
 {
+	sockets->busy = NULL;
 	count_drops(sockets, socket);
 	/* Closing is not enough while the parent has yet to close its copy. */
 	epoll_ctl(sockets->epoll, EPOLL_CTL_DEL, socket->fd, NULL);

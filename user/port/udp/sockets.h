@@ -17,7 +17,8 @@ struct udp_socket {
 };
 
 struct udp_sockets {
-	int epoll; /* Its events point to a struct udp_socket. */
+	struct udp_socket *busy; /* The only one that had packets last time, or NULL. */
+	int epoll;		 /* Its events point to a struct udp_socket. */
 	struct list addresses;
 	struct list groups;
 	uint64_t drops;

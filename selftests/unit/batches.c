@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Many packets and requests that share one copy, and what happens when one of them is bad. */
+#include "support/suite.h"
+
+enum {
+	MIDDLES = 20,
+	LONG_LENGTH = (MIDDLES + 2) * PEER_MTU,
+	SMALL = 512,
+	PAGE = 4096,
+};
+
+/* Packets `from` to `to` of a message, all of them MIDDLE. */
+static void inject_middles(struct peer *peer, uint8_t opcode, uint32_t from, uint32_t to)
+{
+	for (uint32_t i = from; i <= to; i++)
+		inject(peer, opcode, .psn = PSN(i), .length = PEER_MTU,
+		       .offset = (uint64_t)i * PEER_MTU);
+}
+
+static void start_write(struct peer *peer, uint32_t length)
+{
+	inject(peer, RC(WRITE_FIRST), .psn = PSN(0), .length = PEER_MTU, .dma_length = length);
+}
+
+WorldTest(batches, a_run_of_middle_packets_is_placed_and_counted)
+{
+	struct peer *peer = connected_peer();
+
+	start_write(peer, LONG_LENGTH);
+	inject_middles(peer, RC(WRITE_MIDDLE), 1, MIDDLES - 1);
+	inject(peer, RC(WRITE_MIDDLE), .psn = PSN(MIDDLES), .length = PEER_MTU,
+	       .offset = (uint64_t)MIDDLES * PEER_MTU, .ack_request = true);
+	expect(peer, RC(ACK), .psn = PSN(MIDDLES));
+	check(pattern_holds(peer->mr->bytes, LONG_LENGTH - PEER_MTU, 0));
+	expect_counter(peer->node, rcvd_pkts, MIDDLES + 1);
+}
+
+WorldTest(batches, a_run_cannot_pass_the_end_of_its_write)
+{
+	struct peer *peer = connected_peer();
+
+	start_write(peer, 5 * PEER_MTU);
+	inject_middles(peer, RC(WRITE_MIDDLE), 1, MIDDLES);
+	expect(peer, RC(ACK), .psn = PSN(4), .syndrome = NAK_INVALID_REQUEST);
+	check(pattern_holds(peer->mr->bytes, 4UL * PEER_MTU, 0));
+	check_equal(peer->mr->bytes[4 * PEER_MTU + 1], 0);
+}
+
+WorldTest(batches, a_run_cannot_pass_the_end_of_its_receive)
+{
+	struct peer *peer = connected_peer();
+
+	post_recv(peer->qp, .sge = sge_of(peer->mr, 0, 5 * PEER_MTU));
+	inject(peer, RC(SEND_FIRST), .psn = PSN(0), .length = PEER_MTU);
+	inject_middles(peer, RC(SEND_MIDDLE), 1, MIDDLES);
+	expect(peer, RC(ACK), .psn = PSN(5), .syndrome = NAK_INVALID_REQUEST);
+	expect_received(peer->qp, .status = IBV_WC_LOC_LEN_ERR);
+	check_equal(peer->mr->bytes[5 * PEER_MTU + 1], 0);
+}
+
+WorldTest(batches, a_gap_ends_a_run)
+{
+	struct peer *peer = connected_peer();
+
+	start_write(peer, LONG_LENGTH);
+	inject_middles(peer, RC(WRITE_MIDDLE), 1, 5);
+	inject_middles(peer, RC(WRITE_MIDDLE), 7, MIDDLES);
+	expect(peer, RC(ACK), .psn = PSN(6), .syndrome = NAK_PSN_SEQUENCE);
+	check_equal(peer->mr->bytes[6 * PEER_MTU + 1], 0);
+}
+
+WorldTest(batches, a_stranger_cannot_join_a_run)
+{
+	struct peer *peer = connected_peer();
+
+	start_write(peer, LONG_LENGTH);
+	inject_middles(peer, RC(WRITE_MIDDLE), 1, 5);
+	peer->envelope.source.raw[15] ^= 0x40;
+	inject_middles(peer, RC(WRITE_MIDDLE), 6, MIDDLES);
+	expect_silence(peer);
+	expect_counter(peer->node, drop_wrong_address, MIDDLES - 5);
+	check_equal(peer->mr->bytes[6 * PEER_MTU + 1], 0);
+}
+
+WorldTest(batches, a_duplicate_draws_an_ack_without_asking)
+{
+	struct peer *peer = connected_peer();
+
+	start_write(peer, LONG_LENGTH);
+	inject_middles(peer, RC(WRITE_MIDDLE), 1, 5);
+	expect_silence(peer);
+	start_write(peer, LONG_LENGTH);
+	inject_middles(peer, RC(WRITE_MIDDLE), 1, 5);
+	expect(peer, RC(ACK), .psn = PSN(5));
+	expect_silence(peer);
+}
+
+static void inject_small_sends(struct peer *peer, uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++)
+		inject(peer, RC(SEND_ONLY), .psn = PSN(i), .length = SMALL, .offset = i,
+		       .ack_request = true);
+}
+
+WorldTest(batches, a_burst_of_sends_takes_one_copy)
+{
+	struct peer *peer = connected_peer();
+
+	for (uint64_t i = 0; i < 8; i++)
+		post_recv(peer->qp, .wr_id = i, .sge = sge_of(peer->mr, i * PAGE, SMALL));
+	inject_small_sends(peer, 8);
+	expect(peer, RC(ACK), .psn = PSN(7), .msn = 8);
+	for (uint64_t i = 0; i < 8; i++) {
+		expect_received(peer->qp, .wr_id = i, .opcode = IBV_WC_RECV, .byte_len = SMALL);
+		check(pattern_holds(peer->mr->bytes + i * PAGE, SMALL, i));
+	}
+	check_equal(peer->app->memory.copies, 1);
+}
+
+WorldTest(batches, the_send_whose_buffer_is_gone_gets_the_error)
+{
+	struct peer *peer = connected_peer();
+	struct test_mr *gone = mr_new(peer->app, PAGE);
+
+	for (uint64_t i = 0; i < 5; i++)
+		post_recv(peer->qp, .wr_id = i, .sge = sge_of(i == 1 ? gone : peer->mr, 0, SMALL));
+	gone->buffer->hole_end = PAGE;
+	inject_small_sends(peer, 4);
+	expect(peer, RC(ACK), .psn = PSN(1), .syndrome = NAK_REMOTE_OPERATION);
+	expect_received(peer->qp, .wr_id = 0, .byte_len = SMALL);
+	expect_received(peer->qp, .wr_id = 1, .status = IBV_WC_LOC_PROT_ERR);
+	for (uint64_t i = 2; i < 5; i++)
+		expect_received(peer->qp, .wr_id = i, .status = IBV_WC_WR_FLUSH_ERR);
+}
+
+WorldTest(batches, small_requests_take_one_copy)
+{
+	struct peer *peer = connected_peer();
+
+	pattern_fill(peer->mr->bytes, PEER_MEMORY, 0);
+	for (uint64_t i = 0; i < 6; i++)
+		post(peer->qp, IBV_WR_SEND, .sge = sge_of(peer->mr, i * PAGE + i, SMALL));
+	for (uint64_t i = 0; i < 6; i++)
+		expect(peer, RC(SEND_ONLY), .psn = PSN(i), .length = SMALL,
+		       .payload = peer->mr->bytes + i * PAGE + i);
+	check_equal(peer->app->memory.copies, 1);
+}
+
+WorldTest(batches, the_request_whose_buffer_is_gone_gets_the_error)
+{
+	struct peer *peer = connected_peer();
+	struct test_mr *gone = mr_new(peer->app, PAGE);
+
+	gone->buffer->hole_end = PAGE;
+	for (uint64_t i = 0; i < 4; i++)
+		post(peer->qp, IBV_WR_SEND, .wr_id = i,
+		     .sge = sge_of(i == 2 ? gone : peer->mr, 0, SMALL));
+	expect(peer, RC(SEND_ONLY), .psn = PSN(0), .length = SMALL);
+	expect(peer, RC(SEND_ONLY), .psn = PSN(1), .length = SMALL);
+	expect_silence(peer);
+	inject(peer, RC(ACK), .psn = PSN(1));
+	expect_sent(peer->qp, .wr_id = 0, .byte_len = SMALL);
+	expect_sent(peer->qp, .wr_id = 1, .byte_len = SMALL);
+	expect_sent(peer->qp, .wr_id = 2, .status = IBV_WC_LOC_PROT_ERR);
+	expect_sent(peer->qp, .wr_id = 3, .status = IBV_WC_WR_FLUSH_ERR);
+}

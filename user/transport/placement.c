@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "transport/placement.h"
+
+#include "transport/responder_tx.h"
+
+static bool could_join(const struct placement *placement, const struct qp *qp,
+		       const struct packet *packet)
+{
+	return placement->qp == qp && packet->length && (packet->traits & placement->role) &&
+	       placement->srqn == packet->headers.srqn && placement->held_count < BURST &&
+	       placement->count + 2 <= PLACEMENT_PIECES &&
+	       placement->ranges.count + XR_MAX_SGE <= MAX_RANGES;
+}
+
+void placement_make_way(struct core *core, const struct qp *qp, const struct packet *packet)
+{
+	if (!could_join(core->placement, qp, packet))
+		placement_flush(core);
+}
+
+unsigned int placement_room(const struct qp *qp, const struct packet *packet)
+{
+	const struct placement *placement = qp->core->placement;
+
+	return could_join(placement, qp, packet) ? PLACEMENT_PIECES - placement->count : 0;
+}
+
+static void add_piece(struct placement *placement, uint8_t *bytes, size_t length, uint64_t seq)
+{
+	placement->seqs[placement->count] = seq;
+	placement->pieces[placement->count].iov_base = bytes;
+	placement->pieces[placement->count++].iov_len = length;
+}
+
+void placement_add(struct qp *qp, const struct packet *packet, uint64_t seq,
+		   const struct ranges *to, void (*fail)(struct qp *, uint64_t))
+{
+	struct placement *placement = qp->core->placement;
+	/* Programs poll a write's last word, and one copy stores its bytes in any order. */
+	bool polled = (packet->traits & (IS_WRITE | ENDS)) == (IS_WRITE | ENDS);
+	uint32_t last = polled && packet->length > sizeof(uint64_t) ? sizeof(uint64_t) : 0;
+
+	if (!packet->length)
+		return;
+	placement->qp = qp;
+	placement->role = packet->traits & (IS_SEND | IS_WRITE | IS_RESPONSE);
+	placement->srqn = packet->headers.srqn;
+	placement->fail = fail;
+	add_piece(placement, packet->payload, packet->length - last, seq);
+	if (last)
+		add_piece(placement, packet->payload + packet->length - last, last, seq);
+	ranges_append(&placement->ranges, to);
+}
+
+void placement_add_run(struct core *core, const struct packet_run *run, uint64_t seq,
+		       const struct ranges *to)
+{
+	for (unsigned int i = 0; i < run->count; i++)
+		add_piece(core->placement, run->payloads[i], run->first->length, seq + i);
+	ranges_append(&core->placement->ranges, to);
+}
+
+void placement_complete_recv(struct qp *qp, struct xr_cqe *cqe, bool solicited)
+{
+	struct placement *placement = qp->core->placement;
+
+	qp_release_recv(qp, cqe);
+	if (placement->qp != qp)
+		qp_report_recv(qp, cqe, solicited);
+	else
+		placement->held[placement->held_count++] =
+			(struct held_completion){ placement->seqs[placement->count - 1], solicited,
+						  *cqe };
+}
+
+/*
+ * Reports the held completions, given the first packet that could not be placed. Returns whether
+ * one of them has told the program of that error.
+ */
+static bool report_held(struct qp *qp, struct placement *placement, uint64_t failed_seq)
+{
+	const unsigned int count = placement->held_count;
+	bool failed = false;
+
+	placement->held_count = 0;
+	for (struct held_completion *held = placement->held; held < placement->held + count;
+	     held++) {
+		if (held->last_seq >= failed_seq) {
+			held->cqe = (struct xr_cqe){ .wr_id = held->cqe.wr_id,
+						     .status = failed ? IBV_WC_WR_FLUSH_ERR
+								      : IBV_WC_LOC_PROT_ERR,
+						     .opcode = IBV_WC_RECV };
+			failed = true;
+		}
+		qp_report_recv(qp, &held->cqe, held->solicited);
+	}
+	return failed;
+}
+
+bool placement_flush(struct core *core)
+{
+	struct placement *placement = core->placement;
+	unsigned int count = placement->count, whole;
+	struct qp *qp = placement->qp;
+	uint64_t failed_seq;
+
+	if (!qp)
+		return true;
+	whole = memory_write_pieces(core, &placement->ranges, placement->pieces, count);
+	failed_seq = whole < count ? placement->seqs[whole] : UINT64_MAX;
+	placement->qp = NULL;
+	placement->count = 0;
+	ranges_clear(&placement->ranges);
+	if (report_held(qp, placement, failed_seq))
+		responder_fail_quietly(qp, failed_seq, NAK_REMOTE_OPERATION);
+	else if (whole < count)
+		placement->fail(qp, failed_seq);
+	return whole == count;
+}
