@@ -364,18 +364,25 @@ static void accept_request(struct request *request)
 		receive_complete(qp, packet, request->cqe, responder->offset);
 }
 
+/*
+ * Also if it asks for none, where the requester would otherwise repeat itself for ever: the packets
+ * that do ask may all be in the tail of a burst that is too long for the port, and always be lost.
+ */
+static bool duplicate_needs_ack(const struct responder *responder, const struct packet *packet,
+				uint64_t seq)
+{
+	return packet->headers.ack_request || (packet->traits & ENDS) ||
+	       seq + 1 == responder->expected;
+}
+
 static void take_duplicate(struct qp *qp, const struct packet *packet, uint64_t seq)
 {
 	qp->device->counters.duplicate_request++;
 	if (!qp->responder.established)
 		explain_early_duplicate(qp, packet, seq);
-	/*
-	 * A duplicate draws an ACK even if it asks for none. The packets that do ask may all be in
-	 * the tail of a burst that is too long for the port, and then are lost in every retry.
-	 */
 	if (packet->traits & NEEDS_RESPONSE)
 		responder_replay(qp, packet, seq);
-	else
+	else if (duplicate_needs_ack(&qp->responder, packet, seq))
 		responder_schedule_ack(qp, qp->responder.syndrome);
 }
 
