@@ -3,11 +3,16 @@
 
 .PHONY: bench bench-programs docs install uninstall deb
 
-BENCH_PROGRAMS := $(patsubst tools/bench/%.c,$(BUILD)/bench/bin/%,$(wildcard tools/bench/*.c))
+BENCH_PROGRAMS := $(patsubst tools/bench/%.c,$(BUILD)/bench/bin/%,$(filter-out \
+	$(if $(MPI_INCLUDES),,%/mpi_allreduce.c),$(wildcard tools/bench/*.c)))
 
 $(BENCH_PROGRAMS): $(BUILD)/bench/bin/%: $(BUILD)/obj/tools/bench/%.o
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LINK) $(LDFLAGS) $^ -lxdp -lbpf -libverbs -o $@
+	$(CC) $(CFLAGS) $(LINK) $(LDFLAGS) $^ $(BENCH_LIBS) -o $@
+
+BENCH_LIBS = -lxdp -lbpf -libverbs
+$(BUILD)/obj/tools/bench/mpi_allreduce.o: COMPILE += $(MPI_INCLUDES)
+$(BUILD)/bench/bin/mpi_allreduce: BENCH_LIBS = $(shell mpicc --showme:link)
 
 bench-programs: all $(BENCH_PROGRAMS) $(BUILD)/selftests/usual_buffers.so
 selftests: $(BENCH_PROGRAMS)

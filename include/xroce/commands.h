@@ -400,7 +400,8 @@ struct xr_request {
 
 enum xr_engine_flags {
 	XR_ENGINE_LOCAL_ONLY = 1 << 0,
-	XR_ENGINE_CROWDED = 1 << 1, /* Cores are scarce: a client that finds nothing yields. */
+	XR_ENGINE_CROWDED = 1 << 1,  /* Cores are scarce: a client that finds nothing yields. */
+	XR_ENGINE_RATIONED = 1 << 2, /* CPU time is scarce too: such a client sleeps. */
 };
 
 struct xr_reply {

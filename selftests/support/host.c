@@ -111,6 +111,13 @@ static size_t total_of(const struct iovec *pieces, unsigned int count)
 	return total;
 }
 
+/* No simulated program ever sleeps. */
+static void host_wake_futex(struct host *host, _Atomic uint32_t *futex)
+{
+	(void)host;
+	(void)futex;
+}
+
 static void host_lock_word(struct host *host, uint64_t addr)
 {
 	(void)host;
@@ -347,6 +354,7 @@ void host_init(struct host *host)
 		.random = host_random,
 		.copy = host_copy,
 		.client_memory_is_gone = host_client_memory_is_gone,
+		.wake_futex = host_wake_futex,
 		.lock_word = host_lock_word,
 		.unlock_word = host_unlock_word,
 		.reserve = host_reserve,

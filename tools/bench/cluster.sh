@@ -27,16 +27,18 @@ cluster() {
 	DEVICE=()
 }
 
-large_writes() {
-	rdma_link 4096
-	run_perftest ib_write_bw -s 1048576 "${TIMED[@]}"
-	give_bandwidth
-}
+# allreduce verbs|tcp NODES BYTES: the mean time of one, with a rank on each node.
+allreduce() {
+	local transport=(--mca pml ob1 --mca btl "tcp,self")
 
-large_tcp() {
-	make_link 4096
-	run_qperf -m 1M tcp_bw
-	give gbps "$(jq -n "$RESULT * 8 / 1e9")"
+	[[ $1 == tcp ]] || transport=(--mca pml ucx --mca btl self --mca opal_common_ucx_tls any
+		--mca opal_common_ucx_devices any -x "UCX_TLS=rc_verbs,ud_verbs,self")
+	become_plain_user
+	start job here env HOME="$XROCE_RUNTIME_DIR" xroce cluster run -q --nodes "$2" -- mpirun -np "$2" \
+		--bind-to none --mca mpi_yield_when_idle 1 "${transport[@]}" \
+		"$(copy_for_other_user here "$BUILD/bench/bin/mpi_allreduce")" "$3" "$DURATION"
+	finish job
+	give time "$(output job | awk '$1 == "microseconds" { print $2 }')"
 }
 
 # shaped_rate GBIT: how far the payload's rate is from it, in percent.

@@ -126,14 +126,50 @@ latency() {
 	rdma_link 1024
 	run_perftest "ib_$1_lat" -n $((5000 * DURATION))
 	give typical "$(awk '{ print $5 }' <<<"$RESULT")"
+	give mean "$(awk '{ print $6 }' <<<"$RESULT")"
 	give tail "$(awk '{ print $8 }' <<<"$RESULT")"
 }
 
-loopback() {
-	use_loopback
-	start_local_xroce
-	run_perftest ib_write_bw -s 1048576 "${TIMED[@]}"
+# packet_rate VERB BYTES: messages of one packet each.
+packet_rate() {
+	local mtu=$(($2 > 1024 ? 4096 : 1024))
+
+	rdma_link "$mtu"
+	run_perftest "ib_$1_bw" -s "$2" -m "$mtu" "${TIMED[@]}"
+	give mpps "$(awk '{ print $5 }' <<<"$RESULT")"
+}
+
+# several_qps COUNT
+several_qps() {
+	rdma_link 1024
+	run_perftest ib_write_bw -s 65536 -m 1024 -q "$1" "${TIMED[@]}"
 	give_bandwidth
+}
+
+# one_device MEASURE...: the same on the local-only device, or for TCP on loopback.
+# shellcheck disable=SC2317 # This replaces two functions of hosts.sh.
+one_device() {
+	use_loopback
+	make_link() { :; }
+	start_devices() { start_local_xroce; }
+	"$@"
+}
+
+# transfers VERB BYTES
+transfers() {
+	rdma_link 4096
+	run_perftest "ib_$1_bw" -s "$2" "${TIMED[@]}"
+	give_bandwidth
+}
+
+# beside_spinners COUNT MEASURE...: the same beside processes that never sleep or yield.
+beside_spinners() {
+	local number
+
+	for ((number = 0; number < $1; number++)); do
+		start "spinner-$number" here bash -c 'while :; do :; done'
+	done
+	"${@:2}"
 }
 
 # active_qps COUNT. Their completions come in waves, so a whole transfer is timed, not a window.
@@ -288,8 +324,8 @@ tcp_bandwidth() {
 	give gbps "$(jq -n "$RESULT * 8 / 1e9")"
 }
 
-tcp_loopback() {
-	use_loopback
+large_tcp() {
+	make_link 4096
 	run_qperf -m 1M tcp_bw
 	give gbps "$(jq -n "$RESULT * 8 / 1e9")"
 }

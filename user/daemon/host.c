@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "daemon/host.h"
 
+#include <limits.h>
+#include <linux/futex.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "daemon/datapath/captures.h"
 #include "daemon/datapath/client_memory.h"
@@ -111,6 +115,12 @@ static void leave(struct host *host, struct device *device, const struct gid *gr
 	link_leave(link_of(host, device), group);
 }
 
+static void wake_futex(struct host *host, _Atomic uint32_t *futex)
+{
+	(void)host;
+	syscall(SYS_futex, futex, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+}
+
 static void post(struct host *host, struct channel *channel, const void *message, size_t size)
 {
 	if (!channel_post(channel, message, size))
@@ -144,6 +154,7 @@ const struct host host_operations = {
 	.egress = find_egress,
 	.join = join,
 	.leave = leave,
+	.wake_futex = wake_futex,
 	.post = post,
 	.retract = retract,
 	.close = close_channel,

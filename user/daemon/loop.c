@@ -91,7 +91,7 @@ static void *work(void *argument)
 	uint64_t control_at = 0;
 
 	pin_to_cpu(worker->index, &daemon->options.cpus);
-	idle_init(&worker->idle, daemon->options.poll);
+	idle_init(&worker->idle, daemon->options.poll, daemon->rationed);
 	pthread_mutex_lock(&worker->lock);
 	while (worker->index ? !worker->quit : !daemon->stopping) {
 		bool busy = shard_step(shard);

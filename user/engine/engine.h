@@ -45,6 +45,8 @@ void engine_receive(struct engine *engine, const struct arrival *arrivals, unsig
 bool engine_run(struct engine *engine);
 /* Returns true once there is no work, and every client will ring for more. */
 bool engine_try_sleep(struct engine *engine);
+/* Ends a round, once its packets have gone: a woken program may take the CPU at once. */
+void engine_wake_pollers(struct engine *engine);
 
 /* Whether more than one context has posted work lately. One may then be waiting behind another. */
 static inline bool engine_has_several_senders(const struct engine *engine)

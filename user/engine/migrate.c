@@ -133,6 +133,7 @@ static void commit(const struct migration *migration)
 		list_remove(&context->turns[side].link);
 	list_remove(&context->link);
 	list_remove(&context->watch);
+	list_remove(&context->poller_link);
 	context->core = core;
 	context->device = device_get(migration->to);
 	list_append(&core->contexts, &context->link);

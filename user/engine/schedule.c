@@ -195,6 +195,19 @@ bool engine_run(struct engine *engine)
 	return true;
 }
 
+void engine_wake_pollers(struct engine *engine)
+{
+	struct core *core = &engine->core;
+
+	while (!list_empty(&core->sleeping_pollers)) {
+		struct context *context =
+			list_pop(&core->sleeping_pollers, struct context, poller_link);
+
+		atomic_store(&context->ready->poller_asleep, 0);
+		core->host->wake_futex(core->host, &context->ready->poller_asleep);
+	}
+}
+
 static bool has_work(struct engine *engine)
 {
 	struct core *core = &engine->core;

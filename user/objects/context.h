@@ -65,6 +65,7 @@ struct context {
 	uint64_t busy_at;
 	struct fair_group turns[QP_SIDES]; /* Its QPs in the core's queues. */
 	struct list watch;
+	struct list poller_link;
 	struct list link;
 };
 
@@ -79,6 +80,13 @@ void *client_memory(struct core *core, const struct client *client, const struct
 
 /* Polls the ready list for a while, so that the client need not send doorbells. */
 void context_watch(struct context *context);
+
+/* There is news for a client that may have gone to sleep in an empty poll. */
+static inline void context_wake_poller(struct context *context)
+{
+	if (atomic_load_explicit(&context->ready->poller_asleep, memory_order_relaxed))
+		list_enqueue(&context->core->sleeping_pollers, &context->poller_link);
+}
 
 void context_raise(struct context *context, enum xr_kind kind, uint64_t cookie,
 		   enum ibv_event_type type);

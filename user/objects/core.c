@@ -11,6 +11,7 @@ void core_init(struct core *core, struct host *host, unsigned int worker, unsign
 	core->hash_seed |= core_random(core);
 	list_init(&core->contexts);
 	list_init(&core->watched);
+	list_init(&core->sleeping_pollers);
 	list_init(&core->acks);
 	list_init(&core->kept.packets);
 	for (unsigned int side = 0; side < QP_SIDES; side++)

@@ -188,6 +188,7 @@ bool cq_push(struct cq *cq, struct xr_cqe *cqe, bool solicited)
 	memcpy(ring_entry(&cq->ring, cq->tail), cqe,
 	       cqe->data_length ? sizeof(*cqe) : offsetof(struct xr_cqe, data));
 	atomic_store_explicit(&cq->ring.shared->tail, ++cq->tail, memory_order_release);
+	context_wake_poller(cq->object.context);
 	if (cq->channel)
 		notify(cq, solicited || cqe->status != IBV_WC_SUCCESS);
 	return true;

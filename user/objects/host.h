@@ -121,6 +121,8 @@ struct host {
 	int (*join)(struct host *host, struct device *device, const struct gid *group);
 	void (*leave)(struct host *host, struct device *device, const struct gid *group);
 
+	/* Wakes the threads of a client that wait on this futex in its shared memory. */
+	void (*wake_futex)(struct host *host, _Atomic uint32_t *futex);
 	/* Queues one message, of at most XR_TEXT_SIZE bytes. */
 	void (*post)(struct host *host, struct channel *channel, const void *message, size_t size);
 	/* Takes back the unread events that have this one's kind and cookie. */

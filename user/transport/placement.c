@@ -111,6 +111,8 @@ bool placement_flush(struct core *core)
 	placement->qp = NULL;
 	placement->count = 0;
 	ranges_clear(&placement->ranges);
+	/* Programs such as MPI watch their memory between two polls. */
+	context_wake_poller(qp->context);
 	if (report_held(qp, placement, failed_seq))
 		responder_fail_quietly(qp, failed_seq, NAK_REMOTE_OPERATION);
 	else if (whole < count)

@@ -122,7 +122,7 @@ void cluster_loop_run(struct cluster *cluster)
 	struct idle *idle = &daemon->workers[0]->idle;
 	uint64_t control_at = 0;
 
-	idle_init(idle, daemon->options.poll);
+	idle_init(idle, daemon->options.poll, daemon->rationed);
 	while (!daemon->stopping) {
 		bool busy;
 

@@ -82,6 +82,7 @@ bool shard_step(struct shard *shard)
 	busy |= flush_all(shard);
 	if (shard->handed_to)
 		handover_wake(shard);
+	engine_wake_pollers(shard->engine);
 	return busy;
 }
 

@@ -47,6 +47,8 @@ static int hello(struct exchange *exchange)
 	if (!options->poll && (sched_getaffinity(getppid(), sizeof(cpus), &cpus) ||
 			       CPU_COUNT(&cpus) < (int)(SPARE_CPUS * options->workers)))
 		reply->hello.flags |= XR_ENGINE_CROWDED;
+	if (exchange->node->daemon->rationed)
+		reply->hello.flags |= XR_ENGINE_CROWDED | XR_ENGINE_RATIONED;
 	for (unsigned int i = 0; i < XR_MAX_DEVICES; i++)
 		if (exchange->node->links[i])
 			reply->hello.devices |= 1U << i;

@@ -12,12 +12,14 @@
 #include <unistd.h>
 
 #include "base/numbers.h"
+#include "os/cpus.h"
 
 /* Looking for control work takes a system call, so it is not done in every round. */
 #define CONTROL_INTERVAL (50 * MICROSECOND)
 
 enum {
 	TICK_SECONDS = 1,
+	SPINNERS_FOR_EACH_WORKER = 4, /* Two programs, and the workers at both ends. */
 	/*
 	 * A block of this size gets a mapping of its own, whose pages exist only once they are
 	 * used. Left alone, malloc raises its threshold, and then clears and keeps whole send
@@ -37,9 +39,20 @@ static void raise_file_limit(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+/* Threads that spin on more CPUs than the quota has use it up, and then all stop for a period. */
+static bool is_rationed(const struct options *options)
+{
+	const unsigned int quota = cpu_quota();
+	cpu_set_t cpus;
+
+	return !options->poll && quota < SPINNERS_FOR_EACH_WORKER * options->workers &&
+	       !sched_getaffinity(0, sizeof(cpus), &cpus) && quota < (unsigned int)CPU_COUNT(&cpus);
+}
+
 void daemon_init(struct daemon *daemon)
 {
 	daemon->starter = geteuid();
+	daemon->rationed = is_rationed(&daemon->options);
 	list_init(&daemon->nodes);
 	list_init(&daemon->captures);
 	pthread_mutex_init(&daemon->capture_lock, NULL);

@@ -17,7 +17,8 @@ struct daemon {
 	struct options options;
 	uid_t starter; /* The user who started it, who may do what root may. */
 	struct parent *parent;
-	int epoll; /* The main thread's, for all control work. */
+	int epoll;     /* The main thread's, for all control work. */
+	bool rationed; /* A cgroup's quota is too small for the workers and programs to spin. */
 	bool stopping;
 	bool objects_destroyed; /* Since the heap was last trimmed. */
 	struct worker *workers[MAX_WORKERS];

@@ -50,9 +50,11 @@ static unsigned int measure_time_scale(void)
 	return min(max(quickest / FAST_CALL, 1), MAX_TIME_SCALE);
 }
 
-void idle_init(struct idle *idle, bool never_sleeps)
+void idle_init(struct idle *idle, bool never_sleeps, bool never_spins)
 {
-	*idle = (struct idle){ .never_sleeps = never_sleeps, .time_scale = measure_time_scale() };
+	*idle = (struct idle){ .never_sleeps = never_sleeps,
+			       .never_spins = never_spins,
+			       .time_scale = measure_time_scale() };
 	prctl(PR_SET_TIMERSLACK, MICROSECOND);
 }
 
@@ -150,7 +152,7 @@ bool idle_end_round(struct idle *idle, bool busy, uint64_t now)
 		return false;
 	}
 	idle->next_yield_at = 0;
-	contended = now < idle->contended_until;
+	contended = idle->never_spins || now < idle->contended_until;
 	set_short_slice(idle, contended);
 	if (contended || now - idle->busy_at > SPIN_TIME * idle->time_scale)
 		return true;

@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 struct idle {
+	bool never_spins;
 	bool never_sleeps;
 	bool backlog;	      /* Set by a round that found many packets waiting. */
 	bool several_senders; /* Set by a round that served more than one program. */
@@ -26,7 +27,7 @@ struct idle {
 };
 
 /* On the worker's own thread. */
-void idle_init(struct idle *idle, bool never_sleeps);
+void idle_init(struct idle *idle, bool never_sleeps, bool never_spins);
 /* Ends a round of the worker's loop, perhaps with a yield. Returns whether it should sleep. */
 bool idle_end_round(struct idle *idle, bool busy, uint64_t now);
 

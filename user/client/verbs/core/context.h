@@ -8,7 +8,6 @@
 #ifndef XROCE_CLIENT_VERBS_CORE_CONTEXT_H
 #define XROCE_CLIENT_VERBS_CORE_CONTEXT_H
 
-#include <sched.h>
 #include <sys/queue.h>
 
 #include "client/explain.h"
@@ -79,19 +78,6 @@ int context_exchange(struct context *context, const char *verb, const struct xr_
 
 /* A channel reached end of file: finds out whether the session has ended too. */
 void context_notice_hangup(struct context *context);
-
-/*
- * For a program that spins. Where cores are scarce, the engine needs this one to make progress.
- * Returns whether it yielded. The caller must then look again: milliseconds may have passed, and a
- * program takes an empty poll to mean that nothing has completed until now.
- */
-static inline bool context_yield_if_crowded(const struct context *context)
-{
-	if (!(context->connection.flags & XR_ENGINE_CROWDED))
-		return false;
-	sched_yield();
-	return true;
-}
 
 /* Tells the engine that a QP has work. The caller has published its tail. */
 static inline void context_mark_ready(struct context *context, uint32_t qp_handle)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Completion counters. They lie in shared memory, so only making and attaching are commands. */
+#include "client/verbs/core/idle.h"
 #include "client/verbs/core/newer_abi.h"
 #include "client/verbs/objects/qp.h"
 
@@ -106,7 +107,8 @@ static struct xr_counter *values_of(struct comp_cntr *public, const char *verb)
 /* Programs spin on these reads as they do on ibv_poll_cq. */
 static uint64_t read_value(struct comp_cntr *public, _Atomic uint64_t *value)
 {
-	context_yield_if_crowded(to_counter(public)->object.context);
+	if (idle_is_wanted(to_counter(public)->object.context))
+		idle_wait(&to_counter(public)->object, NULL);
 	return *value;
 }
 

@@ -2,6 +2,7 @@
 /* Polls and arms completion queues. Polling makes no system call, except to yield. */
 #include <time.h>
 
+#include "client/verbs/core/idle.h"
 #include "client/verbs/objects/cq.h"
 
 #define CLOCK_TOLERANCE_NS 100000ULL
@@ -148,13 +149,27 @@ static inline int take(struct cq *cq, int room, struct ibv_wc *wc, uint64_t *tim
 	return count;
 }
 
+static bool has_news(struct object *cq)
+{
+	return cq_has_completions((struct cq *)cq);
+}
+
+/* Returns whether it has waited. */
+static inline bool wait_if_wanted(struct cq *cq)
+{
+	if (!idle_is_wanted(cq->object.context))
+		return false;
+	idle_wait(&cq->object, has_news);
+	return true;
+}
+
 static int poll_cq(struct ibv_cq *ibv, int room, struct ibv_wc *wc)
 {
 	struct cq *cq = to_cq(ibv);
 	uint64_t time;
 	int count = take(cq, room, wc, &time, "ibv_poll_cq");
 
-	if (!count && context_yield_if_crowded(cq->object.context))
+	if (!count && wait_if_wanted(cq))
 		count = take(cq, room, wc, &time, "ibv_poll_cq");
 	return count;
 }
@@ -222,7 +237,7 @@ static int start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
 	if (attr && attr->comp_mask)
 		return refuse("ibv_start_poll", EINVAL, "comp_mask must be 0");
 	err = try_start_poll(cq);
-	if (err == ENOENT && context_yield_if_crowded(cq->object.context))
+	if (err == ENOENT && wait_if_wanted(cq))
 		err = try_start_poll(cq);
 	return err;
 }
