@@ -7,13 +7,14 @@
 
 /* In nanoseconds. */
 #define LOST_SLICE 500000ULL
-#define LOST_SLICE_WINDOW 10000000ULL
+#define LOST_SLICE_WINDOW 20000000ULL
 #define CONTENDED_TIME 20000000ULL
 /* The program may also be waiting for what the engine does not know of, such as a socket. */
 #define LONGEST_SLEEP 200000
 
 enum {
 	MIN_LOST_SLICES = 2,
+	MIN_BACKLOG = 4,
 	MAX_DOUBLINGS = 5
 };
 
@@ -49,29 +50,34 @@ static void count_lost_slice(uint64_t start, uint64_t end)
 		end + (CONTENDED_TIME << (doublings < MAX_DOUBLINGS ? doublings : MAX_DOUBLINGS));
 }
 
-static void sleep_briefly(struct object *object, bool (*has_news)(struct object *object))
+static void sleep_briefly(struct object *object, uint32_t (*waiting)(struct object *object))
 {
 	struct xr_ready_list *ready = object->context->ready_list;
 	const struct timespec timeout = { .tv_nsec = LONGEST_SLEEP };
-	const int saved = errno;
 
 	atomic_store(&ready->poller_asleep, 1);
-	if (!has_news || !has_news(object))
+	if (!waiting(object))
 		syscall(SYS_futex, &ready->poller_asleep, FUTEX_WAIT, 1, &timeout, NULL, 0);
-	errno = saved;
 }
 
-void idle_wait(struct object *object, bool (*has_news)(struct object *object))
+void idle_wait(struct object *object, uint32_t (*waiting)(struct object *object))
 {
 	const uint64_t start = read_clock();
+	const int saved = errno;
 	uint64_t end;
 
 	if (start < contention.until || (object->context->connection.flags & XR_ENGINE_RATIONED)) {
-		sleep_briefly(object, has_news);
+		sleep_briefly(object, waiting);
+		errno = saved;
 		return;
 	}
 	sched_yield();
 	end = read_clock();
-	if (end - start > LOST_SLICE)
+	if (end - start <= LOST_SLICE)
+		return;
+	/* The slice was not lost if the engine spent it on this program's requests. */
+	if (waiting(object) >= MIN_BACKLOG)
+		contention.lost_slices = 0;
+	else
 		count_lost_slice(start, end);
 }

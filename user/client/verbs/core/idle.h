@@ -10,8 +10,8 @@
 
 #include "client/verbs/core/object.h"
 
-/* `has_news` takes a last look, once the engine is sure to wake this thread. It may be NULL. */
-void idle_wait(struct object *object, bool (*has_news)(struct object *object));
+/* `waiting` counts the completions that the object has for the program. */
+void idle_wait(struct object *object, uint32_t (*waiting)(struct object *object));
 
 /*
  * Whether to call idle_wait(). The caller must then look again: milliseconds may have passed, and a

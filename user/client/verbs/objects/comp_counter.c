@@ -104,11 +104,17 @@ static struct xr_counter *values_of(struct comp_cntr *public, const char *verb)
 	return NULL;
 }
 
+static uint32_t no_completions(struct object *counter)
+{
+	(void)counter;
+	return 0;
+}
+
 /* Programs spin on these reads as they do on ibv_poll_cq. */
 static uint64_t read_value(struct comp_cntr *public, _Atomic uint64_t *value)
 {
 	if (idle_is_wanted(to_counter(public)->object.context))
-		idle_wait(&to_counter(public)->object, NULL);
+		idle_wait(&to_counter(public)->object, no_completions);
 	return *value;
 }
 

@@ -149,9 +149,15 @@ static inline int take(struct cq *cq, int room, struct ibv_wc *wc, uint64_t *tim
 	return count;
 }
 
-static bool has_news(struct object *cq)
+static uint32_t count_waiting(struct object *object)
 {
-	return cq_has_completions((struct cq *)cq);
+	struct queue *queue = &((struct cq *)object)->queue;
+	uint32_t count;
+
+	lock_take(&queue->lock);
+	count = atomic_load(&queue->ring->tail) - queue->head;
+	lock_release(&queue->lock);
+	return count;
 }
 
 /* Returns whether it has waited. */
@@ -159,7 +165,7 @@ static inline bool wait_if_wanted(struct cq *cq)
 {
 	if (!idle_is_wanted(cq->object.context))
 		return false;
-	idle_wait(&cq->object, has_news);
+	idle_wait(&cq->object, count_waiting);
 	return true;
 }
 
