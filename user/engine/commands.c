@@ -7,7 +7,7 @@
 #include "objects/memory/region.h"
 #include "objects/memory/sharing.h"
 #include "objects/multicast.h"
-#include "transport/faults.h"
+#include "transport/debug/faults.h"
 
 static void destroy(struct object *object)
 {

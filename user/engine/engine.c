@@ -7,8 +7,8 @@
 
 #include "engine/management.h"
 #include "transport/loop.h"
-#include "transport/memory.h"
-#include "transport/placement.h"
+#include "transport/payload/memory.h"
+#include "transport/payload/placement.h"
 
 struct engine *engine_new(struct host *host, unsigned int worker, unsigned int workers)
 {

@@ -6,7 +6,7 @@
 
 #include "objects/address.h"
 #include "objects/multicast.h"
-#include "transport/faults.h"
+#include "transport/debug/faults.h"
 #include "transport/responder_tx.h"
 
 /* What a QP or an AH needs in the new worker. All of it is gathered before anything moves. */

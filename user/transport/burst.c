@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "transport/burst.h"
 
-#include "transport/faults.h"
+#include "transport/debug/faults.h"
 #include "transport/transmit.h"
 
 enum {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "transport/completer.h"
 
-#include "transport/explain.h"
-#include "transport/placement.h"
+#include "transport/debug/explain.h"
+#include "transport/payload/placement.h"
 #include "transport/recovery.h"
 #include "transport/retire.h"
 #include "transport/work.h"

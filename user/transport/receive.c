@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "transport/receive.h"
 
-#include "transport/explain.h"
-#include "transport/placement.h"
+#include "transport/debug/explain.h"
+#include "transport/payload/placement.h"
 
 /* ConnectX cards report a datagram's IP version in `sl`, and UCX relies on it. */
 enum {

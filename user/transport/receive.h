@@ -3,7 +3,7 @@
 #ifndef XROCE_TRANSPORT_RECEIVE_H
 #define XROCE_TRANSPORT_RECEIVE_H
 
-#include "transport/memory.h"
+#include "transport/payload/memory.h"
 
 /* Makes sure that the responder holds a request. Returns false if none is posted. */
 bool receive_take(struct qp *qp);

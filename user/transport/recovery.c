@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "transport/recovery.h"
 
-#include "transport/explain.h"
+#include "transport/debug/explain.h"
 #include "transport/retire.h"
 #include "transport/window.h"
 

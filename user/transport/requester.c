@@ -3,8 +3,8 @@
 
 #include "objects/memory/region.h"
 #include "transport/congestion.h"
-#include "transport/explain.h"
-#include "transport/gather.h"
+#include "transport/debug/explain.h"
+#include "transport/payload/gather.h"
 #include "transport/recovery.h"
 #include "transport/request_packets.h"
 #include "transport/responder_tx.h"

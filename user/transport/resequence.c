@@ -2,8 +2,8 @@
 #include "transport/resequence.h"
 
 #include "transport/completer.h"
-#include "transport/explain.h"
-#include "transport/placement.h"
+#include "transport/debug/explain.h"
+#include "transport/payload/placement.h"
 #include "transport/responder.h"
 #include "wire/psn.h"
 

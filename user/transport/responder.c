@@ -2,8 +2,8 @@
 #include "transport/responder.h"
 
 #include "objects/memory/region.h"
-#include "transport/explain.h"
-#include "transport/placement.h"
+#include "transport/debug/explain.h"
+#include "transport/payload/placement.h"
 #include "transport/receive.h"
 #include "transport/responder_tx.h"
 #include "transport/work.h"

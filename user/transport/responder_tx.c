@@ -3,8 +3,8 @@
 
 #include "objects/memory/region.h"
 #include "transport/congestion.h"
-#include "transport/explain.h"
-#include "transport/memory.h"
+#include "transport/debug/explain.h"
+#include "transport/payload/memory.h"
 #include "transport/work.h"
 #include "wire/psn.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "transport/retire.h"
 
-#include "transport/placement.h"
+#include "transport/payload/placement.h"
 #include "transport/work.h"
 
 static void note_success(struct qp *qp, const struct send_work *work)

@@ -3,8 +3,8 @@
 
 #include <assert.h>
 
-#include "transport/explain.h"
-#include "transport/faults.h"
+#include "transport/debug/explain.h"
+#include "transport/debug/faults.h"
 
 /* A read's chunk is fixed when it starts, so a long one never takes more requests than this. */
 enum {

@@ -3,7 +3,7 @@
 #ifndef XROCE_TRANSPORT_WORK_H
 #define XROCE_TRANSPORT_WORK_H
 
-#include "transport/memory.h"
+#include "transport/payload/memory.h"
 
 /*
  * A long read goes as requests for at most this many packets each, so that the window covers

@@ -11,7 +11,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "transport/placement.h"
+#include "transport/payload/placement.h"
 
 enum {
 	MAX_PIECES = 1 + PLACEMENT_PIECES

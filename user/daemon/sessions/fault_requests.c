@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "daemon/sessions/fault_requests.h"
 
-#include "transport/faults.h"
+#include "transport/debug/faults.h"
 
 /* The spec has been checked, so only memory can be lacking. */
 static int apply(struct session *session, const struct xr_faults *spec)

@@ -10,7 +10,7 @@
 #include "daemon/network/stats.h"
 #include "daemon/sessions/fault_requests.h"
 #include "daemon/sessions/object_requests.h"
-#include "transport/faults.h"
+#include "transport/debug/faults.h"
 
 /* With fewer CPUs than this for each worker, clients are told to yield when a poll is empty. */
 enum {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Copies between frames and a client's registered memory, many packets at a time. */
-#ifndef XROCE_TRANSPORT_MEMORY_H
-#define XROCE_TRANSPORT_MEMORY_H
+#ifndef XROCE_TRANSPORT_PAYLOAD_MEMORY_H
+#define XROCE_TRANSPORT_PAYLOAD_MEMORY_H
 
 #include "objects/memory/region.h"
 #include "objects/qp.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "transport/gather.h"
+#include "transport/payload/gather.h"
 
 /* Beyond this, the second copy costs what sharing the first one saves. */
 enum {

@@ -4,8 +4,8 @@
  * between processes costs more to start than to move a few KiB. What it holds is good for one turn
  * of one QP: within that, nothing can complete a read or change a key.
  */
-#ifndef XROCE_TRANSPORT_GATHER_H
-#define XROCE_TRANSPORT_GATHER_H
+#ifndef XROCE_TRANSPORT_PAYLOAD_GATHER_H
+#define XROCE_TRANSPORT_PAYLOAD_GATHER_H
 
 #include "transport/work.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "transport/memory.h"
+#include "transport/payload/memory.h"
 
 #include <assert.h>
 

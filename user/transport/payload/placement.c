@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "transport/placement.h"
+#include "transport/payload/placement.h"
 
 #include "transport/responder_tx.h"
 

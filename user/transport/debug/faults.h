@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* The engine's half of `xroce run --fault` and `xroce fault`: injected faults for the QPs of one
  * context. */
-#ifndef XROCE_TRANSPORT_FAULTS_H
-#define XROCE_TRANSPORT_FAULTS_H
+#ifndef XROCE_TRANSPORT_DEBUG_FAULTS_H
+#define XROCE_TRANSPORT_DEBUG_FAULTS_H
 
 #include "objects/qp.h"
 

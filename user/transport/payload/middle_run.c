@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "transport/middle_run.h"
+#include "transport/payload/middle_run.h"
 
 #include "transport/receive.h"
 #include "transport/recovery.h"

@@ -3,8 +3,8 @@
  * The transport's lines for `xroce run --explain`. They cost one test while nobody listens. A line
  * names a setting as the cause only when that is known, and otherwise says "may".
  */
-#ifndef XROCE_TRANSPORT_EXPLAIN_H
-#define XROCE_TRANSPORT_EXPLAIN_H
+#ifndef XROCE_TRANSPORT_DEBUG_EXPLAIN_H
+#define XROCE_TRANSPORT_DEBUG_EXPLAIN_H
 
 #include "objects/qp.h"
 

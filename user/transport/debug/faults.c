@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "transport/faults.h"
+#include "transport/debug/faults.h"
 
 #include <errno.h>
 
-#include "transport/explain.h"
+#include "transport/debug/explain.h"
 #include "transport/loop.h"
 #include "transport/transmit.h"
 

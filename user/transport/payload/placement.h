@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Collects the payloads of a received burst, so that one copy places them all. */
-#ifndef XROCE_TRANSPORT_PLACEMENT_H
-#define XROCE_TRANSPORT_PLACEMENT_H
+#ifndef XROCE_TRANSPORT_PAYLOAD_PLACEMENT_H
+#define XROCE_TRANSPORT_PAYLOAD_PLACEMENT_H
 
-#include "transport/memory.h"
+#include "transport/payload/memory.h"
 
 enum {
 	PLACEMENT_PIECES = 2 * BURST

@@ -4,10 +4,10 @@
  * check, and those that follow it differ only in PSN and payload. Whatever is not plainly in order
  * is refused here without a trace, and then takes the usual way packet by packet.
  */
-#ifndef XROCE_TRANSPORT_MIDDLE_RUN_H
-#define XROCE_TRANSPORT_MIDDLE_RUN_H
+#ifndef XROCE_TRANSPORT_PAYLOAD_MIDDLE_RUN_H
+#define XROCE_TRANSPORT_PAYLOAD_MIDDLE_RUN_H
 
-#include "transport/placement.h"
+#include "transport/payload/placement.h"
 
 /* Returns whether all of the run was accepted. */
 bool middle_run_receive(struct qp *qp, const struct packet_run *run);
