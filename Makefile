@@ -26,7 +26,9 @@ DAEMON_SOURCES := $(call sources,user/daemon)
 XROCED_SOURCES := $(CORE_SOURCES) $(PORT_SOURCES) $(DAEMON_SOURCES) user/ipc/rendezvous.c \
 	user/ipc/members.c
 SESSION_SOURCES := $(call sources,user/ipc)
-CLIENT_SOURCES := $(call sources,user/client) $(filter-out %/members.c,$(SESSION_SOURCES))
+CHECK_SOURCES := $(call sources,user/client/check)
+CLIENT_SOURCES := $(filter-out $(CHECK_SOURCES) %/members.c,$(call sources,user/client) \
+	$(SESSION_SOURCES))
 COMMAND_SOURCES := $(call sources,tools/xroce) $(SESSION_SOURCES)
 
 CORE_LIBS := -ldeflate
@@ -35,7 +37,8 @@ DAEMON_LIBS := $(CORE_LIBS) $(PORT_LIBS) -lcap -lseccomp -pthread
 COMMAND_LIBS := -ljson-c -lpcap -lcap -lbpf -lmnl
 
 SKELETON := $(BUILD)/generated/xroce.skel.h
-PRODUCTS := $(BUILD)/bin/xroce $(BUILD)/bin/xroced $(BUILD)/lib/libxroce.so $(BUILD)/bpf/xroce.bpf.o
+LIBRARIES := $(BUILD)/lib/libxroce.so $(BUILD)/lib/libxroce-check.so
+PRODUCTS := $(BUILD)/bin/xroce $(BUILD)/bin/xroced $(LIBRARIES) $(BUILD)/bpf/xroce.bpf.o
 
 .PHONY: all clean
 .DELETE_ON_ERROR:
@@ -66,9 +69,10 @@ $(BUILD)/bin/xroce: $(call objects,$(COMMAND_SOURCES))
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LINK) $(LDFLAGS) $^ $(COMMAND_LIBS) -o $@
 
-$(BUILD)/lib/libxroce.so: $(call objects,$(CLIENT_SOURCES)) user/client/libxroce.map
+$(BUILD)/lib/libxroce-check.so: $(call objects,$(CHECK_SOURCES))
+$(LIBRARIES): $(call objects,$(CLIENT_SOURCES)) user/client/libxroce.map
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LINK) $(LDFLAGS) -shared -Wl,-soname,libxroce.so,-z,defs,-z,nodelete \
+	$(CC) $(CFLAGS) $(LINK) $(LDFLAGS) -shared -static-libgcc -Wl,-soname,$(@F),-z,defs,-z,nodelete \
 		-Wl,--version-script=user/client/libxroce.map $(filter %.o,$^) -o $@
 
 clean:

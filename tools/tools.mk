@@ -30,6 +30,7 @@ UNITDIR ?= $(PREFIX)/lib/systemd/system
 # SOURCE:PATH, under PREFIX. The programs find the library by its place relative to theirs.
 INSTALLED_PROGRAMS := $(BUILD)/bin/xroce:bin/xroce $(BUILD)/bin/xroced:bin/xroced
 INSTALLED_DATA := $(BUILD)/lib/libxroce.so:lib/xroce/libxroce.so \
+	$(BUILD)/lib/libxroce-check.so:lib/xroce/libxroce-check.so \
 	$(BUILD)/bpf/xroce.bpf.o:lib/xroce/xroce.bpf.o \
 	docs/man/xroce.1:share/man/man1/xroce.1 docs/man/xroced.8:share/man/man8/xroced.8 \
 	$(foreach name,xroce xroced, \

@@ -83,6 +83,10 @@ enum xr_op {
 
 	/* Any session with a node of a cluster. */
 	XR_OP_CLUSTER, /* cluster -> see enum xr_cluster_op */
+
+	/* More for a verbs context. */
+	XR_OP_LOG_ACCESSES, /* access_log: see access_log.h. It covers later regions. */
+	XR_OP_RELEASE_CQ,   /* cq, with `cqe` for how many withheld completions to publish */
 };
 
 enum xr_kind {
@@ -186,6 +190,11 @@ enum xr_cm_fault {
 	XR_CM_REJECTED,
 };
 
+enum xr_timing {
+	XR_TIMING_WORST = 1 << 0,
+	XR_TIMING_LAST_WORD_FIRST = 1 << 1,
+};
+
 /* The shortest time, since 0 means never. */
 #define XR_FAULT_NOW 1
 
@@ -204,6 +213,8 @@ struct xr_faults {
 	uint32_t reorder_ppm;
 	uint32_t cm_fault; /* enum xr_cm_fault */
 	uint32_t pid;	   /* For XR_OP_CHANGE_FAULTS. */
+	uint32_t timing;   /* enum xr_timing. It is set once, and then stays. */
+	uint32_t reserved;
 };
 
 enum xr_mr_source {
@@ -264,6 +275,8 @@ struct xr_cq_request {
 	uint32_t channel;
 	uint32_t handle;	 /* To resize one. */
 	uint32_t ignore_overrun; /* A full queue then drops completions, and stays usable. */
+	uint32_t exact;		 /* It holds just `cqe` entries, though its ring has more slots. */
+	uint32_t reserved;
 };
 
 struct xr_srq_request {
@@ -346,6 +359,7 @@ struct xr_request {
 						*/
 		} open;
 		struct xr_faults faults;
+		struct xr_span access_log;
 		struct xr_cluster_request cluster;
 		struct {
 			uint32_t kind;

@@ -13,6 +13,11 @@
 
 #define XR_ENV_EXPLAIN "XROCE_EXPLAIN" /* 1 turns explanations on. */
 #define XR_ENV_FAULT "XROCE_FAULT"     /* A specification for xr_fault_parse. */
+#define XR_ENV_CARD "XROCE_CARD"       /* A description for xr_card_parse. */
+/* The options of `xroce run --check`: two absolute paths, and 1 to abort at the first finding. */
+#define XR_ENV_CHECK_SUPPRESS "XROCE_CHECK_SUPPRESS"
+#define XR_ENV_CHECK_JSON "XROCE_CHECK_JSON"
+#define XR_ENV_CHECK_ABORT "XROCE_CHECK_ABORT"
 /* The cookie of the network namespace in which `xroce run` found interfaces being served. */
 #define XR_ENV_SYSTEM_NETNS "XROCE_SYSTEM_NETNS"
 
@@ -192,6 +197,15 @@ static inline const char *xr_parse_cm_fault(struct xr_text text, uint32_t *fault
 	return NULL;
 }
 
+static inline const char *xr_parse_timing(struct xr_text text, const char *word, uint32_t flag,
+					  uint32_t *timing)
+{
+	if (!xr_text_is(text, word))
+		return "write timing=worst, or placement=reversed";
+	*timing |= flag;
+	return NULL;
+}
+
 /* Returns NULL, or advice on what is wrong. */
 static inline const char *xr_parse_fault(struct xr_text value, void *result)
 {
@@ -218,13 +232,18 @@ static inline const char *xr_parse_fault(struct xr_text value, void *result)
 		return xr_parse_cm_fault(value, &spec->engine.cm_fault);
 	if (xr_text_is(key, "cm-delay"))
 		return xr_parse_time(value, &spec->engine.cm_delay_ns);
+	if (xr_text_is(key, "timing"))
+		return xr_parse_timing(value, "worst", XR_TIMING_WORST, &spec->engine.timing);
+	if (xr_text_is(key, "placement"))
+		return xr_parse_timing(value, "reversed", XR_TIMING_LAST_WORD_FIRST,
+				       &spec->engine.timing);
 	if (xr_text_is(key, "none") && !value.length)
 		return NULL;
 	if (xr_text_is(key, "fail"))
 		return xr_parse_failure(value, spec->fail_at);
 	if (xr_text_is(key, "seed"))
 		return xr_parse_whole(value, &spec->engine.seed) ? NULL : "give a whole number";
-	return "the faults are drop=1%, reorder=5%, delay=2ms, fail=VERB:N, fail-request=N:STATUS, qp-error=500ms, qp=QPN, port-down=1s, port-up=2s, cm=lost, cm-delay=1s and seed=N";
+	return "the faults are drop=1%, reorder=5%, delay=2ms, timing=worst, placement=reversed, fail=VERB:N, fail-request=N:STATUS, qp-error=500ms, qp=QPN, port-down=1s, port-up=2s, cm=lost, cm-delay=1s and seed=N";
 }
 
 /* Gives each comma-separated item to `parse`. On false, `why` has the bad one and its advice. */

@@ -33,7 +33,9 @@ struct xr_ring {
 	 * loads what the other stores, so that no entry slips between them.
 	 */
 	_Atomic uint32_t signal;
-	uint8_t signal_line[XR_CACHE_LINE - 4];
+	/* Under `--fault timing=worst`: how many completions XR_OP_RELEASE_CQ would bring. */
+	_Atomic uint32_t withheld;
+	uint8_t signal_line[XR_CACHE_LINE - 8];
 	uint8_t entries[];
 };
 
@@ -146,7 +148,8 @@ struct xr_cqe {
 	/* Unless 0: the client still has to copy this much of `data` to `data_addr`. */
 	uint32_t data_length;
 	uint64_t data_addr;
-	uint8_t reserved[16];
+	uint32_t send_end; /* Of a send request: one past its index in the queue. */
+	uint8_t reserved[12];
 	uint8_t data[XR_CQE_DATA];
 };
 

@@ -93,7 +93,7 @@ static void check_kernel(void)
 static void check_install(void)
 {
 	char *engine = install_find_engine();
-	char *library = install_find_library();
+	char *library = install_find_library("libxroce.so");
 
 	if (engine && library) {
 		doctor_find(FINE, "install", "%s and %s", engine, library);

@@ -121,7 +121,7 @@ static int enable_main(int argc, char **argv)
 
 	parse_no_options(argc, argv);
 	limit_operands(argc, argv, 0);
-	library = install_find_library();
+	library = install_find_library("libxroce.so");
 	if (!library)
 		fail("libxroce.so is not in ../lib from xroce's directory; run 'make', or install again");
 	check_library(library);

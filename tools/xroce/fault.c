@@ -22,6 +22,9 @@ static int fault_main(int argc, char **argv)
 		if (spec.fail_at[verb])
 			fail_usage(
 				"fail=VERB:N counts from a program's start, so give it to 'xroce run --fault'");
+	if (spec.engine.timing)
+		fail_usage(
+			"timing and placement hold from a program's start, so give them to 'xroce run --fault'");
 	request.faults = spec.engine;
 	request.faults.pid = parse_number("PID", argv[optind], 1, INT32_MAX);
 	session_require(&session);

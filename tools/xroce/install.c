@@ -25,9 +25,12 @@ char *install_find_engine(void)
 }
 
 /* Nothing links against the library, so once installed it has a directory of its own. */
-char *install_find_library(void)
+char *install_find_library(const char *name)
 {
-	char *installed = find_beside_self("../lib/xroce/libxroce.so");
+	char relative[64], *installed;
 
-	return installed ? installed : find_beside_self("../lib/libxroce.so");
+	snprintf(relative, sizeof(relative), "../lib/xroce/%s", name);
+	installed = find_beside_self(relative);
+	snprintf(relative, sizeof(relative), "../lib/%s", name);
+	return installed ? installed : find_beside_self(relative);
 }

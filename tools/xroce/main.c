@@ -48,6 +48,8 @@ int main(int argc, char **argv)
 	}
 	if (argc < 2)
 		fail_usage("no command given");
+	if (!strcmp(argv[1], check_report_command.name))
+		return command_run(&check_report_command, argc - 1, argv + 1);
 	if (!strcmp(argv[1], "help") && argc > 2)
 		return fputs(find_command(argv[2])->help, stdout) < 0;
 	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help"))

@@ -9,6 +9,9 @@
 #include "command.h"
 #include "install.h"
 
+#define PLAIN_LIBRARY "libxroce.so"
+#define CHECKER_LIBRARY "libxroce-check.so"
+
 /* As a shell's. */
 enum {
 	EXIT_CANNOT_RUN = 126,
@@ -58,12 +61,34 @@ static void preload(char *library)
 	prepend_to_list("ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 
-void preload_library(void)
+/* The checker's library has all of the plain one, and takes its place. */
+static void unload_plain_library(void)
 {
-	char *library = install_find_library();
+	char *list = allocated(strdup(getenv("LD_PRELOAD") ?: "")), *rest = list, *item;
+	char *kept = allocated(calloc(1, strlen(list) + 1)), *end = kept;
 
+	while ((item = strsep(&rest, ": ")))
+		if (*item && strcmp(basename(item), PLAIN_LIBRARY) != 0)
+			end += sprintf(end, "%s%s", *kept ? ":" : "", item);
+	set_variable("LD_PRELOAD", kept);
+	free(kept);
+	free(list);
+}
+
+void preload_library(bool checker)
+{
+	const char *name = checker ? CHECKER_LIBRARY : PLAIN_LIBRARY;
+	char *library;
+
+	/* Under `xroce run --check`, all that the program starts is checked too. */
+	if (strstr(getenv("LD_PRELOAD") ?: "", CHECKER_LIBRARY))
+		return;
+	library = install_find_library(name);
 	if (!library)
-		fail("libxroce.so is not in ../lib from xroce's directory; run 'make', or install again");
+		fail("%s is not in ../lib from xroce's directory; run 'make', or install again",
+		     name);
+	if (checker)
+		unload_plain_library();
 	preload(library);
 	free(library);
 }

@@ -3,9 +3,11 @@
 #ifndef XROCE_PRELOAD_H
 #define XROCE_PRELOAD_H
 
+#include <stdbool.h>
+
 /* Both fail the command if they cannot. */
 void set_variable(const char *name, const char *value);
-void preload_library(void);
+void preload_library(bool checker);
 
 /* Says why a program could not be run, and returns the status that a shell would. */
 int cannot_run(const char *name, int error);

@@ -7,6 +7,8 @@
 
 #include <xroce/environment.h>
 
+#include "card/choose.h"
+#include "check/options.h"
 #include "command.h"
 #include "interface.h"
 #include "preload.h"
@@ -88,37 +90,73 @@ static void choose_netdev(const char *netdev)
 	set_variable(XR_ENV_NETDEV, name);
 }
 
-/* Returns whether to be quiet. */
-static bool parse_options(int argc, char **argv)
+struct run_options {
+	bool quiet;
+	bool check;
+};
+
+enum {
+	OPTION_CARD = 256,
+	OPTION_CHECK_ABORT,
+	OPTION_CHECK_JSON,
+	OPTION_CHECK_SUPPRESS,
+};
+
+static void take_check_option(int option)
 {
-	static const struct option options[] = { { "explain", no_argument, NULL, 'e' },
-						 { "fault", required_argument, NULL, 'f' },
-						 { "netdev", required_argument, NULL, 'n' },
-						 { "quiet", no_argument, NULL, 'q' },
-						 HELP_OPTION };
-	char *faults = NULL;
-	bool quiet = false;
+	if (option == OPTION_CHECK_ABORT)
+		set_variable(XR_ENV_CHECK_ABORT, "1");
+	else if (option == OPTION_CHECK_JSON)
+		check_write_json(optarg);
+	else if (option == OPTION_CHECK_SUPPRESS)
+		check_use_suppressions(optarg);
+}
+
+static struct run_options parse_options(int argc, char **argv)
+{
+	static const struct option known[] = {
+		{ "card", required_argument, NULL, OPTION_CARD },
+		{ "check", no_argument, NULL, 'c' },
+		{ "check-abort", no_argument, NULL, OPTION_CHECK_ABORT },
+		{ "check-json", required_argument, NULL, OPTION_CHECK_JSON },
+		{ "check-suppress", required_argument, NULL, OPTION_CHECK_SUPPRESS },
+		{ "explain", no_argument, NULL, 'e' },
+		{ "fault", required_argument, NULL, 'f' },
+		{ "netdev", required_argument, NULL, 'n' },
+		{ "quiet", no_argument, NULL, 'q' },
+		HELP_OPTION
+	};
+	struct run_options options = { 0 };
+	char *faults = NULL, *card = NULL;
 	int option;
 
-	while ((option = next_option(argc, argv, "+:hef:n:q", options)) != -1) {
-		if (option == 'e')
+	while ((option = next_option(argc, argv, "+:hcef:n:q", known)) != -1) {
+		if (option == 'e') {
 			set_variable(XR_ENV_EXPLAIN, "1");
-		else if (option == 'f')
+		} else if (option == 'f') {
 			add_faults(&faults, optarg);
-		else if (option == 'n')
+		} else if (option == 'n') {
 			choose_netdev(optarg);
-		else
-			quiet = true;
+		} else if (option == 'q') {
+			options.quiet = true;
+		} else if (option == OPTION_CARD) {
+			card = optarg;
+		} else {
+			options.check = true;
+			take_check_option(option);
+		}
 	}
 	free(faults);
 	if (optind == argc)
 		fail_usage("no program to run");
-	return quiet;
+	if (card)
+		card_choose(card, options.quiet);
+	return options;
 }
 
 static int run_main(int argc, char **argv)
 {
-	bool quiet = parse_options(argc, argv);
+	const struct run_options options = parse_options(argc, argv);
 	char **words = argv + optind;
 	char *program = program_find(words[0]);
 	struct xr_connection session;
@@ -130,10 +168,10 @@ static int run_main(int argc, char **argv)
 	obstacle = program_obstacle(program);
 	if (obstacle)
 		notice("warning: %s %s", words[0], obstacle);
-	preload_library();
+	preload_library(options.check);
 
 	unsetenv(XR_ENV_SYSTEM_NETNS);
-	session_hold(&session, quiet);
+	session_hold(&session, options.quiet);
 	if (session.scope == XR_SCOPE_USER || session.scope == XR_SCOPE_NETDEV)
 		hold_while_running(&session);
 	else
@@ -152,18 +190,32 @@ const struct command run_command = {
 	.help = "Usage: xroce run [OPTION...] [--] CMD [ARGUMENT...]\n"
 		"Become CMD, which then sees xroce's devices, as do its children. Where no engine is\n"
 		"running, start a local-only one: that needs no privileges.\n\n"
+		"      --card NAME|FILE\n"
+		"                    Hold CMD to one card's limits: connectx, e810, broadcom, soft-roce,\n"
+		"                    strict, or what 'ibv_devinfo -v' printed; FILE:DEVICE picks one\n"
+		"  -c, --check       Report the mistakes that a card would hide, such as a buffer that\n"
+		"                    is changed while it is sent. A program with findings ends with 66\n"
+		"      --check-abort Abort at the first finding, for a debugger or a core file\n"
+		"      --check-json FILE\n"
+		"                    Also add each finding to FILE, as a line of JSON\n"
+		"      --check-suppress FILE\n"
+		"                    Leave out the findings that a line KIND:PATTERN of FILE matches\n"
 		"  -e, --explain     Say on standard error why each verb or completion failed, and\n"
 		"                    list at exit the objects that were never destroyed\n"
 		"  -f, --fault SPEC  Inject faults into CMD's verbs and QPs alone\n"
 		"  -n, --netdev IFACE\n"
 		"                    Give CMD a device on this interface, which other hosts can reach.\n"
 		"                    Unless an engine serves it, start one on UDP sockets, as any user\n"
-		"  -q, --quiet       Do not say that an engine was started\n"
+		"  -q, --quiet       Do not say that an engine was started, or what FILE lacks\n"
 		"  -h, --help        Show this text\n\n"
 		"SPEC is a list with commas between:\n"
 		"  drop=1%           Lose this share of packets\n"
 		"  reorder=5%        Let this share of packets be overtaken\n"
 		"  delay=2ms         Delay every packet\n"
+		"  timing=worst      Read buffers late, hide received bytes until their completion is\n"
+		"                    polled, and let unfenced requests pass reads\n"
+		"  placement=reversed\n"
+		"                    Place the last word of an incoming write before the rest\n"
 		"  fail=reg_mr:3     Fail the third call of a verb\n"
 		"  fail-request=3:rem_access_err\n"
 		"                    Complete the third send request with this status\n"

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
+#include "client/card.h"
 #include "client/explain.h"
 #include "client/other_engines.h"
 
@@ -44,11 +45,13 @@ const char *library_path(void)
 static void enter_child(void)
 {
 	library_generation++;
+	card_forget_usage();
 }
 
 static void set_up(void)
 {
 	explain_set_up();
+	card_set_up();
 	pthread_atfork(NULL, NULL, enter_child);
 }
 
@@ -99,10 +102,10 @@ static void find_command(char command[PATH_MAX])
 	const int directory = slash ? (int)(slash + 1 - library) : 0;
 
 	snprintf(command, PATH_MAX, "%.*s../%sbin/xroce", directory, library,
-		 strstr(library, "/lib/xroce/libxroce.so") ? "../" : "");
+		 strstr(library, "/lib/xroce/libxroce") ? "../" : "");
 }
 
-int library_run_command(char *const arguments[])
+int library_run_command(char *const arguments[], int output)
 {
 	char **environment = plain_environment();
 	posix_spawn_file_actions_t actions;
@@ -115,7 +118,11 @@ int library_run_command(char *const arguments[])
 		return -ENOMEM;
 	find_command(command);
 	posix_spawn_file_actions_init(&actions);
-	err = posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+	if (output >= 0)
+		err = posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+	else
+		err = posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null",
+						       O_WRONLY, 0);
 	if (!err)
 		err = posix_spawn(&child, command, &actions, NULL, arguments, environment);
 	posix_spawn_file_actions_destroy(&actions);
@@ -133,7 +140,7 @@ static int start_engine(const char *verb)
 	char *const arguments[] = {
 		"xroce", "run", "--quiet", "/proc/self/exe", "--version", NULL
 	};
-	const int status = library_run_command(arguments);
+	const int status = library_run_command(arguments, -1);
 
 	if (status < 0)
 		return refuse(

@@ -4,8 +4,10 @@
 
 #include "engine/engine.h"
 #include "objects/address.h"
+#include "objects/memory/access_log.h"
 #include "objects/memory/region.h"
 #include "objects/memory/sharing.h"
+#include "objects/memory/withheld.h"
 #include "objects/multicast.h"
 #include "transport/debug/faults.h"
 
@@ -52,6 +54,7 @@ void engine_close_context(struct context *context)
 					      XR_KIND_XRCD,    XR_KIND_CHANNEL };
 
 	faults_stop(context);
+	withheld_stop(context);
 	sharing_leave(context);
 	/* Nobody will read the channel, so unread events need not be taken back. */
 	context->async = NULL;
@@ -59,6 +62,31 @@ void engine_close_context(struct context *context)
 		handles_for_each(struct object, object, context, order[i])
 			destroy(object);
 	context_free(context);
+}
+
+/* As without unkind timing, a QP's unpolled completions go with it, and a region gets its bytes. */
+static void settle_withheld(struct withheld *withheld, struct object *object)
+{
+	if (object->kind == XR_KIND_QP)
+		withheld_drop(withheld, NULL, ((struct qp_handle *)object)->qp->qpn);
+	else if (object->kind == XR_KIND_CQ)
+		withheld_drop(withheld, (struct cq *)object, 0);
+	else if (object->kind == XR_KIND_MR)
+		withheld_place_all(withheld);
+}
+
+/* With `count` 0, also those that are not announced yet. */
+static int release_completions(struct context *context, uint32_t handle, uint32_t count)
+{
+	struct cq *cq = object_find(context, XR_KIND_CQ, handle);
+
+	if (!cq)
+		return -EINVAL;
+	if (context->withheld && !count)
+		withheld_announce_all(context->withheld);
+	if (context->withheld)
+		withheld_release(cq, count ?: UINT32_MAX);
+	return 0;
 }
 
 static int destroy_handle(struct context *context, uint32_t kind, uint32_t handle,
@@ -82,6 +110,8 @@ static int destroy_handle(struct context *context, uint32_t kind, uint32_t handl
 			      "the QP is attached to a multicast group: detach it first");
 	if (kind == XR_KIND_MR)
 		reply->data_cqs = region_data_cqs((struct region *)object, context);
+	if (context->withheld)
+		settle_withheld(context->withheld, object);
 	destroy(object);
 	return 0;
 }
@@ -193,19 +223,28 @@ int engine_command(struct context *context, const struct xr_request *request,
 		   const struct passed_fd *passed_fd, struct xr_reply *reply)
 {
 	if (context->device->gone && request->op != XR_OP_DESTROY &&
-	    request->op != XR_OP_DETACH_MCAST && request->op != XR_OP_QUERY_QP)
+	    request->op != XR_OP_RELEASE_CQ && request->op != XR_OP_DETACH_MCAST &&
+	    request->op != XR_OP_QUERY_QP)
 		return refuse(context->core, ENODEV, "%s has been removed",
 			      context->device->state.info.name);
 	switch (request->op) {
 	case XR_OP_SET_FAULTS:
-		return faults_start(context, &request->faults);
+		return faults_start(context, &request->faults)
+			       ?: withheld_start(context, &request->faults);
+	case XR_OP_LOG_ACCESSES:
+		return access_log_start(context, &request->access_log);
+	case XR_OP_RELEASE_CQ:
+		return release_completions(context, request->cq.handle, request->cq.cqe);
 	case XR_OP_CHANGE_MR:
+		if (context->withheld)
+			withheld_place_all(context->withheld);
 		return mr_change(context, &request->mr, &reply->data_cqs);
 	case XR_OP_ADVISE_MR:
 		return mr_advise(context, request->advice.pd, &request->advice.range,
 				 request->advice.write);
 	case XR_OP_RESIZE_CQ:
-		return cq_resize(context, &request->cq);
+		return release_completions(context, request->cq.handle, 0)
+			       ?: cq_resize(context, &request->cq);
 	case XR_OP_MODERATE_CQ:
 		return cq_moderate(context, request->moderation.cq, request->moderation.count,
 				   request->moderation.period_us);

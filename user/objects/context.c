@@ -58,6 +58,7 @@ void context_free(struct context *context)
 	list_remove(&context->link);
 	list_remove(&context->watch);
 	list_remove(&context->poller_link);
+	core_free(context->core, context->access_log);
 	for (unsigned int side = 0; side < QP_SIDES; side++)
 		list_remove(&context->turns[side].link);
 	for (unsigned int kind = 0; kind < ARRAY_SIZE(context->handles); kind++)

@@ -36,7 +36,9 @@ struct client {
 	unsigned int arena_count;
 };
 
+struct access_log;
 struct faults;
+struct withheld;
 
 struct context {
 	struct core *core;
@@ -58,7 +60,9 @@ struct context {
 
 	struct channel *async;
 	struct channel *notes;
-	struct faults *faults; /* For `xroce run --fault`, or NULL. */
+	struct faults *faults;	       /* For `xroce run --fault`, or NULL. */
+	struct withheld *withheld;     /* For its unkind timing, or NULL. */
+	struct access_log *access_log; /* For `xroce run --check`, or NULL. */
 
 	struct xr_ready_list *ready;
 	bool must_ring; /* What the engine last stored in ready->sleeping. */

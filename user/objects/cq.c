@@ -64,6 +64,7 @@ int cq_create(struct context *context, const struct xr_cq_request *request, stru
 	if (!made)
 		return -ENOMEM;
 	made->ring = ring;
+	made->capacity = request->exact ? request->cqe : ring.shape.slots;
 	made->cookie = request->cookie;
 	made->ignore_overrun = request->ignore_overrun;
 	made->channel = channel;
@@ -95,6 +96,7 @@ int cq_resize(struct context *context, const struct xr_cq_request *request)
 		return refuse(context->core, EINVAL, "the CQ holds %u completions, more than %u",
 			      queued, request->cqe);
 	cq->head_seen = cq->tail - queued;
+	cq->capacity = request->exact ? request->cqe : ring.shape.slots;
 	ring_move(&cq->ring, &ring, cq->head_seen, queued);
 	return 0;
 }
@@ -128,9 +130,9 @@ void cq_destroy(struct cq *cq)
 
 static bool has_room(struct cq *cq)
 {
-	if (cq->tail - cq->head_seen == cq->ring.shape.slots)
+	if (cq->tail - cq->head_seen >= cq->capacity)
 		cq->head_seen = cq->tail - cq_queued(cq);
-	return cq->tail - cq->head_seen < cq->ring.shape.slots;
+	return cq->tail - cq->head_seen < cq->capacity;
 }
 
 static bool overflow(struct cq *cq)
@@ -147,7 +149,7 @@ static bool overflow(struct cq *cq)
 		context_note(
 			context,
 			"CQ overrun: its %u entries are full; poll it more often, or make it larger",
-			cq->ring.shape.slots - 1);
+			(uint32_t)min(cq->capacity, cq->ring.shape.slots - 1));
 	context_raise(context, XR_KIND_CQ, cq->cookie, IBV_EVENT_CQ_ERR);
 	return false;
 }
@@ -180,16 +182,28 @@ static void notify(struct cq *cq, bool solicited)
 		timer_arm(&core->timers, timer, core->now + cq->moderation.period, raise_event);
 }
 
-bool cq_push(struct cq *cq, struct xr_cqe *cqe, bool solicited)
+bool cq_publish(struct cq *cq, struct xr_cqe *cqe)
 {
 	if (cq->overrun || !has_room(cq))
-		return overflow(cq);
+		return false;
 	cqe->timestamp = cq->object.context->core->now;
 	memcpy(ring_entry(&cq->ring, cq->tail), cqe,
 	       cqe->data_length ? sizeof(*cqe) : offsetof(struct xr_cqe, data));
 	atomic_store_explicit(&cq->ring.shared->tail, ++cq->tail, memory_order_release);
+	return true;
+}
+
+void cq_notify(struct cq *cq, const struct xr_cqe *cqe, bool solicited)
+{
 	context_wake_poller(cq->object.context);
 	if (cq->channel)
 		notify(cq, solicited || cqe->status != IBV_WC_SUCCESS);
+}
+
+bool cq_push(struct cq *cq, struct xr_cqe *cqe, bool solicited)
+{
+	if (!cq_publish(cq, cqe))
+		return overflow(cq);
+	cq_notify(cq, cqe, solicited);
 	return true;
 }

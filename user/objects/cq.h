@@ -20,6 +20,8 @@ struct cq {
 	struct ring ring;
 	uint32_t tail;
 	uint32_t head_seen;
+	uint32_t capacity;
+	uint32_t withheld; /* Completions that are not in the ring yet: see withheld.h. */
 	uint64_t cookie;
 	struct event_channel *channel;
 	bool ignore_overrun;
@@ -43,5 +45,8 @@ void cq_destroy(struct cq *cq);
 uint32_t cq_queued(const struct cq *cq);
 /* Returns false if the CQ has overrun, which is fatal for the QP. */
 bool cq_push(struct cq *cq, struct xr_cqe *cqe, bool solicited);
+/* Its two halves: the entry, and the event. */
+bool cq_publish(struct cq *cq, struct xr_cqe *cqe);
+void cq_notify(struct cq *cq, const struct xr_cqe *cqe, bool solicited);
 
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Completes a QP's requests, and stops, flushes or resets it when its state changes. */
+#include "objects/memory/withheld.h"
 #include "objects/qp.h"
 
 const char *qp_state_name(enum ibv_qp_state state)
@@ -19,8 +20,14 @@ void qp_raise(struct qp *qp, enum ibv_event_type type)
 
 static void push(struct qp *qp, struct cq *cq, struct xr_cqe *cqe, bool solicited)
 {
+	bool pushed;
+
 	cqe->qp_num = qp->qpn;
-	if (cq_push(cq, cqe, solicited) || qp->state == IBV_QPS_ERR)
+	if (has_timing(cq->object.context, XR_TIMING_WORST))
+		pushed = withheld_add_completion(cq, cqe, solicited);
+	else
+		pushed = cq_push(cq, cqe, solicited);
+	if (pushed || qp->state == IBV_QPS_ERR)
 		return;
 	qp->overran = true;
 	qp_wake(qp);
@@ -83,6 +90,7 @@ void qp_complete_send(struct qp *qp, enum ibv_wc_status status)
 	ring_release(&qp->sq.ring, qp->sq.done);
 	push(qp, qp->send_cq,
 	     &(struct xr_cqe){ .wr_id = work->wqe.wr_id,
+			       .send_end = qp->sq.done,
 			       .status = status,
 			       .opcode = completion_opcode(work->wqe.opcode),
 			       .byte_len = status == IBV_WC_SUCCESS ? work->length : 0 },
@@ -244,7 +252,8 @@ static void reset(struct qp *qp)
 	core_free(qp->core, qp->responder.responses);
 	qp->sq.done = qp->sq.fetched = discard_posted(&qp->sq.ring);
 	qp->rq.next = discard_posted(&qp->rq.ring);
-	qp->requester = (struct requester){ .index = qp->sq.done };
+	qp->requester =
+		(struct requester){ .index = qp->sq.done, .late = { qp->sq.done, qp->sq.done } };
 	qp->responder = (struct responder){ 0 };
 	qp->evidence = (struct evidence){ 0 };
 	qp->congestion = (struct congestion){ 0 };
@@ -278,6 +287,11 @@ void qp_set_state(struct qp *qp, enum ibv_qp_state state)
 	if (state == IBV_QPS_RESET)
 		reset(qp);
 	qp_flush(qp);
+	/* A program that learns of the error may poll only once. */
+	if (state == IBV_QPS_ERR && qp->context && qp->context->withheld)
+		withheld_announce_all(qp->context->withheld);
+	if (state == IBV_QPS_RESET && qp->context && qp->context->withheld)
+		withheld_drop(qp->context->withheld, NULL, qp->qpn);
 	if (state == IBV_QPS_ERR && changed && qp->srq)
 		qp_raise(qp, IBV_EVENT_QP_LAST_WQE_REACHED);
 	if (qp_can_send(qp) || (qp->overran && state == IBV_QPS_SQE))

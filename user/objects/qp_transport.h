@@ -60,6 +60,14 @@ struct requester {
 	uint64_t held_for;
 	uint32_t held_end;
 
+	/* For `--fault timing=worst`: the requests from `start` up to `end` wait to be read. */
+	struct {
+		uint32_t start;
+		uint32_t end;
+		uint32_t polls; /* The program's count, when they were first seen. */
+		uint64_t due;	/* 0 while none waits. */
+	} late;
+
 	struct timer timer;
 	struct pacer pacer;
 	struct list waiting; /* For room in its share's window. */
@@ -113,6 +121,7 @@ struct responder {
 	uint64_t responses_limit;
 	uint64_t responses_end;
 	uint32_t unanswered;
+	uint64_t silent_until; /* For unkind timing: nothing is answered before this. */
 	struct pacer pacer;
 	struct reorder_buffer reorder;
 

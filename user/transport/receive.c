@@ -2,6 +2,7 @@
 #include "transport/receive.h"
 
 #include "transport/debug/explain.h"
+#include "transport/debug/timing.h"
 #include "transport/payload/placement.h"
 
 /* ConnectX cards report a datagram's IP version in `sl`, and UCX relies on it. */
@@ -104,6 +105,9 @@ static enum ibv_wc_status place_datagram(struct qp *qp, const struct packet *pac
 		return IBV_WC_SUCCESS;
 	}
 	packet_grh(packet, grh);
+	if (qp->context->withheld &&
+	    timing_withhold(qp, packet->traits, &to, pieces, ARRAY_SIZE(pieces)))
+		return IBV_WC_SUCCESS;
 	return memory_write(qp->core, &to, pieces, ARRAY_SIZE(pieces)) ? IBV_WC_SUCCESS
 								       : IBV_WC_LOC_PROT_ERR;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "transport/recovery.h"
 
+#include "objects/memory/access_log.h"
 #include "transport/debug/explain.h"
 #include "transport/retire.h"
 #include "transport/window.h"
@@ -294,6 +295,11 @@ void recovery_not_ready(struct qp *qp, uint8_t syndrome)
 		requester_fail(qp, IBV_WC_RNR_RETRY_EXC_ERR);
 		return;
 	}
+	if (qp->context->access_log)
+		access_log_add(qp->context->access_log,
+			       &(struct xr_access){ .addr = qp->sq.done,
+						    .kind = XR_PEER_NOT_READY,
+						    .qpn = qp->qpn });
 	stop_clocks(requester);
 	/* All that follows a refused packet is wasted, so the next try is a small one. */
 	requester->restart_window = MIN_WINDOW;

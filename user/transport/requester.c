@@ -4,6 +4,7 @@
 #include "objects/memory/region.h"
 #include "transport/congestion.h"
 #include "transport/debug/explain.h"
+#include "transport/debug/timing.h"
 #include "transport/payload/gather.h"
 #include "transport/recovery.h"
 #include "transport/request_packets.h"
@@ -152,6 +153,8 @@ static enum xr_wait find_obstacle(struct qp *qp, const struct send_work *work, s
 		return send_queue_oldest(&qp->sq) ? XR_WAIT_ACK : XR_WAIT_NOTHING;
 	if (is_fenced(qp, work))
 		return XR_WAIT_FENCE;
+	if (qp->context->withheld && timing_holds_request(qp, work, pace_ended))
+		return XR_WAIT_PACING;
 	if (!work->packets)
 		return XR_WAIT_TURN;
 	if (qp->path->state == PATH_RESOLVING) {

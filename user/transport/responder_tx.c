@@ -4,6 +4,7 @@
 #include "objects/memory/region.h"
 #include "transport/congestion.h"
 #include "transport/debug/explain.h"
+#include "transport/debug/timing.h"
 #include "transport/payload/memory.h"
 #include "transport/work.h"
 #include "wire/psn.h"
@@ -154,6 +155,7 @@ static bool fill_payloads(struct qp *qp, const struct response *response, struct
 				     .qpn = qp->qpn,
 				     .iova = response->va + offset,
 				     .length = length,
+				     .unlogged = response->answered,
 				     .what = "read" };
 	const struct pd *pd = responder_pd(qp, response->srqn);
 	struct region *region;
@@ -293,6 +295,8 @@ unsigned int responder_send(struct qp *qp, unsigned int quota)
 	struct responder *responder = &qp->responder;
 	unsigned int used = 0, allowed = 1;
 
+	if (qp->context->withheld && timing_holds_responder(qp, pace_ended))
+		return 0;
 	if (qp->congestion.notification_due)
 		used += send_notification(qp);
 	while (responder_has_responses(qp) && used <= quota) {

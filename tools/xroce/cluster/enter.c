@@ -68,7 +68,7 @@ static void set_variables(const struct cluster *cluster, unsigned int node)
 	set_variable(XR_ENV_NODES, count);
 	set_variable(XR_ENV_ADDRESS, cluster_node_address(cluster, node, 0).chars);
 	unsetenv("HOSTNAME");
-	preload_library();
+	preload_library(false);
 }
 
 /* It is marked first, so that a cluster which ends meanwhile either refuses it or kills it. */

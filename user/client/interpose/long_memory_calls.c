@@ -8,6 +8,7 @@
  */
 #include <sys/mman.h>
 
+#include "client/check_hooks.h"
 #include "client/interpose/wrapper.h"
 #include "client/memory.h"
 
@@ -76,6 +77,8 @@ void *wrap_mmap(void *addr, size_t length, int prot, int flags, int fd, off_t of
 	const int saved = errno;
 	void *mapped;
 
+	if (flags & MAP_FIXED)
+		CHECK(unmapping, addr, length, "mmap");
 	if (!populates || !is_long(length))
 		return LIBRARY_NEXT(mmap, "mmap")(addr, length, prot, flags, fd, offset);
 	mapped = LIBRARY_NEXT(mmap, "mmap")(addr, length, prot, flags & ~MAP_POPULATE, fd, offset);
@@ -94,6 +97,7 @@ void *wrap_mmap64(void *addr, size_t length, int prot, int flags, int fd, off_t 
 
 int wrap_munmap(void *addr, size_t length)
 {
+	CHECK(unmapping, addr, length, "munmap");
 	if (!is_long(length))
 		return next_munmap(addr, length, 0);
 	return in_steps(next_munmap, addr, length, 0);
@@ -103,10 +107,15 @@ int wrap_madvise(void *addr, size_t length, int advice)
 {
 	const bool visits_pages = advice == MADV_DONTNEED || advice == MADV_FREE ||
 				  advice == MADV_POPULATE_READ || advice == MADV_POPULATE_WRITE;
+	int result;
 
 	if (!visits_pages || !is_long(length))
-		return next_madvise(addr, length, advice);
-	return in_steps(next_madvise, addr, length, advice);
+		result = next_madvise(addr, length, advice);
+	else
+		result = in_steps(next_madvise, addr, length, advice);
+	if (!result && (advice == MADV_DONTNEED || advice == MADV_REMOVE))
+		CHECK(pages_dropped, addr, length);
+	return result;
 }
 
 /* MLOCK_ONFAULT brings no page in, but checks the whole range against RLIMIT_MEMLOCK. */

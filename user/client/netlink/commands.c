@@ -99,7 +99,7 @@ static int get_statistics(const struct query *query)
 /* The xroce command starts an engine where one is needed, and prints the cause of a failure. */
 static int run_link_command(char *const arguments[])
 {
-	const int status = library_run_command(arguments);
+	const int status = library_run_command(arguments, -1);
 
 	return status <= 0 ? -status : EINVAL;
 }

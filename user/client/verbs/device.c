@@ -146,39 +146,50 @@ XR_EXPORT int ibv_get_device_index(struct ibv_device *device)
 	return (int)to_device(device)->index;
 }
 
+/* What no card changes. With a maker's id, programs would call that maker's own library. */
 static const struct ibv_device_attr device_attr = {
 	.fw_ver = XROCE_VERSION,
-	.max_mr_size = UINT64_MAX,
 	.page_size_cap = ~0xfffULL,
 	.vendor_id = VENDOR_ID,
 	.device_cap_flags = IBV_DEVICE_CURR_QP_STATE_MOD | IBV_DEVICE_PORT_ACTIVE_EVENT |
 			    IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN |
-			    IBV_DEVICE_SRQ_RESIZE | IBV_DEVICE_MEM_WINDOW | IBV_DEVICE_XRC |
-			    IBV_DEVICE_MEM_MGT_EXTENSIONS | IBV_DEVICE_MEM_WINDOW_TYPE_2B,
-	.max_qp = XR_MAX_OBJECTS,
-	.max_qp_wr = XR_MAX_WR,
-	.max_sge = XR_MAX_SGE,
-	.max_sge_rd = XR_MAX_SGE,
-	.max_cq = XR_MAX_OBJECTS,
-	.max_cqe = XR_MAX_CQE,
-	.max_mr = XR_MAX_OBJECTS,
-	.max_pd = XR_MAX_OBJECTS,
-	.max_qp_rd_atom = XR_MAX_RD_ATOMIC,
-	.max_res_rd_atom = XR_MAX_RD_ATOMIC * XR_MAX_OBJECTS,
-	.max_qp_init_rd_atom = XR_MAX_RD_ATOMIC,
-	.atomic_cap = IBV_ATOMIC_HCA,
-	.max_mw = XR_MAX_OBJECTS,
-	.max_mcast_grp = XR_MAX_MCAST_GROUPS,
-	.max_mcast_qp_attach = XR_MAX_MCAST_MEMBERS,
-	.max_total_mcast_qp_attach = XR_MAX_MCAST_GROUPS * XR_MAX_MCAST_MEMBERS,
-	.max_ah = XR_MAX_OBJECTS,
-	.max_srq = XR_MAX_OBJECTS,
-	.max_srq_wr = XR_MAX_WR,
-	.max_srq_sge = XR_MAX_SGE,
+			    IBV_DEVICE_MEM_MGT_EXTENSIONS,
 	.max_pkeys = 1,
 	.local_ca_ack_delay = 15,
 	.phys_port_cnt = 1,
 };
+
+static void apply_card(struct ibv_device_attr *attr)
+{
+#define APPLY(name) attr->name = (typeof(attr->name))CARD(name)
+	APPLY(max_mr_size);
+	APPLY(max_qp);
+	APPLY(max_qp_wr);
+	APPLY(max_sge);
+	APPLY(max_sge_rd);
+	APPLY(max_cq);
+	APPLY(max_cqe);
+	APPLY(max_mr);
+	APPLY(max_pd);
+	APPLY(max_qp_rd_atom);
+	APPLY(max_res_rd_atom);
+	APPLY(max_qp_init_rd_atom);
+	APPLY(max_mw);
+	APPLY(max_mcast_grp);
+	APPLY(max_ah);
+	APPLY(max_srq);
+	attr->max_srq_wr = attr->max_srq ? (int)CARD(max_srq_wr) : 0;
+	attr->max_srq_sge = attr->max_srq ? (int)CARD(max_srq_sge) : 0;
+	attr->max_mcast_qp_attach = attr->max_mcast_grp ? XR_MAX_MCAST_MEMBERS : 0;
+	attr->max_total_mcast_qp_attach = attr->max_mcast_grp * XR_MAX_MCAST_MEMBERS;
+	attr->atomic_cap = CARD(atomics) ? IBV_ATOMIC_HCA : IBV_ATOMIC_NONE;
+	if (CARD(srq_resize))
+		attr->device_cap_flags |= IBV_DEVICE_SRQ_RESIZE;
+	if (CARD(xrc))
+		attr->device_cap_flags |= IBV_DEVICE_XRC;
+	if (attr->max_mw)
+		attr->device_cap_flags |= IBV_DEVICE_MEM_WINDOW | IBV_DEVICE_MEM_WINDOW_TYPE_2B;
+}
 
 XR_EXPORT int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
 {
@@ -187,6 +198,7 @@ XR_EXPORT int ibv_query_device(struct ibv_context *context, struct ibv_device_at
 	if (err)
 		return err;
 	memcpy(attr, &device_attr, sizeof(*attr));
+	apply_card(attr);
 	attr->node_guid = ibv_get_device_guid(context->device);
 	attr->sys_image_guid = attr->node_guid;
 	return 0;
@@ -200,7 +212,8 @@ static void set_odp_caps(struct ibv_device_attr_ex *attr)
 				  IBV_ODP_SUPPORT_ATOMIC | ODP_SUPPORT_FLUSH |
 				  ODP_SUPPORT_ATOMIC_WRITE;
 
-	attr->odp_caps.general_caps = IBV_ODP_SUPPORT | IBV_ODP_SUPPORT_IMPLICIT;
+	attr->odp_caps.general_caps =
+		IBV_ODP_SUPPORT | (CARD(implicit_odp) ? IBV_ODP_SUPPORT_IMPLICIT : 0);
 	attr->odp_caps.per_transport_caps.rc_odp_caps = reliable;
 	attr->odp_caps.per_transport_caps.uc_odp_caps = datagram | IBV_ODP_SUPPORT_WRITE;
 	attr->odp_caps.per_transport_caps.ud_odp_caps = datagram;
@@ -220,14 +233,15 @@ static int query_device_ex(struct ibv_context *context,
 	err = ibv_query_device(context, &all.orig_attr);
 	if (err)
 		return err;
-	all.completion_timestamp_mask = UINT64_MAX;
+	all.completion_timestamp_mask = CARD(timestamps) ? UINT64_MAX : 0;
 	all.hca_core_clock = 1000000; /* In kHz: a tick is a nanosecond. */
-	all.device_cap_flags_ex =
-		device_attr.device_cap_flags | CAN_FLUSH_GLOBAL | CAN_WRITE_ATOMICALLY;
+	all.device_cap_flags_ex = all.orig_attr.device_cap_flags |
+				  (CARD(flush) ? CAN_FLUSH_GLOBAL : 0) |
+				  (CARD(atomic_write) ? CAN_WRITE_ATOMICALLY : 0);
 	all.phys_port_cnt_ex = 1;
 	all.cq_mod_caps = (struct ibv_cq_moderation_caps){ UINT16_MAX, UINT16_MAX };
-	all.max_dm_size = XR_DEVICE_MEMORY;
-	if (to_context(context)->fast_copy)
+	all.max_dm_size = CARD(max_dm_size);
+	if (to_context(context)->fast_copy && CARD(odp))
 		set_odp_caps(&all);
 	copy_sized(attr, size, &all, sizeof(all));
 	return 0;

@@ -5,6 +5,7 @@
 
 #include "client/verbs/core/object.h"
 #include "client/verbs/device.h"
+#include "client/verbs/objects/mr.h"
 
 static void explain_leftovers(struct context *context)
 {
@@ -65,6 +66,13 @@ static struct context *create(struct ibv_device *device, int imported_fd, const 
 	return NULL;
 }
 
+static void close_and_free(struct context *context)
+{
+	context_close(context);
+	if (context->generation != GENERATION_DESTROYED)
+		free(context);
+}
+
 XR_EXPORT struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
 	struct context *context;
@@ -94,8 +102,7 @@ XR_EXPORT struct ibv_context *ibv_import_device(int cmd_fd)
 	if (ibv->device)
 		return ibv;
 	context->imported_fd = -1;
-	context_close(context);
-	free(context);
+	close_and_free(context);
 	errno = err ?: refuse(__func__, ENOMEM, "out of memory");
 	return NULL;
 }
@@ -106,7 +113,14 @@ XR_EXPORT int ibv_close_device(struct ibv_context *ibv)
 
 	if (explaining && context->generation == library_generation)
 		objects_explain_leaks(context, "before ibv_close_device");
-	context_close(context);
-	free(context);
+	if (context->generation == GENERATION_DESTROYED) {
+		context_refuse_closed(context, __func__);
+		return -1;
+	}
+	if (context->generation == library_generation) {
+		regions_unpin(context);
+		objects_stop_counting(context);
+	}
+	close_and_free(context);
 	return 0;
 }

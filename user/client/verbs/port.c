@@ -53,7 +53,7 @@ static int query_port(struct ibv_context *context, uint8_t port, struct ibv_port
 	all.active_mtu = reply.device.active_mtu;
 	all.gid_tbl_len = XR_MAX_GIDS;
 	all.port_cap_flags = IBV_PORT_CM_SUP | IBV_PORT_IP_BASED_GIDS;
-	all.max_msg_sz = XR_MAX_MESSAGE;
+	all.max_msg_sz = CARD(max_msg_sz);
 	all.pkey_tbl_len = 1;
 	all.max_vl_num = 1;
 	all.link_layer = IBV_LINK_LAYER_ETHERNET;

@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "objects/memory/access_log.h"
+
 enum {
 	REMOTE_CHANGES = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC,
 	WINDOW_ACCESS = REMOTE_CHANGES | IBV_ACCESS_REMOTE_READ,
@@ -96,6 +98,7 @@ static void set_range(struct region *mr, struct context *context,
 {
 	mr->access = request->access & REGION_ACCESS;
 	mr->memory = request->source == XR_MR_CLIENT_MEMORY ? context->client->memory : NULL;
+	mr->log = mr->memory ? context->access_log : NULL;
 	mr->addr = request->addr;
 	if (request->source == XR_MR_DEVICE_MEMORY) {
 		mr->dm = object_at(context, XR_KIND_DM, request->handle);
@@ -149,6 +152,7 @@ int mr_advise(struct context *context, uint32_t pd, const struct ibv_sge *range,
 				     .access = write ? IBV_ACCESS_LOCAL_WRITE : 0,
 				     .iova = range->addr,
 				     .length = range->length,
+				     .unlogged = true,
 				     .what = "prefetch" };
 	const struct region *mr;
 	uint64_t addr;
@@ -210,6 +214,7 @@ void regions_drop_memory(struct context *context, const struct client_memory *me
 				continue;
 			unbind(region);
 			region->memory = NULL;
+			region->log = NULL;
 			region->addr = 0;
 		}
 	}
@@ -297,6 +302,25 @@ static int check_claim(const struct pd *pd, const struct region *region, const s
 	return check_range(core, region, claim);
 }
 
+static enum xr_access_kind kind_of(uint32_t access)
+{
+	if (access & IBV_ACCESS_REMOTE_WRITE)
+		return XR_REMOTE_WRITE;
+	if (access & IBV_ACCESS_REMOTE_READ)
+		return XR_REMOTE_READ;
+	return access & IBV_ACCESS_REMOTE_ATOMIC ? XR_REMOTE_ATOMIC : XR_LOCAL_WRITE;
+}
+
+/* The program itself knows what its sends and writes read. */
+static void log_claim(const struct region *mr, const struct claim *claim, uint64_t addr)
+{
+	if (mr->log && !claim->unlogged &&
+	    (claim->access & (WINDOW_ACCESS | IBV_ACCESS_LOCAL_WRITE)))
+		access_log_add(mr->log,
+			       &(struct xr_access){ addr, claim->length, kind_of(claim->access),
+						    mr->key, claim->qpn });
+}
+
 struct region *region_claim(const struct pd *pd, const struct claim *claim, uint64_t *addr)
 {
 	struct region *region = region_named(pd->object.context, claim->key);
@@ -304,6 +328,7 @@ struct region *region_claim(const struct pd *pd, const struct claim *claim, uint
 	if (check_claim(pd, region, claim))
 		return NULL;
 	*addr = region->addr + (claim->iova - region->iova);
+	log_claim(region->bound_to ?: region, claim, *addr);
 	return region;
 }
 
@@ -332,6 +357,7 @@ int mw_bind(const struct pd *pd, uint32_t qpn, const struct xr_send_wqe *wqe)
 			       .access = IBV_ACCESS_MW_BIND,
 			       .iova = wqe->bind.addr,
 			       .length = wqe->bind.length,
+			       .unlogged = true,
 			       .what = "bind" };
 	uint64_t addr = 0;
 	int err = check_bind(pd, mw, wqe);

@@ -19,6 +19,7 @@ struct region {
 	/* Where `iova` is: in a client, or without a space in the engine. Both 0 for a null MR. */
 	struct client_memory *memory;
 	uint64_t addr;
+	struct access_log *log; /* Of the context that registered an MR, or NULL. */
 	struct table_node node;
 	struct dm *dm; /* That an MR lies in, or NULL. */
 	struct xr_data_cqs data_cqs;
@@ -48,6 +49,7 @@ struct claim {
 	uint64_t iova;
 	uint64_t length;
 	bool anywhere;	  /* It is for the whole region, and names no range. */
+	bool unlogged;	  /* It moves no bytes, or only ones that have moved before. */
 	const char *what; /* "write", "receive", ..., for the error message. */
 };
 

@@ -44,8 +44,9 @@ const uint8_t *gather_payload(struct gather *gather, struct qp *qp, unsigned int
 	const uint32_t index = qp->requester.index;
 	const struct send_work *work = send_queue_at(&qp->sq, index);
 
-	/* Fetching a datagram points the QP at that one's destination. */
-	if (qp->service == SERVICE_UD || !is_worth_gathering(work))
+	/* Fetching a datagram points the QP at that one's destination, and unkind timing reads
+	 * late. */
+	if (qp->service == SERVICE_UD || qp->context->withheld || !is_worth_gathering(work))
 		return NULL;
 	if (index - gather->first >= gather->count && qp->requester.next == work->first_seq)
 		fill(gather, qp, min(packets, BURST));

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "transport/payload/placement.h"
 
+#include "transport/debug/timing.h"
 #include "transport/responder_tx.h"
 
 static bool could_join(const struct placement *placement, const struct qp *qp,
 		       const struct packet *packet)
 {
-	return placement->qp == qp && packet->length && (packet->traits & placement->role) &&
-	       placement->srqn == packet->headers.srqn && placement->held_count < BURST &&
-	       placement->count + 2 <= PLACEMENT_PIECES &&
+	return placement->qp == qp && !qp->context->withheld && packet->length &&
+	       (packet->traits & placement->role) && placement->srqn == packet->headers.srqn &&
+	       placement->held_count < BURST && placement->count + 2 <= PLACEMENT_PIECES &&
 	       placement->ranges.count + XR_MAX_SGE <= MAX_RANGES;
 }
 
@@ -41,6 +42,10 @@ void placement_add(struct qp *qp, const struct packet *packet, uint64_t seq,
 	uint32_t last = polled && packet->length > sizeof(uint64_t) ? sizeof(uint64_t) : 0;
 
 	if (!packet->length)
+		return;
+	if (qp->context->withheld &&
+	    timing_withhold(qp, packet->traits, to,
+			    &(struct iovec){ packet->payload, packet->length }, 1))
 		return;
 	placement->qp = qp;
 	placement->role = packet->traits & (IS_SEND | IS_WRITE | IS_RESPONSE);

@@ -10,6 +10,8 @@
 
 #include <sys/queue.h>
 
+#include "client/card.h"
+#include "client/check_hooks.h"
 #include "client/explain.h"
 #include "client/library.h"
 #include "client/verbs/core/arena.h"
@@ -17,6 +19,8 @@
 
 #define XR_PORT 1
 #define REGION_BUCKETS 4096
+/* The checker keeps destroyed objects and contexts for a while, with this generation. */
+#define GENERATION_DESTROYED UINT32_MAX
 
 struct object_slot {
 	struct object *object; /* NULL until it is published. */
@@ -53,6 +57,7 @@ struct context {
 
 	struct arenas arenas;
 	struct notes notes;
+	struct checked_context *checked;
 	LIST_ENTRY(context) link;
 	struct verbs_context verbs;
 };
@@ -78,6 +83,13 @@ int context_exchange(struct context *context, const char *verb, const struct xr_
 
 /* A channel reached end of file: finds out whether the session has ended too. */
 void context_notice_hangup(struct context *context);
+
+/* Under `--fault timing=worst`, the engine reads buffers once the program has turned to a CQ. */
+static inline void context_count_poll(struct context *context)
+{
+	if (unlikely(faults.engine.timing))
+		context->ready_list->polls++;
+}
 
 /* Tells the engine that a QP has work. The caller has published its tail. */
 static inline void context_mark_ready(struct context *context, uint32_t qp_handle)

@@ -33,8 +33,15 @@ static uint32_t printed_number(const struct object *object)
 	return object->kind == XR_KIND_SRQ ? object->handle : object->number;
 }
 
+const char *object_kind_name(uint32_t kind)
+{
+	return kind_names[kind];
+}
+
 int object_refuse_inherited(const struct object *object, const char *verb)
 {
+	if (object->generation == GENERATION_DESTROYED)
+		return refuse(verb, EINVAL, "the %s has been destroyed", kind_names[object->kind]);
 	return refuse(verb, EINVAL, "the %s was made before fork, and only the parent can use it",
 		      kind_names[object->kind]);
 }
@@ -91,11 +98,13 @@ void *object_new(struct ibv_context *context, uint32_t kind, size_t size, const 
 {
 	struct object *object;
 
-	if (context_reopen_after_fork(to_context(context), verb))
+	if (context_reopen_after_fork(to_context(context), verb) || card_add_object(kind, verb))
 		return NULL;
 	object = calloc(1, size);
-	if (!object)
-		return refuse_null(verb, ENOMEM, "out of memory");
+	if (!object) {
+		explain_refusal(verb, ENOMEM, "out of memory");
+		goto uncount;
+	}
 	object->context = to_context(context);
 	object->generation = library_generation;
 	object->kind = kind;
@@ -103,6 +112,8 @@ void *object_new(struct ibv_context *context, uint32_t kind, size_t size, const 
 	if (!reserve_slot(object, verb))
 		return object;
 	free(object);
+uncount:
+	card_remove_object(kind);
 	return NULL;
 }
 
@@ -137,6 +148,7 @@ int object_create(struct object *object, const struct xr_request *request, int g
 
 void object_publish(struct object *object)
 {
+	CHECK(object_created, object);
 	pthread_mutex_lock(&object->context->lock);
 	slot_of(object)->object = object;
 	pthread_mutex_unlock(&object->context->lock);
@@ -145,8 +157,11 @@ void object_publish(struct object *object)
 int object_recreate(struct object *object, const struct xr_request *request, const char *verb)
 {
 	struct context *context = object->context;
-	int err = context_reopen_after_fork(context, verb);
+	int err;
 
+	if (object->generation == GENERATION_DESTROYED)
+		return object_refuse_inherited(object, verb);
+	err = context_reopen_after_fork(context, verb);
 	if (err)
 		return err;
 	pthread_mutex_lock(&context->recreation_lock);
@@ -155,7 +170,7 @@ int object_recreate(struct object *object, const struct xr_request *request, con
 	err = reserve_slot(object, verb);
 	if (err)
 		goto unlock;
-	err = object_create(object, request, -1, NULL, verb);
+	err = object_create(object, request, -1, NULL, verb) ?: card_add_object(object->kind, verb);
 	if (err) {
 		release_slot(object);
 		goto unlock;
@@ -238,8 +253,12 @@ static void unpublish(struct object *object, const char *verb)
 	if (explaining && object->unacknowledged > 0)
 		explain("%s: waits until the %s's events are acknowledged, and %d are not", verb,
 			kind_names[object->kind], object->unacknowledged);
-	while (object->unacknowledged > 0)
-		pthread_cond_wait(&context->acknowledged, &context->lock);
+	if (object->unacknowledged > 0) {
+		CHECK(wait_begins, verb);
+		while (object->unacknowledged > 0)
+			pthread_cond_wait(&context->acknowledged, &context->lock);
+		CHECK(wait_ends, verb);
+	}
 	pthread_mutex_unlock(&context->lock);
 	pthread_setcancelstate(cancel, NULL);
 }
@@ -253,9 +272,12 @@ int object_destroy(struct object *object, struct xr_reply *reply, const char *ve
 	if (!reply)
 		reply = &unwanted;
 	if (object_is_inherited(object))
-		return 0;
+		return object->generation == GENERATION_DESTROYED
+			       ? object_refuse_inherited(object, verb)
+			       : 0;
 	if (object->users)
 		return refuse_busy(object, verb);
+	CHECK(object_ending, object);
 	request.object.kind = object->kind;
 	request.object.handle = object->handle;
 	if (object->handle != XR_NO_HANDLE)
@@ -281,8 +303,10 @@ void *object_free(struct object *object)
 		for (size_t i = 0; i < ARRAY_SIZE(object->used) && object->used[i]; i++)
 			object_put(object->used[i]);
 		release_slot(object);
+		card_remove_object(object->kind);
 	}
-	free(object);
+	if (!check_object_freed || !check_object_freed(object))
+		free(object);
 	return NULL;
 }
 /* NOLINTEND(misc-no-recursion) */
@@ -359,4 +383,11 @@ void objects_explain_leaks(struct context *context, const char *when)
 	for (uint32_t kind = 0; kind < ARRAY_SIZE(kind_names); kind++)
 		explain_leaks_of_kind(context, kind, when);
 	pthread_mutex_unlock(&context->lock);
+}
+
+void objects_stop_counting(struct context *context)
+{
+	for (uint32_t slot = 0; slot < context->objects.size; slot++)
+		if (context->objects.slots[slot].object)
+			card_remove_object(context->objects.slots[slot].object->kind);
 }

@@ -30,15 +30,23 @@ struct object {
 	_Atomic bool unimported; /* It is freed with its last user. */
 	int32_t unacknowledged;	 /* Events; under the context's lock. */
 	struct object *used[4];
+	struct checked *checked; /* The checker's, or NULL. */
 };
 
-/* An ancestor made it before a fork: its rings are not mapped, and its locks mean nothing. */
+/*
+ * An ancestor made it before a fork: its rings are not mapped, and its locks mean nothing. Under
+ * the checker, a destroyed object is like that too.
+ */
 static inline bool object_is_inherited(const struct object *object)
 {
-	return unlikely(atomic_load_explicit(&object->generation, memory_order_acquire) !=
-			library_generation);
+	if (likely(atomic_load_explicit(&object->generation, memory_order_acquire) ==
+		   library_generation))
+		return false;
+	CHECK(object_named, object);
+	return true;
 }
 
+const char *object_kind_name(uint32_t kind);
 int object_refuse_inherited(const struct object *object, const char *verb);
 
 /* Returns `size` zeroed bytes that start with a struct object. */
@@ -88,5 +96,8 @@ struct object *object_count_event(struct context *context, uint64_t cookie);
 void object_acknowledge(struct object *object, unsigned int events);
 
 void objects_explain_leaks(struct context *context, const char *when);
+/* The context is being closed, so those that it still has no longer count against a card's limits.
+ */
+void objects_stop_counting(struct context *context);
 
 #endif

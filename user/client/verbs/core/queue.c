@@ -40,6 +40,8 @@ int queue_resize(struct queue *queue, struct object *owner, struct xr_shape shap
 		queue->block = spare;
 		queue->ring = spare.memory;
 		queue->shape = shape;
+		if (queue->capacity > shape.slots)
+			queue->capacity = shape.slots;
 		spare = old;
 	}
 	lock_release(&queue->lock);

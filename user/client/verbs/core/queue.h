@@ -14,6 +14,7 @@ struct queue {
 	uint32_t head;
 	uint32_t tail;
 	uint32_t max_sge;
+	uint32_t capacity; /* Of a work queue: the slots that the program may use. */
 	struct xr_shape shape;
 	struct xr_ring *ring; /* NULL where the object has no such queue. */
 	struct block block;
@@ -27,23 +28,15 @@ static inline void *queue_entry(struct queue *queue, uint32_t index)
 /* Whether a work queue's slot for `index` is free. */
 static inline bool queue_has_room(struct queue *queue, uint32_t index)
 {
-	if (likely(index - queue->head < queue->shape.slots))
+	if (likely(index - queue->head < queue->capacity))
 		return true;
 	queue->head = atomic_load_explicit(&queue->ring->head, memory_order_acquire);
-	return index - queue->head < queue->shape.slots;
+	return index - queue->head < queue->capacity;
 }
 
 static inline enum ibv_qp_state queue_state(struct queue *queue)
 {
 	return atomic_load(&queue->ring->signal);
-}
-
-/* Checks one of the sizes that a queue is made with. */
-static inline int check_limit(const char *name, uint32_t value, uint32_t limit, const char *verb)
-{
-	if (value <= limit)
-		return 0;
-	return refuse(verb, EINVAL, "%s is %u, and the device's limit is %u", name, value, limit);
 }
 
 int queue_init(struct queue *queue, struct object *owner, struct xr_shape shape, const char *verb);

@@ -79,6 +79,10 @@ static int ask_for_faults(struct context *context, const char *verb)
 		explain("%s: %s", XR_ENV_FAULT, faults_error);
 		return EINVAL;
 	}
+	if (card_error[0]) {
+		explain("%s: %s", XR_ENV_CARD, card_error);
+		return EINVAL;
+	}
 	if (!memcmp(&faults.engine, &none, sizeof(none)))
 		return 0;
 	request.faults = faults.engine;
@@ -141,7 +145,10 @@ static int start_session(struct context *context, const char *verb)
 		err = ask_for_faults(context, verb);
 	if (!err)
 		err = ask_for_notes(context, verb);
+	if (!err && check_context_opened)
+		err = check_context_opened(context, verb);
 	if (err) {
+		notes_stop(&context->notes);
 		close_descriptors(context);
 		forget_objects(context, true);
 		errno = err;
@@ -153,12 +160,20 @@ static int start_session(struct context *context, const char *verb)
 	return 0;
 }
 
+int context_refuse_closed(struct context *context, const char *verb)
+{
+	CHECK(context_misused, context);
+	return refuse(verb, EINVAL, "the context has been closed");
+}
+
 int context_reopen_after_fork(struct context *context, const char *verb)
 {
 	int err = 0;
 
 	if (likely(context->generation == library_generation))
 		return 0;
+	if (context->generation == GENERATION_DESTROYED)
+		return context_refuse_closed(context, verb);
 	pthread_mutex_lock(&contexts_lock);
 	if (context->generation != library_generation) {
 		forget_objects(context, false);
@@ -271,8 +286,10 @@ void context_close(struct context *context)
 	pthread_mutex_lock(&contexts_lock);
 	LIST_REMOVE(context, link);
 	pthread_mutex_unlock(&contexts_lock);
-	if (own)
+	if (own) {
 		end_session(context);
+		CHECK(context_closed, context);
+	}
 	close_descriptors(context);
 	forget_objects(context, own);
 }

@@ -10,6 +10,9 @@
 int context_open(struct context *context, const char *verb);
 void context_close(struct context *context);
 
+/* For one whose generation is GENERATION_DESTROYED. */
+int context_refuse_closed(struct context *context, const char *verb);
+
 /* Gives a context that came through fork a session of its own. Returns 0 or an errno. */
 int context_reopen_after_fork(struct context *context, const char *verb);
 

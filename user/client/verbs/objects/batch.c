@@ -7,6 +7,17 @@
 
 static const char verb[] = "ibv_wr_complete";
 
+int batch_check_card(uint64_t send_ops_flags, const char *create_verb)
+{
+	uint32_t opcodes = send_ops_flags & (IBV_QP_EX_WITH_TSO - 1);
+
+	if (send_ops_flags & IBV_QP_EX_WITH_ATOMIC_WRITE)
+		opcodes |= OPCODE(ATOMIC_WRITE);
+	if (send_ops_flags & WITH_FLUSH)
+		opcodes |= 1U << XR_WR_FLUSH;
+	return send_require_opcodes(opcodes, create_verb);
+}
+
 bool batch_supports(enum ibv_qp_type type, uint64_t send_ops_flags)
 {
 	uint32_t opcodes = send_opcodes(type);

@@ -16,10 +16,18 @@ enum {
 
 static int check_size(int64_t cqe, const char *verb)
 {
-	if (cqe >= 1 && cqe <= XR_MAX_CQE)
-		return 0;
+	if (cqe >= 1 && (cqe <= XR_MAX_CQE || card_is_chosen()))
+		return card_check(XR_CARD_max_cqe, "cqe", cqe, verb);
 	return refuse(verb, EINVAL, "cqe is %lld, and must be from 1 to %d", (long long)cqe,
 		      XR_MAX_CQE);
+}
+
+static void set_size(struct xr_cq_request *request, uint32_t asked)
+{
+	const uint32_t room = xr_cq_shape(asked).slots - 1;
+
+	request->cqe = card_grant(XR_CARD_max_cqe, asked, room);
+	request->exact = !CARD(rounds_queues_up) || request->cqe < room;
 }
 
 static int check_attributes(const struct ibv_cq_init_attr_ex *attr, uint32_t flags,
@@ -35,6 +43,9 @@ static int check_attributes(const struct ibv_cq_init_attr_ex *attr, uint32_t fla
 	if (attr->wc_flags & ~(uint64_t)READABLE_FIELDS)
 		return refuse(verb, EOPNOTSUPP,
 			      "wc_flags may name only the standard fields and timestamps");
+	if ((attr->wc_flags & ~(uint64_t)IBV_WC_STANDARD_FLAGS) &&
+	    card_require(XR_CARD_timestamps, "completion timestamps", verb))
+		return EOPNOTSUPP;
 	return check_size((int32_t)attr->cqe, verb);
 }
 
@@ -70,7 +81,8 @@ static struct cq *create(struct ibv_context *context, const struct ibv_cq_init_a
 		goto free_object;
 	request.cq.ring = cq->queue.block.span;
 	request.cq.cookie = cq->object.cookie;
-	request.cq.cqe = cq->queue.shape.slots - 1;
+	set_size(&request.cq, attr->cqe);
+	cq->asked_size = attr->cqe;
 	request.cq.ignore_overrun = !!(flags & IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN);
 	if (object_create(&cq->object, &request, -1, NULL, verb))
 		goto free_queue;
@@ -117,12 +129,14 @@ XR_EXPORT int ibv_resize_cq(struct ibv_cq *ibv, int cqe)
 	if (err)
 		return err;
 	request.cq.handle = cq->object.handle;
-	request.cq.cqe = xr_cq_shape(cqe).slots - 1;
+	set_size(&request.cq, cqe);
 	err = queue_resize(&cq->queue, &cq->object, xr_cq_shape(cqe), &request, &request.cq.ring,
 			   __func__);
-	if (!err)
-		ibv->cqe = (int)request.cq.cqe;
-	return err;
+	if (err)
+		return err;
+	ibv->cqe = (int)request.cq.cqe;
+	cq->asked_size = cqe;
+	return 0;
 }
 
 static int modify_cq(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr)

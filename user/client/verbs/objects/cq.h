@@ -27,6 +27,7 @@ struct cq_source {
 struct cq {
 	struct object object;
 	struct queue queue;
+	uint32_t asked_size;
 
 	/* Under the queue's lock. The backlog is older than the ring's entries, and uses up slots.
 	 */

@@ -68,6 +68,9 @@ static struct ibv_dm *alloc_dm(struct ibv_context *context, struct ibv_alloc_dm_
 
 	if (attr->comp_mask)
 		return refuse_null(verb, EINVAL, "comp_mask must be 0");
+	if (card_is_chosen() && (card_require(XR_CARD_max_dm_size, "device memory", verb) ||
+				 card_check(XR_CARD_max_dm_size, "length", attr->length, verb)))
+		return NULL;
 	dm = object_new(context, XR_KIND_DM, sizeof(*dm), verb);
 	if (!dm)
 		return NULL;

@@ -157,6 +157,8 @@ static struct ibv_xrcd *open_xrcd(struct ibv_context *context, struct ibv_xrcd_i
 	const char *verb = "ibv_open_xrcd";
 	struct xrcd *xrcd;
 
+	if (card_require(XR_CARD_xrc, "XRC", verb))
+		return NULL;
 	if (attr->comp_mask != (IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS))
 		return refuse_null(
 			verb, EINVAL,

@@ -50,6 +50,9 @@ void region_look_up(struct context *context, uint32_t key, uint32_t pd,
 	struct xr_mr_request region;
 
 	*cached = (struct cached_region){ .key = key, .epoch = context->region_epoch };
+	/* Unkind timing reads a buffer as late as it can, and so never at the post. */
+	if (faults.engine.timing & XR_TIMING_WORST)
+		return;
 	if (!find_region(context, key, &region) || region.pd != pd ||
 	    (region.access & IBV_ACCESS_ON_DEMAND))
 		return;
@@ -73,6 +76,35 @@ static int check_pages(uint64_t addr, uint64_t length, bool write, const char *v
 		      (unsigned long long)length, (unsigned long long)addr, fault);
 }
 
+static bool is_pinned(const struct xr_mr_request *region)
+{
+	return !(region->access & IBV_ACCESS_ON_DEMAND);
+}
+
+static void unpin(const struct xr_mr_request *region)
+{
+	if (is_pinned(region))
+		card_unpin(region->addr, region->length);
+}
+
+/* On success, a region that a card would pin counts against RLIMIT_MEMLOCK. */
+static int pin(const struct xr_mr_request *region, const char *verb)
+{
+	if (!is_pinned(region) && region->length == UINT64_MAX)
+		return card_require(XR_CARD_implicit_odp, "implicit on-demand paging", verb);
+	if (!is_pinned(region))
+		return card_require(XR_CARD_odp, "on-demand paging", verb);
+	return card_check(XR_CARD_max_mr_size, "length", region->length, verb)
+		       ?: card_pin(region->addr, region->length, verb);
+}
+
+void regions_unpin(struct context *context)
+{
+	for (size_t i = 0; card_is_chosen() && i < REGION_BUCKETS; i++)
+		for (struct mr *mr = LIST_FIRST(&context->regions[i]); mr; mr = LIST_NEXT(mr, link))
+			unpin(&mr->region);
+}
+
 static int check_region(struct context *context, const struct xr_mr_request *region,
 			const char *verb)
 {
@@ -94,10 +126,30 @@ static int check_region(struct context *context, const struct xr_mr_request *reg
 	return 0;
 }
 
-/* An implicit on-demand region is the whole address space, which valgrind must go on checking. */
-static void mark_writable_region(const struct xr_mr_request *region)
+static int admit_region(struct context *context, const struct xr_mr_request *region,
+			const char *verb)
 {
-	if ((region->access & IBV_ACCESS_LOCAL_WRITE) && region->length != UINT64_MAX)
+	int err = pin(region, verb);
+
+	if (err)
+		return err;
+	err = check_region(context, region, verb);
+	if (err)
+		unpin(region);
+	return err;
+}
+
+/*
+ * An implicit on-demand region is the whole address space, which valgrind must go on checking. The
+ * checker knows of each access, and is more exact.
+ */
+static void announce_region(struct mr *mr)
+{
+	const struct xr_mr_request *region = &mr->region;
+
+	if (check_region_set)
+		check_region_set(&mr->object, region);
+	else if ((region->access & IBV_ACCESS_LOCAL_WRITE) && region->length != UINT64_MAX)
 		memory_mark_written(region->addr, region->length);
 }
 
@@ -117,14 +169,14 @@ static struct ibv_mr *publish(struct mr *mr, struct ibv_pd *pd)
 				 .handle = mr->object.handle,
 				 .lkey = mr->object.number,
 				 .rkey = mr->region.source == XR_MR_NULL ? 0 : mr->object.number };
+	object_publish(&mr->object);
 	if (is_in_own_memory(mr)) {
 		mr->ibv.addr = (void *)(uintptr_t)mr->region.addr;
-		mark_writable_region(&mr->region);
+		announce_region(mr);
 		pthread_mutex_lock(&context->lock);
 		LIST_INSERT_HEAD(bucket_of(context, mr->object.number), mr, link);
 		pthread_mutex_unlock(&context->lock);
 	}
-	object_publish(&mr->object);
 	return &mr->ibv;
 }
 
@@ -149,10 +201,13 @@ struct ibv_mr *mr_register(struct ibv_pd *pd, struct xr_mr_request region, struc
 	region.access &= ~IBV_ACCESS_OPTIONAL_RANGE;
 	request.mr = mr->region = region;
 	if ((also_used && object_use(&mr->object, also_used, verb)) ||
-	    (is_in_own_memory(mr) && check_region(mr->object.context, &region, verb)) ||
-	    object_create(&mr->object, &request, -1, NULL, verb))
+	    (is_in_own_memory(mr) && admit_region(mr->object.context, &region, verb)))
 		return object_free(&mr->object);
-	return publish(mr, pd);
+	if (!object_create(&mr->object, &request, -1, NULL, verb))
+		return publish(mr, pd);
+	if (is_in_own_memory(mr))
+		unpin(&region);
+	return object_free(&mr->object);
 }
 
 static struct ibv_mr *register_region(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
@@ -169,6 +224,8 @@ static struct ibv_mr *alloc_null_mr(struct ibv_pd *pd)
 					      .access = IBV_ACCESS_LOCAL_WRITE,
 					      .source = XR_MR_NULL };
 
+	if (card_require(XR_CARD_null_mr, "null MRs", "ibv_alloc_null_mr"))
+		return NULL;
 	return mr_register(pd, region, NULL, "ibv_alloc_null_mr");
 }
 
@@ -196,6 +253,7 @@ XR_EXPORT struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t 
 static void release_memory(struct mr *mr, const struct xr_data_cqs *cqs)
 {
 	mr->object.context->region_epoch++;
+	unpin(&mr->region);
 	if (mr->region.access & IBV_ACCESS_LOCAL_WRITE)
 		cqs_deliver_data(mr->object.context, cqs, mr->region.addr, mr->region.length);
 }
@@ -213,12 +271,14 @@ static int change_region(struct mr *mr, struct ibv_pd *pd, const struct xr_mr_re
 	request.mr.handle = mr->object.handle;
 	if (pd->context != mr->ibv.context)
 		return refuse(verb, EINVAL, "the PD belongs to another ibv_context");
-	err = pd_handle(pd, &request.mr.pd, verb) ?: check_region(context, region, verb);
-	if (!err)
-		err = object_call(&mr->object, verb, &request, &reply);
+	err = card_require(XR_CARD_rereg_mr, "way to change an MR", verb) ?: pd_handle(pd, &request.mr.pd, verb) ?: admit_region(context, region, verb);
 	if (err)
 		return err;
-	mark_writable_region(region);
+	err = object_call(&mr->object, verb, &request, &reply);
+	if (err) {
+		unpin(region);
+		return err;
+	}
 	pthread_mutex_lock(&context->lock);
 	release_memory(mr, &reply.data_cqs);
 	mr->region = request.mr;
@@ -227,6 +287,7 @@ static int change_region(struct mr *mr, struct ibv_pd *pd, const struct xr_mr_re
 	mr->object.used[0] = &to_pd(pd)->object;
 	pthread_mutex_unlock(&context->lock);
 	object_put(old_pd);
+	announce_region(mr);
 	return 0;
 }
 

@@ -24,8 +24,9 @@ static inline bool has_entry(struct queue *queue)
 }
 
 /* Returns the completion's time. */
-static inline uint64_t take_entry(const struct xr_cqe *cqe, struct ibv_wc *wc)
+static inline uint64_t take_entry(struct cq *cq, const struct xr_cqe *cqe, struct ibv_wc *wc)
 {
+	CHECK(polled, cq, cqe, wc);
 	cqe_deliver_data(cqe);
 	*wc = (struct ibv_wc){ .wr_id = cqe->wr_id,
 			       .status = cqe->status,
@@ -39,15 +40,16 @@ static inline uint64_t take_entry(const struct xr_cqe *cqe, struct ibv_wc *wc)
 	return cqe->timestamp;
 }
 
-__attribute__((cold)) static int take_backlog(struct cq_backlog *backlog, int room,
-					      struct ibv_wc *wc, uint64_t *time)
+__attribute__((cold)) static int take_backlog(struct cq *cq, int room, struct ibv_wc *wc,
+					      uint64_t *time)
 {
+	struct cq_backlog *backlog = &cq->backlog;
 	int count = 0;
 
 	for (; count < room && backlog->count; count++) {
 		struct backlog_entry *oldest = TAILQ_FIRST(&backlog->entries);
 
-		*time = take_entry(&oldest->cqe, &wc[count]);
+		*time = take_entry(cq, &oldest->cqe, &wc[count]);
 		backlog_remove(backlog, oldest);
 	}
 	return count;
@@ -126,6 +128,22 @@ __attribute__((cold)) static void explain_errors(struct context *context, const 
 	}
 }
 
+/* Under `--fault timing=worst`, completions and their bytes come only when they are asked for. */
+__attribute__((cold)) static void ask_for_withheld(struct cq *cq, int room)
+{
+	struct xr_request request = { .op = XR_OP_RELEASE_CQ,
+				      .cq = { .handle = cq->object.handle, .cqe = room } };
+	struct xr_reply reply;
+	bool wanted;
+
+	context_count_poll(cq->object.context);
+	lock_take(&cq->queue.lock);
+	wanted = room > 0 && !has_entry(&cq->queue) && atomic_load(&cq->queue.ring->withheld);
+	lock_release(&cq->queue.lock);
+	if (wanted)
+		context_exchange(cq->object.context, NULL, &request, -1, &reply, NULL);
+}
+
 /* Sets `time` to that of the last completion. Returns their number, or a negative errno. */
 static inline int take(struct cq *cq, int room, struct ibv_wc *wc, uint64_t *time, const char *verb)
 {
@@ -134,11 +152,13 @@ static inline int take(struct cq *cq, int room, struct ibv_wc *wc, uint64_t *tim
 
 	if (object_is_inherited(&cq->object))
 		return -object_refuse_inherited(&cq->object, verb);
+	if (unlikely(faults.engine.timing))
+		ask_for_withheld(cq, room);
 	lock_take(&queue->lock);
 	if (unlikely(cq->backlog.count))
-		count = take_backlog(&cq->backlog, room, wc, time);
+		count = take_backlog(cq, room, wc, time);
 	for (; count < room && has_entry(queue); count++)
-		*time = take_entry(queue_entry(queue, queue->head++), &wc[count]);
+		*time = take_entry(cq, queue_entry(queue, queue->head++), &wc[count]);
 	if (count)
 		cq_release_slots(cq);
 	else if (context_is_dead(cq->object.context))
@@ -155,7 +175,7 @@ static uint32_t count_waiting(struct object *object)
 	uint32_t count;
 
 	lock_take(&queue->lock);
-	count = atomic_load(&queue->ring->tail) - queue->head;
+	count = atomic_load(&queue->ring->tail) - queue->head + queue->ring->withheld;
 	lock_release(&queue->lock);
 	return count;
 }
@@ -186,6 +206,7 @@ static int req_notify_cq(struct ibv_cq *ibv, int solicited_only)
 
 	if (object_is_inherited(&cq->object))
 		return object_refuse_inherited(&cq->object, "ibv_req_notify_cq");
+	context_count_poll(cq->object.context);
 	lock_take(&cq->queue.lock);
 	atomic_fetch_or(&cq->queue.ring->signal, solicited_only ? XR_ARM_SOLICITED : XR_ARM_ANY);
 	lock_release(&cq->queue.lock);

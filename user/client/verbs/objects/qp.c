@@ -6,8 +6,8 @@
 
 struct ibv_qp_cap qp_capacity(const struct qp *qp)
 {
-	return (struct ibv_qp_cap){ .max_send_wr = qp->send.shape.slots,
-				    .max_recv_wr = qp->receive.shape.slots,
+	return (struct ibv_qp_cap){ .max_send_wr = qp->send.capacity,
+				    .max_recv_wr = qp->receive.capacity,
 				    .max_send_sge = qp->send.max_sge,
 				    .max_recv_sge = qp->receive.max_sge,
 				    .max_inline_data = qp->max_inline };
@@ -15,6 +15,7 @@ struct ibv_qp_cap qp_capacity(const struct qp *qp)
 
 void qp_purge(struct qp *qp)
 {
+	CHECK(qp_emptied, qp);
 	if (qp->ibv.send_cq)
 		cq_purge(to_cq(qp->ibv.send_cq), qp->object.number);
 	if (qp->ibv.recv_cq && qp->ibv.recv_cq != qp->ibv.send_cq)
@@ -24,6 +25,17 @@ void qp_purge(struct qp *qp)
 static void note_state(struct ibv_qp *qp, enum ibv_qp_state state)
 {
 	__atomic_store_n(&qp->state, state, __ATOMIC_RELAXED);
+}
+
+static int check_read_depths(const struct ibv_qp_attr *attr, int mask, const char *verb)
+{
+	if ((mask & IBV_QP_MAX_QP_RD_ATOMIC) &&
+	    card_check(XR_CARD_max_qp_init_rd_atom, "max_rd_atomic", attr->max_rd_atomic, verb))
+		return EINVAL;
+	if (mask & IBV_QP_MAX_DEST_RD_ATOMIC)
+		return card_check(XR_CARD_max_qp_rd_atom, "max_dest_rd_atomic",
+				  attr->max_dest_rd_atomic, verb);
+	return 0;
 }
 
 XR_EXPORT int ibv_modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask)
@@ -38,6 +50,8 @@ XR_EXPORT int ibv_modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int ma
 		return err;
 	if (mask & IBV_QP_RATE_LIMIT)
 		return refuse(__func__, EOPNOTSUPP, "rate limits are not supported");
+	if (card_is_chosen() && check_read_depths(attr, mask, __func__))
+		return EINVAL;
 	if (state == IBV_QPS_RTR && ibv->recv_cq && !object_is_inherited(&qp->object))
 		cq_expect_receives(to_cq(ibv->recv_cq));
 	marshal_qp_attr(&request.modify_qp.attr, attr, mask);
@@ -105,7 +119,8 @@ static int change_group(struct ibv_qp *qp, enum xr_op op, const union ibv_gid *g
 XR_EXPORT int ibv_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
 {
 	(void)lid;
-	return change_group(qp, XR_OP_ATTACH_MCAST, gid, __func__);
+	return card_require(XR_CARD_max_mcast_grp, "multicast", __func__)
+		       ?: change_group(qp, XR_OP_ATTACH_MCAST, gid, __func__);
 }
 
 /* Like destroying, leaving a group succeeds where the membership is gone already. */

@@ -34,6 +34,13 @@ static int check_attributes(const struct ibv_qp_init_attr_ex *attr)
 	    !batch_supports(attr->qp_type, attr->send_ops_flags))
 		return refuse(create_verb, EOPNOTSUPP,
 			      "send_ops_flags names an operation that the transport lacks");
+	if ((attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) &&
+	    batch_check_card(attr->send_ops_flags, create_verb))
+		return EOPNOTSUPP;
+	if (attr->qp_type == IBV_QPT_XRC_RECV || attr->qp_type == IBV_QPT_XRC_SEND)
+		return card_require(XR_CARD_xrc, "XRC", create_verb);
+	if (attr->qp_type == IBV_QPT_UC)
+		return card_require(XR_CARD_uc, "UC QPs", create_verb);
 	return 0;
 }
 
@@ -64,32 +71,32 @@ static int use_others(struct qp *qp, const struct ibv_qp_init_attr_ex *attr,
 	return object_use(object, &to_srq(ibv->srq)->object, create_verb);
 }
 
-static uint32_t clamp_to(uint32_t value, uint32_t limit)
-{
-	return value < limit ? value : limit;
-}
-
 static int make_send_queue(struct qp *qp, const struct ibv_qp_cap *cap)
 {
 	struct xr_shape shape;
 	uint32_t room;
 
-	if (check_limit("max_send_wr", cap->max_send_wr, XR_MAX_WR, create_verb) ||
-	    check_limit("max_send_sge", cap->max_send_sge, XR_MAX_SGE, create_verb) ||
-	    check_limit("max_inline_data", cap->max_inline_data, XR_MAX_INLINE, create_verb))
+	if (card_check(XR_CARD_max_qp_wr, "max_send_wr", cap->max_send_wr, create_verb) ||
+	    card_check(XR_CARD_max_sge, "max_send_sge", cap->max_send_sge, create_verb) ||
+	    card_check(XR_CARD_max_inline_data, "max_inline_data", cap->max_inline_data,
+		       create_verb))
 		return EINVAL;
 	shape = xr_send_shape(cap->max_send_wr, cap->max_send_sge, cap->max_inline_data);
 	room = shape.stride - sizeof(struct xr_send_wqe);
-	qp->send.max_sge = clamp_to(room / sizeof(struct ibv_sge), XR_MAX_SGE);
-	qp->max_inline = clamp_to(room, XR_MAX_INLINE);
+	qp->send.capacity = card_grant(XR_CARD_max_qp_wr, cap->max_send_wr, shape.slots);
+	qp->send.max_sge =
+		card_grant(XR_CARD_max_sge, cap->max_send_sge, room / sizeof(struct ibv_sge));
+	qp->max_inline = card_grant(XR_CARD_max_inline_data, cap->max_inline_data, room);
 	return queue_init(&qp->send, &qp->object, shape, create_verb);
 }
 
 static int make_receive_queue(struct qp *qp, const struct ibv_qp_cap *cap)
 {
-	if (check_limit("max_recv_wr", cap->max_recv_wr, XR_MAX_WR, create_verb) ||
-	    check_limit("max_recv_sge", cap->max_recv_sge, XR_MAX_SGE, create_verb))
+	if (card_check(XR_CARD_max_qp_wr, "max_recv_wr", cap->max_recv_wr, create_verb) ||
+	    card_check(XR_CARD_max_sge, "max_recv_sge", cap->max_recv_sge, create_verb))
 		return EINVAL;
+	qp->receive.capacity =
+		card_grant(XR_CARD_max_qp_wr, cap->max_recv_wr, xr_power_of_two(cap->max_recv_wr));
 	qp->receive.max_sge = cap->max_recv_sge ?: 1;
 	return queue_init(&qp->receive, &qp->object,
 			  xr_recv_shape(cap->max_recv_wr, qp->receive.max_sge), create_verb);
@@ -103,8 +110,8 @@ static void describe(const struct qp *qp, struct xr_qp_request *request)
 	request->recv_ring = qp->receive.block.span;
 	request->cookie = qp->object.cookie;
 	request->type = qp->ibv.qp_type;
-	request->max_send_wr = cap.max_send_wr;
-	request->max_recv_wr = cap.max_recv_wr;
+	request->max_send_wr = qp->send.shape.slots;
+	request->max_recv_wr = qp->receive.shape.slots;
 	request->max_send_sge = cap.max_send_sge;
 	request->max_recv_sge = cap.max_recv_sge;
 	request->max_inline = cap.max_inline_data;
@@ -160,7 +167,7 @@ static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_in
 	if (object_create(&qp->object, &request, -1, NULL, create_verb))
 		goto free_receive_queue;
 	qp->pd = wanted->pd;
-	qp->opcodes = send_opcodes(attr->qp_type);
+	qp->opcodes = send_opcodes(attr->qp_type) & ~send_opcodes_off_card();
 	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
 		batch_install(qp);
 	attr->cap = qp_capacity(qp);

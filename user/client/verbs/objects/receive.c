@@ -17,7 +17,7 @@ static inline int add_request(struct queue *queue, const struct ibv_recv_wr *wr,
 		return refuse(
 			verb, ENOMEM,
 			"the receive queue of %s 0x%x is full: all its %u requests are outstanding",
-			kind, owner->number, queue->shape.slots);
+			kind, owner->number, queue->capacity);
 	wqe = queue_entry(queue, queue->tail++);
 	*wqe = (struct xr_recv_wqe){ .wr_id = wr->wr_id, .num_sge = wr->num_sge };
 	sges = (struct ibv_sge *)(wqe + 1);
@@ -35,6 +35,7 @@ static inline int post(struct queue *queue, struct ibv_recv_wr **wr, const struc
 	lock_take(&queue->lock);
 	while (*wr && !(err = add_request(queue, *wr, owner, verb)))
 		*wr = (*wr)->next;
+	CHECK(receives_posted, owner, queue);
 	/* Sequentially consistent, so that the QP's state is read only after this. */
 	atomic_store(&queue->ring->tail, queue->tail);
 	lock_release(&queue->lock);

@@ -22,6 +22,61 @@ uint32_t send_opcodes(enum ibv_qp_type type)
 	}
 }
 
+static const struct {
+	enum xr_card_limit limit;
+	uint32_t opcodes;
+	const char *name;
+} optional_operations[] = {
+	{ XR_CARD_atomics, OPCODE(ATOMIC_CMP_AND_SWP) | OPCODE(ATOMIC_FETCH_AND_ADD), "atomics" },
+	{ XR_CARD_atomic_write, OPCODE(ATOMIC_WRITE), "atomic writes" },
+	{ XR_CARD_flush, 1U << XR_WR_FLUSH, "flush operation" },
+	{ XR_CARD_max_mw, OPCODE(BIND_MW), "memory windows" },
+};
+
+uint32_t send_opcodes_off_card(void)
+{
+	uint32_t opcodes = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(optional_operations); i++)
+		if (!card.limits[optional_operations[i].limit])
+			opcodes |= optional_operations[i].opcodes;
+	return opcodes;
+}
+
+int send_require_opcodes(uint32_t opcodes, const char *verb)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < ARRAY_SIZE(optional_operations); i++)
+		if (opcodes & optional_operations[i].opcodes)
+			err = card_require(optional_operations[i].limit,
+					   optional_operations[i].name, verb);
+	return err;
+}
+
+int send_check_for_card(const struct xr_send_wqe *wqe, const struct ibv_sge *sges, size_t count,
+			const char *verb)
+{
+	uint64_t length = 0;
+
+	if (wqe->opcode == IBV_WR_RDMA_READ &&
+	    card_check(XR_CARD_max_sge_rd, "a read's num_sge", count, verb))
+		return EINVAL;
+	for (size_t i = 0; i < count; i++)
+		length += sges[i].length;
+	return card_check(XR_CARD_max_msg_sz, "the message's length", length, verb);
+}
+
+int send_refuse_inline(struct qp *qp, size_t length, const char *verb)
+{
+	if (card_is_chosen() &&
+	    card_check(XR_CARD_max_inline_data, "the inline data's length", length, verb))
+		return EINVAL;
+	return refuse(verb, EINVAL,
+		      "%zu bytes are too many to send inline: QP 0x%x has max_inline_data %u",
+		      length, qp->object.number, qp->max_inline);
+}
+
 int send_refuse_state(struct qp *qp, const char *verb)
 {
 	static const char *const names[] = { "RESET", "INIT", "RTR" };
@@ -57,6 +112,8 @@ int send_refuse_opcode(struct qp *qp, uint32_t opcode, const char *verb)
 
 	if (opcode >= ARRAY_SIZE(names) || !names[opcode])
 		return refuse(verb, EINVAL, "the device has no operation with opcode %u", opcode);
+	if (send_require_opcodes(1U << opcode, verb))
+		return errno;
 	return refuse(verb, EINVAL, "opcode %s is not valid on QP 0x%x: %s", names[opcode],
 		      qp->object.number,
 		      qp->ibv.qp_type == IBV_QPT_UD ? "a UD QP can only send"
@@ -68,7 +125,7 @@ int send_refuse_full(struct qp *qp, const char *verb)
 	return refuse(
 		verb, ENOMEM,
 		"the send queue of QP 0x%x is full: all its %u requests are outstanding, and only the completion of a signalled one frees their slots",
-		qp->object.number, qp->send.shape.slots);
+		qp->object.number, qp->send.capacity);
 }
 
 int send_set_window(struct xr_send_wqe *wqe, struct ibv_mw *mw, enum ibv_mw_type type,
@@ -78,6 +135,7 @@ int send_set_window(struct xr_send_wqe *wqe, struct ibv_mw *mw, enum ibv_mw_type
 		return refuse(
 			verb, EINVAL,
 			"a work request binds a window of type 2, and ibv_bind_mw one of type 1");
+	CHECK(object_named, &container_of(mw, struct mw, ibv)->object);
 	if (!info->mr && info->length)
 		return refuse(verb, EINVAL, "bind_info has a length but no MR");
 	wqe->bind.addr = info->addr;

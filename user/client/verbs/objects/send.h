@@ -19,7 +19,13 @@
 
 /* A bit for each opcode that a type of QP can post. */
 uint32_t send_opcodes(enum ibv_qp_type type);
+/* Those that the chosen card lacks, and the refusal of any of them. */
+uint32_t send_opcodes_off_card(void);
+int send_require_opcodes(uint32_t opcodes, const char *verb);
+int send_check_for_card(const struct xr_send_wqe *wqe, const struct ibv_sge *sges, size_t count,
+			const char *verb);
 
+int batch_check_card(uint64_t send_ops_flags, const char *create_verb);
 bool batch_supports(enum ibv_qp_type type, uint64_t send_ops_flags);
 void batch_install(struct qp *qp);
 
@@ -27,6 +33,7 @@ void batch_install(struct qp *qp);
 int send_refuse_state(struct qp *qp, const char *verb);
 int send_refuse_opcode(struct qp *qp, uint32_t opcode, const char *verb);
 int send_refuse_full(struct qp *qp, const char *verb);
+int send_refuse_inline(struct qp *qp, size_t length, const char *verb);
 
 int send_set_window(struct xr_send_wqe *wqe, struct ibv_mw *mw, enum ibv_mw_type type,
 		    uint32_t rkey, const struct ibv_mw_bind_info *info, const char *verb);
@@ -101,6 +108,8 @@ static inline int send_check_sges(struct qp *qp, size_t count, const char *verb)
 {
 	if (likely(count <= qp->send.max_sge))
 		return 0;
+	if (card_is_chosen() && card_check(XR_CARD_max_sge, "num_sge", count, verb))
+		return EINVAL;
 	return refuse(verb, EINVAL, "num_sge is %d, and QP 0x%x has max_send_sge %u", (int)count,
 		      qp->object.number, qp->send.max_sge);
 }
@@ -111,6 +120,8 @@ static inline int send_set_sges(struct qp *qp, struct xr_send_wqe *wqe, uint32_t
 	struct ibv_sge *copies = (struct ibv_sge *)(wqe + 1);
 	int err = send_check_sges(qp, count, verb);
 
+	if (!err && card_is_chosen())
+		err = send_check_for_card(wqe, sges, count, verb);
 	if (err)
 		return err;
 	wqe->num_sge = count;
@@ -127,10 +138,7 @@ static inline int send_add_inline(struct qp *qp, struct xr_send_wqe *wqe, const 
 				  size_t length, const char *verb)
 {
 	if (unlikely(length > qp->max_inline - wqe->length))
-		return refuse(
-			verb, EINVAL,
-			"%zu bytes are too many to send inline: QP 0x%x has max_inline_data %u",
-			wqe->length + length, qp->object.number, qp->max_inline);
+		return send_refuse_inline(qp, wqe->length + length, verb);
 	if (length)
 		memcpy((uint8_t *)(wqe + 1) + wqe->length, data, length);
 	wqe->length += length;
@@ -144,6 +152,7 @@ static inline int send_set_address(struct qp *qp, struct xr_send_wqe *wqe, struc
 	if (unlikely(!ah))
 		return refuse(verb, EINVAL, "a send on UD QP 0x%x needs an address handle",
 			      qp->object.number);
+	CHECK(object_named, &to_ah(ah)->object);
 	wqe->ud.address = to_ah(ah)->address;
 	wqe->ud.remote_qpn = qpn;
 	wqe->ud.remote_qkey = qkey;
@@ -155,6 +164,8 @@ static inline void send_commit(struct qp *qp, uint32_t end)
 {
 	bool any = end != qp->send.tail;
 
+	if (any)
+		CHECK(sends_posted, qp, end);
 	qp->send.tail = end;
 	atomic_store_explicit(&qp->send.ring->tail, end, memory_order_release);
 	lock_release(&qp->send.lock);

@@ -35,7 +35,7 @@ static int check_depth(uint32_t max_wr, const char *verb)
 {
 	if (!max_wr)
 		return refuse(verb, EINVAL, "max_wr is 0");
-	return check_limit("max_wr", max_wr, XR_MAX_WR, verb);
+	return card_check(XR_CARD_max_srq_wr, "max_wr", max_wr, verb);
 }
 
 static int check_attributes(const struct ibv_srq_init_attr_ex *attr, enum ibv_srq_type type,
@@ -47,8 +47,10 @@ static int check_attributes(const struct ibv_srq_init_attr_ex *attr, enum ibv_sr
 		return refuse(verb, EINVAL, "comp_mask has unknown bits");
 	if (!(attr->comp_mask & IBV_SRQ_INIT_ATTR_PD))
 		return refuse(verb, EINVAL, "comp_mask lacks IBV_SRQ_INIT_ATTR_PD");
+	if (card_require(XR_CARD_max_srq, "SRQs", verb))
+		return EOPNOTSUPP;
 	return check_depth(attr->attr.max_wr, verb)
-		       ?: check_limit("max_sge", attr->attr.max_sge, XR_MAX_SGE, verb);
+		       ?: card_check(XR_CARD_max_srq_sge, "max_sge", attr->attr.max_sge, verb);
 }
 
 static int use_others(struct srq *srq, const struct ibv_srq_init_attr_ex *attr,
@@ -94,7 +96,8 @@ static struct ibv_srq *create_srq_ex(struct ibv_context *context, struct ibv_srq
 	request.srq.max_sge = max_sge;
 	if (object_create(&srq->object, &request, -1, NULL, verb))
 		goto free_queue;
-	attr->attr.max_wr = request.srq.max_wr;
+	srq->queue.capacity = card_grant(XR_CARD_max_srq_wr, attr->attr.max_wr, request.srq.max_wr);
+	attr->attr.max_wr = srq->queue.capacity;
 	attr->attr.max_sge = max_sge;
 	srq->ibv = (struct ibv_srq){ .context = context,
 				     .srq_context = attr->srq_context,
@@ -143,16 +146,21 @@ XR_EXPORT int ibv_modify_srq(struct ibv_srq *ibv, struct ibv_srq_attr *attr, int
 		request.srq.limit = attr->srq_limit;
 	if (!(mask & IBV_SRQ_MAX_WR))
 		return object_call(&srq->object, __func__, &request, &reply);
-	err = check_depth(attr->max_wr, __func__);
+	err = card_require(XR_CARD_srq_resize, "SRQs that can be resized", __func__)
+		      ?: check_depth(attr->max_wr, __func__);
 	if (err)
 		return err;
 	shape = xr_recv_shape(attr->max_wr, srq->queue.max_sge);
 	request.srq.max_wr = shape.slots;
 	request.srq.max_sge = srq->queue.max_sge;
 	err = queue_resize(&srq->queue, &srq->object, shape, &request, &request.srq.ring, __func__);
-	if (!err)
-		attr->max_wr = shape.slots;
-	return err;
+	if (err)
+		return err;
+	lock_take(&srq->queue.lock);
+	attr->max_wr = srq->queue.capacity =
+		card_grant(XR_CARD_max_srq_wr, attr->max_wr, shape.slots);
+	lock_release(&srq->queue.lock);
+	return 0;
 }
 
 XR_EXPORT int ibv_query_srq(struct ibv_srq *ibv, struct ibv_srq_attr *attr)
@@ -168,8 +176,7 @@ XR_EXPORT int ibv_query_srq(struct ibv_srq *ibv, struct ibv_srq_attr *attr)
 	if (err)
 		return err;
 	lock_take(&srq->queue.lock);
-	*attr = (struct ibv_srq_attr){ srq->queue.shape.slots, srq->queue.max_sge,
-				       reply.srq_limit };
+	*attr = (struct ibv_srq_attr){ srq->queue.capacity, srq->queue.max_sge, reply.srq_limit };
 	lock_release(&srq->queue.lock);
 	return 0;
 }

@@ -1,0 +1,170 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+# shellcheck shell=bash
+# shellcheck disable=SC2016 # Single quotes hold jq programs.
+# xroce run --check: each mistake of programs/hidden_bugs is found at its lines, and its twin is not.
+
+# checked STATUS PROGRAM...: its output goes to out.log, and its findings to err.log and found.json.
+checked() {
+	local status=0
+
+	rm -f found.json
+	as-nobody xroce run -q --check-json found.json "${@:2}" >out.log 2>err.log || status=$?
+	expect_equal "$status" "$1" "the status of '${*:2}'"
+}
+
+expect_silence() {
+	[[ ! -s err.log && ! -s found.json ]] || fail "a legal program has findings"
+}
+
+# finds KIND NAME: the program says which line each stack must have, and which byte is the first.
+finds() {
+	local status=66 what role value found
+
+	[[ ! $1 =~ ^(small-cq|rnr-retry|leak)$ ]] || status=0
+	checked "$status" hidden_bugs "$2" wrong
+	found=$(jq -c --arg kind "$1" 'select(.kind == $kind and .object.kind != "PD")' found.json)
+	expect_equal "$(jq -s length <<<"$found")" 1 "the number of findings of that kind"
+	expect_equal "$(jq -r .kind found.json | sort -u)" "$1" "the kinds found"
+	expect_match "$(<err.log)" "^==[0-9]+==(ERROR|NOTE): xroce: $1: "
+	while read -r what role value; do
+		if [[ $what == offset ]]; then
+			expect_equal "$(jq .byte.offset <<<"$found")" "$role" "the offset"
+			continue
+		fi
+		jq -e --arg role "$role" --argjson line "$value" '.stacks[$role] |
+			any(.line == $line and (.file | test("hidden_bugs/(buffers|memory|objects).c")))' \
+			<<<"$found" >/dev/null || fail "the stack '$role' lacks line $value"
+	done < <(grep -E '^(expect|offset) ' out.log | sort -u)
+	checked 0 hidden_bugs "$2" right
+	expect_silence
+}
+
+# add_findings KIND NAME...
+add_findings() {
+	local name
+
+	for name in "${@:2}"; do
+		add_test "$name" finds "$1" "$name"
+	done
+}
+
+add_findings buffer-changed changed_{small,huge,in_a_loop,unless_inline,unsignalled,before_the_answer}
+add_findings request-race send_of_an_unfenced_read write_over_an_unfenced_read read_into_a_send
+add_findings freed-memory write_of_freed remote_{write_to,read_of}_freed freed_{while_sending,under_a_receive}
+add_findings stale-region stale_after_{munmap,mapping_anew,mremap,madvise,free_and_malloc}
+add_findings region-in-use deregistered_under_a_{write,receive}
+add_findings unacknowledged-events unacknowledged_{cq,cm}_event
+add_findings use-after-destroy poll_of_a_destroyed_cq deregistered_twice use_of_a_closed_context \
+	finding_before_a_fork
+add_findings small-cq small_cq
+add_findings rnr-retry receive_posted_late
+add_findings leak leaked_region
+
+test_the_text_of_a_finding() {
+	checked 66 hidden_bugs changed_small wrong
+	expect_match "$(<err.log)" '^  request: RDMA write of 8 bytes, wr_id 7, on QP 0x[0-9a-f]{6}$'
+	expect_match "$(<err.log)" '^  region: 65536 bytes at 0x[0-9a-f]+, key 0x'
+	expect_match "$(<err.log)" '^  first byte: offset 7 of the request'
+	expect_match "$(<err.log)" '^    #[0-9] in change_during_write .*buffers\.c:[0-9]+$'
+	expect_match "$(<err.log)" '^SUMMARY: xroce: buffer-changed in post .*rig\.c:[0-9]+$'
+}
+
+test_nothing_is_checked_unless_asked() {
+	xroce run -q hidden_bugs changed_small wrong >/dev/null 2>err.log
+	expect_silence
+	expect_no_match "$(xroce run -q cat /proc/self/maps)" libxroce-check
+}
+
+test_nested_runs_are_checked_once() {
+	checked 66 sh -c 'xroce run hidden_bugs changed_small wrong'
+	expect_equal "$(wc -l <found.json)" 1
+	expect_equal "$(xroce run -q xroce run --check printenv LD_PRELOAD)" "$BUILD/lib/libxroce-check.so"
+}
+
+test_abort_at_the_first_finding() {
+	ulimit -c 0
+	checked 134 --check-abort hidden_bugs changed_small wrong
+	expect_no_match "$(<out.log)" '^offset'
+}
+
+test_suppressions() {
+	local line
+
+	for line in buffer-changed:change_during 'buffer-changed : ^changed_small$  # why' '*:buffers.c' \
+		$'\xef\xbb\xbfversion: 1\r\n\r\nleak:*\r\nbuffer-changed:hidden_*s$\r'; do
+		echo "$line" >rules
+		checked 0 --check-suppress rules hidden_bugs changed_small wrong
+		expect_silence
+	done
+	for line in leak:change_during 'buffer-changed:^during' '# buffer-changed:*'; do
+		echo "$line" >rules
+		checked 66 --check-suppress rules hidden_bugs changed_small wrong
+	done
+}
+
+test_bad_suppressions() {
+	printf '\nchanged:x\n' >rules
+	expect_refusal 'rules: line 2: the kinds are .* buffer-changed ' xroce run --check-suppress rules true
+	echo 'version: 2' >rules
+	expect_refusal 'only version 1' xroce run --check-suppress rules true
+	echo 'leak:x' | iconv -t UTF-16 >rules
+	expect_refusal 'UTF-16' xroce run --check-suppress rules true
+	head -c 2M /dev/zero | tr '\0' '#' >rules
+	expect_refusal 'larger than the limit' xroce run --check-suppress rules true
+	expect_refusal 'cannot read none' xroce run --check-suppress none true
+}
+
+test_under_asan() {
+	local name
+
+	for name in write_of_freed remote_write_to_freed freed_under_a_receive write_past_a_block; do
+		checked 66 hidden_bugs-address "$name" wrong
+		expect_match "$(<err.log)" 'ERROR: xroce: (freed|poisoned)-memory'
+		expect_match "$(<err.log)" 'ERROR: AddressSanitizer: heap-(use-after-free|buffer-overflow)'
+		checked 0 hidden_bugs-address "$name" right
+		expect_silence
+	done
+}
+
+test_under_msan() {
+	checked 0 setarch -R hidden_bugs-memory use_of_unreceived_bytes right
+	expect_silence
+	expect_failure 'use-of-uninitialized-value' \
+		xroce run -q --check setarch -R hidden_bugs-memory use_of_unreceived_bytes wrong
+	expect_match "$OUTPUT" '#0 .*use_of_unreceived_bytes'
+}
+
+test_under_valgrind() {
+	local valgrind=(valgrind -q --error-exitcode=9 hidden_bugs)
+
+	need valgrind
+	checked 0 "${valgrind[@]}" use_of_unreceived_bytes right
+	expect_silence
+	checked 9 "${valgrind[@]}" use_of_unreceived_bytes wrong
+	expect_match "$(<err.log)" 'depends on uninitialised'
+	checked 9 "${valgrind[@]}" remote_write_to_freed wrong
+	expect_match "$(<err.log)" "inside a block of size 2,000 free'd"
+}
+options under_valgrind timeout=180
+
+# fails_only_under FAULT NAME
+fails_only_under() {
+	local seed
+
+	for seed in 1 2 3; do
+		expect_failure 'the data is wrong' xroce run -q --fault "$1,seed=$seed" hidden_bugs "$2" wrong
+		xroce run -q --fault "$1,seed=$seed" hidden_bugs "$2" right
+	done
+	xroce run -q hidden_bugs "$2" wrong
+	xroce run -q --check --fault timing=worst,placement=reversed hidden_bugs "$2" right
+}
+
+for name in reuse_after_post receive_read_before_its_poll read_used_before_its_poll \
+	forward_without_a_fence overwrite_without_a_fence; do
+	add_test "$name" fails_only_under timing=worst "$name"
+done
+add_test last_byte_as_a_flag fails_only_under placement=reversed last_byte_as_a_flag
+
+test_worst_timing_keeps_the_last_byte_last() {
+	xroce run -q --fault timing=worst hidden_bugs last_byte_as_a_flag wrong
+}

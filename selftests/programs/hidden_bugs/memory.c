@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Regions over memory that has been freed or unmapped. The legal twins are registration caches. */
+#include <sys/mman.h>
+
+#include "rig.h"
+
+enum {
+	BLOCK = 2000,
+	PAGE = 4096,
+	/* The C library gives a block of this size a mapping of its own. */
+	MAPPED_BLOCK = 40 << 20,
+	/* Past the C library's own words in a free block, so that the heap stays whole. */
+	INSIDE = 256,
+};
+
+static void *must_map(void *addr, size_t length, int flags)
+{
+	void *mapped = mmap(addr, length, PROT_READ | PROT_WRITE, flags | MAP_ANONYMOUS, -1, 0);
+
+	MUST(mapped != MAP_FAILED);
+	return mapped;
+}
+
+/* Frees a registered block, which a legal twin then gets back from malloc. Returns what to free. */
+static void *free_under_region(struct rig *rig, struct ibv_mr **mr)
+{
+	uint8_t *volatile block = calloc(1, BLOCK);
+	const uintptr_t address = (uintptr_t)block;
+
+	AT("registered", *mr = must_register(rig, block + INSIDE, BLOCK / 2));
+	AT("freed", free(block));
+	if (rig->wrong)
+		return NULL;
+	block = calloc(1, BLOCK);
+	/* A sanitizer's allocator does not give the same block back, so the cache misses. */
+	if ((uintptr_t)block != address) {
+		MUST(!ibv_dereg_mr(*mr));
+		*mr = must_register(rig, block + INSIDE, BLOCK / 2);
+	}
+	return block;
+}
+
+static void finish(struct ibv_mr *mr, void *block)
+{
+	MUST(!ibv_dereg_mr(mr));
+	free(block);
+}
+
+static void write_of_freed(struct rig *rig)
+{
+	struct ibv_mr *mr;
+	void *block = free_under_region(rig, &mr);
+
+	AT("posted", write_from(rig, mr, 200));
+	finish(mr, block);
+}
+
+static void remote_write_to_freed(struct rig *rig)
+{
+	struct ibv_mr *mr;
+	void *block = free_under_region(rig, &mr);
+
+	post(&rig->a, IBV_WR_RDMA_WRITE, part(rig->a.mr, 0, 200), mr, IBV_SEND_SIGNALED);
+	complete(&rig->a);
+	finish(mr, block);
+}
+
+static void remote_read_of_freed(struct rig *rig)
+{
+	struct ibv_mr *mr;
+	void *block = free_under_region(rig, &mr);
+
+	post(&rig->a, IBV_WR_RDMA_READ, part(rig->a.mr, 0, 200), mr, IBV_SEND_SIGNALED);
+	complete(&rig->a);
+	finish(mr, block);
+}
+
+static void freed_while_sending(struct rig *rig)
+{
+	uint8_t *block = calloc(1, BLOCK);
+	struct ibv_mr *mr = must_register(rig, block, BLOCK);
+
+	AT("posted",
+	   post(&rig->a, IBV_WR_RDMA_WRITE, part(mr, 0, 64), rig->b.mr, IBV_SEND_SIGNALED));
+	if (!rig->wrong)
+		complete(&rig->a);
+	AT("freed", free(block));
+	if (rig->wrong)
+		complete(&rig->a);
+	MUST(!ibv_dereg_mr(mr));
+}
+
+/* In the twin no message comes, as when a program frees its buffers before it destroys its QP. */
+static void freed_under_a_receive(struct rig *rig)
+{
+	uint8_t *block = calloc(1, BLOCK);
+	struct ibv_mr *mr = must_register(rig, block, BLOCK);
+
+	AT("posted", post_receive(&rig->b, part(mr, INSIDE, 200)));
+	AT("freed", free(block));
+	if (rig->wrong) {
+		post(&rig->a, IBV_WR_SEND, part(rig->a.mr, 0, 200), NULL, IBV_SEND_SIGNALED);
+		complete(&rig->a);
+		complete(&rig->b);
+	}
+	MUST(!ibv_destroy_qp(rig->b.qp) && !ibv_dereg_mr(mr));
+	rig->b.qp = NULL;
+}
+
+/* Uses a region whose pages have been replaced. A right cache has noticed, and registers anew. */
+static void use_cached(struct rig *rig, struct ibv_mr *mr)
+{
+	if (!rig->wrong) {
+		struct ibv_mr *fresh = must_register(rig, mr->addr, mr->length);
+
+		MUST(!ibv_dereg_mr(mr));
+		mr = fresh;
+	}
+	AT("posted", write_from(rig, mr, 2 * PAGE));
+	MUST(!ibv_dereg_mr(mr));
+}
+
+static void stale_after_munmap(struct rig *rig)
+{
+	uint8_t *pages = must_map(NULL, 2UL * PAGE, MAP_PRIVATE);
+	struct ibv_mr *mr;
+
+	AT("registered", mr = must_register(rig, pages, 2UL * PAGE));
+	AT("unmapped", munmap(pages + PAGE, PAGE));
+	must_map(pages + PAGE, PAGE, MAP_PRIVATE | MAP_FIXED_NOREPLACE);
+	use_cached(rig, mr);
+	printf("offset %d\n", PAGE);
+}
+
+static void stale_after_mapping_anew(struct rig *rig)
+{
+	uint8_t *pages = must_map(NULL, 2UL * PAGE, MAP_PRIVATE);
+	struct ibv_mr *mr = must_register(rig, pages, 2UL * PAGE);
+
+	AT("unmapped", must_map(pages, PAGE, MAP_PRIVATE | MAP_FIXED));
+	use_cached(rig, mr);
+}
+
+static void stale_after_mremap(struct rig *rig)
+{
+	uint8_t *pages = must_map(NULL, 4UL * PAGE, MAP_PRIVATE);
+	struct ibv_mr *mr = must_register(rig, pages, 2UL * PAGE);
+
+	AT("unmapped", mremap(pages, PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, pages + 3L * PAGE));
+	must_map(pages, PAGE, MAP_PRIVATE | MAP_FIXED_NOREPLACE);
+	use_cached(rig, mr);
+}
+
+/* Shared pages survive it. */
+static void stale_after_madvise(struct rig *rig)
+{
+	uint8_t *pages = must_map(NULL, PAGE, rig->wrong ? MAP_PRIVATE : MAP_SHARED);
+	struct ibv_mr *mr = must_register(rig, pages, PAGE);
+
+	AT("unmapped", madvise(pages, PAGE, MADV_DONTNEED));
+	AT("posted", write_from(rig, mr, PAGE));
+	MUST(!ibv_dereg_mr(mr));
+}
+
+static void stale_after_free_and_malloc(struct rig *rig)
+{
+	uint8_t *volatile block = malloc(MAPPED_BLOCK);
+	struct ibv_mr *mr = must_register(rig, block, 2UL * PAGE);
+
+	AT("unmapped", free(block));
+	block = malloc(MAPPED_BLOCK);
+	MUST(block == mr->addr);
+	use_cached(rig, mr);
+	free(block);
+}
+
+/* Only a sanitizer knows that the region is longer than its block. */
+static void write_past_a_block(struct rig *rig)
+{
+	uint8_t *block = calloc(1, 200);
+	struct ibv_mr *mr = must_register(rig, block, 208);
+
+	AT("posted", write_from(rig, mr, rig->wrong ? 208 : 200));
+	finish(mr, block);
+}
+
+/* Only MSan and valgrind know that the end of the buffer has had no message. */
+static void use_of_unreceived_bytes(struct rig *rig)
+{
+	uint8_t *block = malloc(400);
+	struct ibv_mr *mr = ibv_reg_mr(rig->pd, block, 400, IBV_ACCESS_LOCAL_WRITE);
+
+	MUST(mr);
+	post_receive(&rig->b, part(mr, 0, 400));
+	post(&rig->a, IBV_WR_SEND, part(rig->a.mr, 0, 200), NULL, IBV_SEND_SIGNALED);
+	complete(&rig->a);
+	complete(&rig->b);
+	/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Branch): that is the mistake. */
+	if (block[rig->wrong ? 300 : 100])
+		puts("not zero");
+	finish(mr, block);
+}
+
+const struct bug memory_bugs[] = {
+	BUG(write_of_freed),
+	BUG(remote_write_to_freed),
+	BUG(remote_read_of_freed),
+	BUG(freed_while_sending),
+	BUG(freed_under_a_receive),
+	BUG(stale_after_munmap),
+	BUG(stale_after_mapping_anew),
+	BUG(stale_after_mremap),
+	BUG(stale_after_madvise),
+	BUG(stale_after_free_and_malloc),
+	BUG(write_past_a_block),
+	BUG(use_of_unreceived_bytes),
+	{ 0 },
+};

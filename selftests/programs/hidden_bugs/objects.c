@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Objects that are destroyed too early, or never; and queues that only just suffice. */
+#include <pthread.h>
+#include <rdma/rdma_cma.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "rig.h"
+
+static void deregistered_under_a_write(struct rig *rig)
+{
+	struct ibv_mr *mr;
+
+	AT("registered", mr = must_register(rig, rig->a.memory, 4096));
+	AT("posted",
+	   post(&rig->a, IBV_WR_RDMA_WRITE, part(mr, 0, 4096), rig->b.mr, IBV_SEND_SIGNALED));
+	if (!rig->wrong)
+		complete(&rig->a);
+	AT("deregistered", ibv_dereg_mr(mr));
+}
+
+static void deregistered_under_a_receive(struct rig *rig)
+{
+	struct ibv_mr *mr = must_register(rig, rig->b.memory, 4096);
+
+	AT("posted", post_receive(&rig->b, part(mr, 0, 4096)));
+	if (!rig->wrong)
+		MUST(!ibv_modify_qp(rig->b.qp, &(struct ibv_qp_attr){ .qp_state = IBV_QPS_ERR },
+				    IBV_QP_STATE));
+	AT("deregistered", ibv_dereg_mr(mr));
+}
+
+static void *acknowledge_soon(void *cq)
+{
+	usleep(300000);
+	ibv_ack_cq_events(cq, 1);
+	return NULL;
+}
+
+static void unacknowledged_cq_event(struct rig *rig)
+{
+	pthread_t thread;
+	struct ibv_cq *cq;
+	void *unused;
+
+	MUST(!ibv_req_notify_cq(rig->a.cq, 0));
+	write_from(rig, rig->a.mr, 8);
+	MUST(!ibv_get_cq_event(rig->a.channel, &cq, &unused) && !ibv_destroy_qp(rig->a.qp));
+	if (!rig->wrong)
+		MUST(!pthread_create(&thread, NULL, acknowledge_soon, cq) &&
+		     !pthread_detach(thread));
+	AT("waiting", ibv_destroy_cq(cq));
+	rig->a.qp = NULL;
+	rig->a.cq = NULL;
+}
+
+static void unacknowledged_cm_event(struct rig *rig)
+{
+	struct sockaddr_in self = { .sin_family = AF_INET,
+				    .sin_addr.s_addr = htobe32(INADDR_LOOPBACK) };
+	struct rdma_event_channel *channel = rdma_create_event_channel();
+	struct rdma_cm_event *event;
+	struct rdma_cm_id *id;
+
+	MUST(channel && !rdma_create_id(channel, &id, NULL, RDMA_PS_TCP));
+	MUST(!rdma_resolve_addr(id, NULL, (struct sockaddr *)&self, 1000) &&
+	     !rdma_get_cm_event(channel, &event));
+	if (!rig->wrong)
+		MUST(!rdma_ack_cm_event(event));
+	AT("waiting", rdma_destroy_id(id));
+	rdma_destroy_event_channel(channel);
+}
+
+static void poll_of_a_destroyed_cq(struct rig *rig)
+{
+	struct ibv_cq *cq;
+	struct ibv_wc wc;
+
+	AT("created", cq = ibv_create_cq(rig->context, 4, NULL, NULL, 0));
+	MUST(cq);
+	if (!rig->wrong)
+		MUST(!ibv_poll_cq(cq, 1, &wc));
+	AT("destroyed", ibv_destroy_cq(cq));
+	if (rig->wrong)
+		AT("used", ibv_poll_cq(cq, 1, &wc));
+}
+
+static void deregistered_twice(struct rig *rig)
+{
+	struct ibv_mr *mr = must_register(rig, rig->a.memory, 4096);
+
+	AT("destroyed", ibv_dereg_mr(mr));
+	if (rig->wrong)
+		AT("used", ibv_dereg_mr(mr));
+}
+
+static void use_of_a_closed_context(struct rig *rig)
+{
+	struct ibv_context *second = ibv_open_device(rig->context->device);
+	struct ibv_device_attr attr;
+
+	MUST(second && !ibv_query_device(second, &attr));
+	AT("destroyed", ibv_close_device(second));
+	if (rig->wrong)
+		AT("used", ibv_query_device(second, &attr));
+}
+
+/* The parent's finding is not the child's. */
+static void finding_before_a_fork(struct rig *rig)
+{
+	int status;
+	pid_t child;
+
+	deregistered_twice(rig);
+	child = fork();
+	if (!child) {
+		rig_open(rig);
+		write_from(rig, rig->a.mr, 4096);
+		rig_close(rig);
+		exit(0);
+	}
+	MUST(waitpid(child, &status, 0) == child && !status);
+	_exit(0);
+}
+
+static void small_cq(struct rig *rig)
+{
+	struct end end, peer;
+
+	AT("created", end_open(rig, &end, rig->wrong ? 2 : 3));
+	end_open(rig, &peer, 1);
+	ends_connect(rig, &end, &peer);
+	post_receive(&end, part(end.mr, 0, 8));
+	post_receive(&end, part(end.mr, 8, 8));
+	for (int i = 0; i < 3; i++) {
+		AT("posted",
+		   post(&end, IBV_WR_RDMA_WRITE, part(end.mr, 64, 8), peer.mr, IBV_SEND_SIGNALED));
+		complete(&end);
+	}
+	end_close(&end);
+	end_close(&peer);
+}
+
+/* The answer to a query shows that the engine has sent what was posted before it. */
+static void receive_posted_late(struct rig *rig)
+{
+	struct ibv_qp_attr attr;
+
+	if (!rig->wrong)
+		post_receive(&rig->b, part(rig->b.mr, 0, 8));
+	AT("posted", post(&rig->a, IBV_WR_SEND, part(rig->a.mr, 0, 8), NULL, IBV_SEND_SIGNALED));
+	for (int i = 0; i < 5; i++)
+		MUST(!ibv_query_qp(rig->a.qp, &attr, IBV_QP_STATE,
+				   &(struct ibv_qp_init_attr){ 0 }));
+	if (rig->wrong)
+		post_receive(&rig->b, part(rig->b.mr, 0, 8));
+	complete(&rig->a);
+	complete(&rig->b);
+}
+
+static void leaked_region(struct rig *rig)
+{
+	struct ibv_context *second = ibv_open_device(rig->context->device);
+	struct rig other = { .context = second, .pd = ibv_alloc_pd(second) };
+	struct ibv_mr *mr;
+
+	AT("registered", mr = must_register(&other, rig->a.memory, 4096));
+	if (!rig->wrong)
+		MUST(!ibv_dereg_mr(mr) && !ibv_dealloc_pd(other.pd));
+}
+
+const struct bug object_bugs[] = {
+	BUG(deregistered_under_a_write),
+	BUG(deregistered_under_a_receive),
+	BUG(unacknowledged_cq_event),
+	BUG(unacknowledged_cm_event),
+	BUG(poll_of_a_destroyed_cq),
+	BUG(deregistered_twice),
+	BUG(use_of_a_closed_context),
+	BUG(finding_before_a_fork),
+	BUG(small_cq),
+	BUG(receive_posted_late),
+	BUG(leaked_region),
+	{ 0 },
+};

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The options of `xroce run --check`. Each hands itself to the checker, or ends the command. */
+#ifndef XROCE_CHECK_OPTIONS_H
+#define XROCE_CHECK_OPTIONS_H
+
+void check_use_suppressions(const char *path);
+/* Findings are added to the file, so that the ranks of a job can share it. */
+void check_write_json(const char *path);
+
+#endif

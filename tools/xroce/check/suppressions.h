@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Suppression files: lines of KIND:PATTERN. docs/checker.md has the format. */
+#ifndef XROCE_CHECK_SUPPRESSIONS_H
+#define XROCE_CHECK_SUPPRESSIONS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum {
+	SUPPRESSIONS_VERSION = 1,
+	MAX_SUPPRESSIONS_FILE = 1 << 20,
+};
+
+/* A finding, as far as suppressions care: its kind, and its frames' functions, files and modules.
+ */
+struct suspect {
+	const char *kind;
+	const char *const *names;
+	size_t count;
+};
+
+struct suppression_verdict {
+	bool suppressed;
+	char why[512]; /* Empty unless the text is bad. */
+};
+
+/* Reads all of `text`, which it cuts up. `suspect` may be NULL, to check the text alone. */
+struct suppression_verdict suppressions_judge(char *text, const struct suspect *suspect);
+
+#endif

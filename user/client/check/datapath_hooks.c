@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* The checker's hooks in posting and polling, and its count of what each CQ has to hold. */
+#include "client/check/accesses.h"
+#include "client/check/receives.h"
+#include "client/check/sanitizers.h"
+#include "client/check/sends.h"
+
+/* A card may give a CQ no more than was asked for. */
+static void expect_completions(struct ibv_cq *ibv, uint32_t count, const struct stack *posted)
+{
+	const struct cq *cq = to_cq(ibv);
+	struct checked *checked = cq->object.checked;
+	struct finding *finding;
+
+	if (!checked)
+		return;
+	checked->expected += count;
+	if (!posted || checked->expected <= cq->asked_size)
+		return;
+	finding = finding_new(
+		XR_FINDING_SMALL_CQ, checked->created, NULL,
+		"a CQ was made for %u completions, and %u are outstanding for it; it overruns if they all come before a poll",
+		cq->asked_size, checked->expected);
+	finding_stack(finding, "posted", posted);
+	finding_stack(finding, "created", checked->created);
+}
+
+void check_sends_posted(struct qp *qp, uint32_t end)
+{
+	struct checked *checked = qp->object.checked;
+	const struct stack *posted;
+	uint32_t signalled = 0;
+
+	if (!checked || !checker_enter())
+		return;
+	accesses_read();
+	posted = stack_capture();
+	for (uint32_t index = qp->send.tail; index != end; index++) {
+		const struct xr_send_wqe *wqe = queue_entry(&qp->send, index);
+
+		if (qp->signal_all || (wqe->flags & IBV_SEND_SIGNALED))
+			signalled++;
+		/* What is posted to a QP in error is only flushed. */
+		if (queue_state(&qp->send) != IBV_QPS_ERR)
+			sends_check_post(checked, index, posted);
+	}
+	checked->qp.expected_sends += signalled;
+	expect_completions(qp->ibv.send_cq, signalled, posted);
+	checker_leave();
+}
+
+void check_receives_posted(const struct object *owner, struct queue *queue)
+{
+	const uint32_t first = atomic_load(&queue->ring->tail);
+	struct checked *checked = owner->checked;
+	const struct stack *posted;
+
+	if (!checked || first == queue->tail || !checker_enter())
+		return;
+	posted = stack_capture();
+	receives_check_post(checked, queue, first, posted);
+	if (owner->kind == XR_KIND_QP) {
+		checked->qp.expected_receives += queue->tail - first;
+		expect_completions(qp_of(checked)->ibv.recv_cq, queue->tail - first, posted);
+	}
+	checker_leave();
+}
+
+static void count_completion(struct cq *cq, uint32_t *expected)
+{
+	if (!*expected)
+		return;
+	--*expected;
+	expect_completions(&cq->ibv, -1, NULL);
+}
+
+void check_polled(struct cq *cq, const struct xr_cqe *cqe, struct ibv_wc *wc)
+{
+	struct checked *qp;
+
+	if (!checker_enter())
+		return;
+	sanitizer_mark_written((uintptr_t)wc, sizeof(*wc));
+	accesses_read();
+	qp = checked_qp_find(cq->object.context, cqe->qp_num);
+	if (cqe->opcode & IBV_WC_RECV) {
+		if (!cqe->status)
+			sends_answered(accesses_excuse_changes);
+		if (cqe->data_length)
+			sends_excuse_range(cqe->data_addr, cqe->data_addr + cqe->data_length);
+		if (qp)
+			count_completion(cq, &qp->qp.expected_receives);
+	} else if (qp) {
+		sends_completed(qp, cqe->send_end, !cqe->status, accesses_excuse_changes);
+		count_completion(cq, &qp->qp.expected_sends);
+	}
+	checker_leave();
+}
+
+void check_qp_emptied(struct qp *qp)
+{
+	struct checked *checked = qp->object.checked;
+
+	if (!checked || !checker_enter())
+		return;
+	accesses_read();
+	sends_drop(checked);
+	if (checked->qp.expected_sends)
+		expect_completions(qp->ibv.send_cq, -checked->qp.expected_sends, NULL);
+	if (checked->qp.expected_receives)
+		expect_completions(qp->ibv.recv_cq, -checked->qp.expected_receives, NULL);
+	checked->qp.expected_sends = checked->qp.expected_receives = 0;
+	checker_leave();
+}

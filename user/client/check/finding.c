@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "client/check/finding.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <link.h>
+#include <pthread.h>
+#include <stdarg.h>
+
+#include "client/check/sanitizers.h"
+#include "client/explain.h"
+
+enum {
+	MAX_STACKS = 5,
+	MAX_WORDS = 32 + MAX_STACKS * (1 + STACK_DEPTH),
+	TEXT_BYTES = 64 << 10,
+	PLACE_BUCKETS = 256,
+	SETTLE_MILLISECONDS = 30000,
+};
+
+struct finding {
+	struct finding *next;
+	enum xr_finding kind;
+	uint64_t bad_address;
+	bool is_write;
+	unsigned int stack_count;
+	const char *roles[MAX_STACKS];
+	const struct stack *stacks[MAX_STACKS];
+	/* The command line for the xroce command. */
+	unsigned int word_count;
+	char *words[MAX_WORDS + 1];
+	size_t used;
+	char text[TEXT_BYTES];
+};
+
+struct place {
+	struct place *next;
+	enum xr_finding kind;
+	const struct stack *stacks[2];
+};
+
+static struct place *places[PLACE_BUCKETS];
+static _Atomic unsigned int unshown;
+static _Atomic pid_t failed_process;
+static CHECK_THREAD_LOCAL struct finding *made;
+static CHECK_THREAD_LOCAL int program_errno;
+
+static struct place **bucket_of(const struct stack *place, const struct stack *cause)
+{
+	return &places[((uintptr_t)place + (uintptr_t)cause) / 16 % PLACE_BUCKETS];
+}
+
+bool finding_is_known(enum xr_finding kind, const struct stack *place, const struct stack *cause)
+{
+	for (const struct place *each = *bucket_of(place, cause); each; each = each->next)
+		if (each->kind == kind && each->stacks[0] == place && each->stacks[1] == cause)
+			return true;
+	return false;
+}
+
+static bool is_new_place(enum xr_finding kind, const struct stack *first,
+			 const struct stack *second)
+{
+	struct place **bucket = bucket_of(first, second), *place;
+
+	if (finding_is_known(kind, first, second))
+		return false;
+	place = checker_calloc(sizeof(*place));
+	if (place) {
+		*place = (struct place){ *bucket, kind, { first, second } };
+		*bucket = place;
+	}
+	return place;
+}
+
+__attribute__((format(printf, 2, 0))) static void add_word_v(struct finding *finding,
+							     const char *format, va_list arguments)
+{
+	char *word = finding->text + finding->used;
+	const size_t room = sizeof(finding->text) - finding->used;
+	const size_t length = vsnprintf(word, room, format, arguments);
+
+	if (length >= room || finding->word_count == MAX_WORDS)
+		return;
+	finding->words[finding->word_count++] = word;
+	finding->used += length + 1;
+}
+
+__attribute__((format(printf, 2, 3))) static void add_word(struct finding *finding,
+							   const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	add_word_v(finding, format, arguments);
+	va_end(arguments);
+}
+
+struct finding *finding_new(enum xr_finding kind, const struct stack *place,
+			    const struct stack *cause, const char *format, ...)
+{
+	struct finding *finding =
+		is_new_place(kind, place, cause) ? checker_calloc(sizeof(*finding)) : NULL;
+	struct finding **last = &made;
+	va_list arguments;
+
+	if (!finding)
+		return NULL;
+	finding->kind = kind;
+	add_word(finding, "xroce");
+	add_word(finding, "check-report");
+	add_word(finding, "%s", xr_finding_kind(kind).name);
+	va_start(arguments, format);
+	add_word_v(finding, format, arguments);
+	va_end(arguments);
+	finding_number(finding, "process.pid", getpid());
+	finding_text(finding, "process.name", program_invocation_short_name);
+	while (*last)
+		last = &(*last)->next;
+	*last = finding;
+	unshown++;
+	return finding;
+}
+
+void finding_number(struct finding *finding, const char *name, uint64_t value)
+{
+	if (finding)
+		add_word(finding, "%s=%llu", name, (unsigned long long)value);
+}
+
+void finding_text(struct finding *finding, const char *name, const char *value)
+{
+	if (finding)
+		add_word(finding, "%s=%s", name, value);
+}
+
+void finding_stack(struct finding *finding, const char *role, const struct stack *stack)
+{
+	if (!finding || !stack || finding->stack_count == MAX_STACKS)
+		return;
+	finding->roles[finding->stack_count] = role;
+	finding->stacks[finding->stack_count++] = stack;
+}
+
+void finding_access(struct finding *finding, uint64_t addr, bool is_write)
+{
+	if (!finding || !sanitizer_first_poisoned(addr, 1))
+		return;
+	finding->bad_address = addr;
+	finding->is_write = is_write;
+}
+
+/* dladdr takes the loader's lock, whose holder may be waiting in malloc for the checker's. */
+static void add_frames(struct finding *finding, const struct stack *stack)
+{
+	char program[PATH_MAX] = "";
+
+	if (syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", program, sizeof(program) - 1) < 0 ||
+	    sanitizer_is_valgrind())
+		snprintf(program, sizeof(program), "%s", (const char *)getauxval(AT_EXECFN));
+	for (unsigned int i = 0; i < stack->depth; i++) {
+		/* The byte before a return address is in the call. */
+		const uintptr_t call = stack->returns[i] - 1;
+		struct link_map *module;
+		Dl_info info;
+
+		if (dladdr1((void *)call, &info, (void **)&module, RTLD_DL_LINKMAP))
+			add_word(finding, "frame=%lu:%s", (unsigned long)(call - module->l_addr),
+				 module->l_name[0] ? module->l_name : program);
+		else
+			add_word(finding, "frame=%lu:", (unsigned long)call);
+	}
+}
+
+/* The answer comes through a pipe, since the program may collect the command's status first. */
+static char ask_command(struct finding *finding)
+{
+	char answer = 0;
+	int ends[2];
+
+	for (unsigned int i = 0; i < finding->stack_count; i++) {
+		finding_text(finding, "stack", finding->roles[i]);
+		add_frames(finding, finding->stacks[i]);
+	}
+	if (syscall(SYS_pipe2, ends, O_CLOEXEC | O_NONBLOCK))
+		return 0;
+	library_run_command(finding->words, ends[1]);
+	syscall(SYS_read, ends[0], &answer, 1);
+	library_close(ends[0]);
+	library_close(ends[1]);
+	return answer;
+}
+
+static void show(struct finding *finding)
+{
+	const char answer = ask_command(finding);
+	const char *stops = secure_getenv(XR_ENV_CHECK_ABORT);
+
+	if (!answer)
+		explain("%s: %s (no stacks, since the xroce command cannot be run)",
+			finding->words[2], finding->words[3]);
+	if (answer == XR_FINDING_SUPPRESSED || !xr_finding_kind(finding->kind).is_error)
+		return;
+	failed_process = getpid();
+	if (stops && *stops == '1')
+		abort();
+	if (finding->bad_address)
+		sanitizer_report(finding->bad_address, finding->is_write);
+}
+
+bool checker_enter(void)
+{
+	if (!checker_lock())
+		return false;
+	program_errno = errno;
+	return true;
+}
+
+static void show_all(void)
+{
+	int cancel;
+
+	inside_checker = true;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
+	sanitizer_ignore_calls(true);
+	while (made) {
+		struct finding *finding = made;
+
+		made = finding->next;
+		show(finding);
+		libc_free(finding);
+		unshown--;
+	}
+	sanitizer_ignore_calls(false);
+	pthread_setcancelstate(cancel, NULL);
+	inside_checker = false;
+}
+
+void checker_leave(void)
+{
+	checker_unlock();
+	if (made)
+		show_all();
+	errno = program_errno;
+}
+
+bool findings_settle(void)
+{
+	for (unsigned int i = 0; !inside_checker && unshown && i < SETTLE_MILLISECONDS; i++)
+		syscall(SYS_ppoll, NULL, 0, &(struct timespec){ .tv_nsec = 1000000 }, NULL, 0);
+	return failed_process == getpid();
+}
+
+void findings_forget(void)
+{
+	unshown = 0;
+}

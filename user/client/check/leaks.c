@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "client/check/leaks.h"
+
+static unsigned int count_alike(const struct checked *first)
+{
+	unsigned int count = 0;
+
+	for (const struct checked *each = first; each; each = TAILQ_NEXT(each, link))
+		if (each->created == first->created && each->object->kind == first->object->kind)
+			count++;
+	return count;
+}
+
+/* One note stands for all that were made at one place, and describes the first. */
+void leaks_note(struct checked_context *context, const char *when)
+{
+	for (const struct checked *each = TAILQ_FIRST(&context->objects); each;
+	     each = TAILQ_NEXT(each, link)) {
+		const struct object *object = each->object;
+		struct finding *finding;
+		unsigned int count;
+
+		if (finding_is_known(XR_FINDING_LEAK, each->created, NULL))
+			continue;
+		count = count_alike(each);
+		finding = finding_new(
+			XR_FINDING_LEAK, each->created, NULL, "%u %s%s never destroyed %s", count,
+			object_kind_name(object->kind), count == 1 ? " was" : "s were", when);
+		finding_text(finding, "object.kind", object_kind_name(object->kind));
+		if (object->kind == XR_KIND_QP)
+			finding_number(finding, "object.qpn", object->number);
+		if (object->kind == XR_KIND_MR && each->region.context)
+			finding_region(finding, &each->region.facts);
+		else
+			finding_stack(finding, "created", each->created);
+	}
+}

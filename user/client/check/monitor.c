@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "client/check/monitor.h"
+
+#include <dirent.h>
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <signal.h>
+
+#include "client/check/accesses.h"
+#include "client/check/sanitizers.h"
+#include "client/interpose/wrapper.h"
+
+enum {
+	BUSY_INTERVAL_MS = 2,
+	IDLE_INTERVAL_MS = 20,
+	/* Time for another thread to acknowledge, on a busy machine. */
+	PATIENCE_MS = 5000,
+	CENSUS_INTERVAL_MS = 1000,
+};
+
+/* A destroy that may be waiting for events to be acknowledged. */
+struct wait {
+	LIST_ENTRY(wait) link;
+	const char *verb;
+	const struct stack *stack;
+	unsigned int milliseconds; /* Counted by the thread, which a debugger stops too. */
+	unsigned int depth;
+};
+
+static LIST_HEAD(, wait) waits;
+static CHECK_THREAD_LOCAL struct wait own_wait;
+static bool started;
+
+void check_wait_begins(const char *verb)
+{
+	if (!checker_enter())
+		return;
+	if (!own_wait.depth++) {
+		own_wait = (struct wait){ .verb = verb, .stack = stack_capture(), .depth = 1 };
+		LIST_INSERT_HEAD(&waits, &own_wait, link);
+	}
+	monitor_start();
+	checker_leave();
+}
+
+void check_wait_ends(const char *verb)
+{
+	(void)verb;
+	if (!checker_enter())
+		return;
+	if (!--own_wait.depth)
+		LIST_REMOVE(&own_wait, link);
+	checker_leave();
+}
+
+/* librdmacm waits for the id's events by itself, in a call that may have been loaded by dlopen. */
+WRAPPER(int, rdma_destroy_id, (void *id))
+{
+	typeof(&wrap_rdma_destroy_id) next = NEXT(rdma_destroy_id);
+	int result;
+
+	if (!next)
+		next = dlsym(dlopen("librdmacm.so.1", RTLD_LAZY | RTLD_NOLOAD), "rdma_destroy_id");
+	check_wait_begins("rdma_destroy_id");
+	result = next(id);
+	check_wait_ends("rdma_destroy_id");
+	return result;
+}
+
+/* Whether the thread is alive, and is none of the library's own. */
+static bool is_program_thread(int tasks, const char *id)
+{
+	char path[NAME_MAX + sizeof("/stat")], line[64] = "";
+	const char *name_end;
+	int fd;
+
+	snprintf(path, sizeof(path), "%s/stat", id);
+	fd = id[0] == '.' ? -1 : (int)syscall(SYS_openat, tasks, path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return false;
+	syscall(SYS_read, fd, line, sizeof(line) - 1);
+	library_close(fd);
+	name_end = strrchr(line, ')');
+	return name_end && name_end[2] != 'Z' && !strstr(line, "(xroce-check)") &&
+	       !strstr(line, "(xroce-explain)");
+}
+
+/* Returns UINT_MAX if that cannot be known. */
+static unsigned int count_program_threads(void)
+{
+	unsigned int count = UINT_MAX;
+	struct dirent *entry;
+	DIR *tasks;
+
+	sanitizer_ignore_calls(true);
+	tasks = opendir("/proc/self/task");
+	if (tasks) {
+		for (count = 0; (entry = readdir(tasks));)
+			if (is_program_thread(dirfd(tasks), entry->d_name))
+				count++;
+		closedir(tasks);
+	}
+	sanitizer_ignore_calls(false);
+	return count;
+}
+
+/* Returns how many have waited too long. */
+static unsigned int age_waits(unsigned int milliseconds)
+{
+	unsigned int overdue = 0;
+
+	for (struct wait *wait = LIST_FIRST(&waits); wait; wait = LIST_NEXT(wait, link)) {
+		wait->milliseconds += milliseconds;
+		if (wait->milliseconds < PATIENCE_MS)
+			continue;
+		overdue++;
+		finding_stack(
+			finding_new(XR_FINDING_UNACKNOWLEDGED_EVENTS, wait->stack, NULL,
+				    "%s has waited %d s for the object's events to be acknowledged",
+				    wait->verb, PATIENCE_MS / 1000),
+			"waiting", wait->stack);
+	}
+	return overdue;
+}
+
+static void *run(void *unused)
+{
+	unsigned int interval = IDLE_INTERVAL_MS, since_census = 0;
+
+	(void)unused;
+	pthread_setname_np(pthread_self(), "xroce-check");
+	for (;;) {
+		unsigned int overdue;
+
+		syscall(SYS_ppoll, NULL, 0, &(struct timespec){ .tv_nsec = interval * 1000000L },
+			NULL, 0);
+		since_census += interval;
+		checker_enter();
+		overdue = age_waits(interval);
+		interval = accesses_read() ? BUSY_INTERVAL_MS : IDLE_INTERVAL_MS;
+		checker_leave();
+		/* No thread is left that could acknowledge anything. */
+		if (overdue && count_program_threads() <= overdue && findings_settle()) {
+			fflush(NULL);
+			syscall(SYS_exit_group, XR_FINDINGS_STATUS);
+		}
+		if (since_census < CENSUS_INTERVAL_MS)
+			continue;
+		since_census = 0;
+		/* A process ends with its last thread, and this one must not keep it. */
+		if (!count_program_threads())
+			return NULL;
+	}
+}
+
+void monitor_start(void)
+{
+	sigset_t all, before;
+	pthread_t thread;
+
+	if (started)
+		return;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	started = !pthread_create(&thread, NULL, run, NULL);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (started)
+		pthread_detach(thread);
+}
+
+void monitor_forget(void)
+{
+	started = false;
+	LIST_INIT(&waits);
+}

@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* The checker's hooks in the lives of contexts and objects. */
+#include <xroce/access_log.h>
+
+#include "client/check/accesses.h"
+#include "client/check/leaks.h"
+#include "client/check/memory_hooks.h"
+#include "client/check/monitor.h"
+#include "client/check/receives.h"
+#include "client/check/sanitizers.h"
+#include "client/check/sends.h"
+
+/* So many destroyed objects keep their memory, so that a later use of one can be found. */
+enum {
+	MAX_DESTROYED = 16384
+};
+
+static struct checked_list destroyed = TAILQ_HEAD_INITIALIZER(destroyed);
+static unsigned int destroyed_count;
+/* Never freed, since the destroyed objects point to them. */
+static struct context_list closed_contexts;
+
+int check_context_opened(struct context *context, const char *verb)
+{
+	struct xr_request request = { .op = XR_OP_LOG_ACCESSES };
+	struct checked_context *checked;
+	struct xr_reply reply;
+	struct block log;
+	int err = block_alloc(context, xr_ring_bytes(XR_ACCESS_LOG_SHAPE), &log, verb);
+
+	if (err)
+		return err;
+	request.access_log = log.span;
+	err = context_exchange(context, verb, &request, -1, &reply, NULL);
+	if (err)
+		return err;
+	checked = checker_calloc(sizeof(*checked));
+	if (!checked || !checker_enter()) {
+		libc_free(checked);
+		return refuse(verb, ENOMEM, "out of memory");
+	}
+	checked->context = context;
+	checked->log = log.memory;
+	TAILQ_INIT(&checked->objects);
+	LIST_INSERT_HEAD(&checked_contexts, checked, link);
+	context->checked = checked;
+	monitor_start();
+	checker_leave();
+	return 0;
+}
+
+void check_object_created(struct object *object)
+{
+	object->checked = NULL;
+	if (!checker_enter())
+		return;
+	object->checked = checker_calloc(sizeof(*object->checked));
+	if (object->checked) {
+		object->checked->object = object;
+		object->checked->created = stack_capture();
+		TAILQ_INSERT_TAIL(&object->context->checked->objects, object->checked, link);
+		if (object->kind == XR_KIND_QP)
+			checked_qp_add(object->checked);
+	}
+	checker_leave();
+}
+
+void check_region_set(struct object *mr, const struct xr_mr_request *request)
+{
+	struct region *region = mr->checked ? &mr->checked->region : NULL;
+
+	if (!region || !checker_enter())
+		return;
+	memory_hooks_start();
+	accesses_read();
+	if (region->context)
+		region_remove(region);
+	*region = (struct region){ .context = mr->context,
+				   .facts = { mr->number, request->addr, request->length,
+					      stack_capture() },
+				   .iova = request->iova,
+				   .on_demand = request->access & IBV_ACCESS_ON_DEMAND };
+	region_add(region);
+	/* A program may watch this memory for the peer's writes, with no call in between. */
+	if ((request->access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)) &&
+	    request->length != UINT64_MAX)
+		sanitizer_mark_written(request->addr, request->length);
+	checker_leave();
+}
+
+void check_object_ending(struct object *object)
+{
+	struct checked *checked = object->checked;
+
+	if (!checked || !checker_enter())
+		return;
+	accesses_read();
+	if (object->kind == XR_KIND_MR && checked->region.context &&
+	    !context_is_dead(object->context)) {
+		sends_check_region_end(&checked->region);
+		receives_check_region_end(&checked->region);
+	}
+	/* Its ring goes before the object does. An SRQ that the engine keeps gets it back by a
+	 * post. */
+	if (object->kind == XR_KIND_QP || object->kind == XR_KIND_SRQ) {
+		checked->receives.queue = NULL;
+		checked->receives.slots = 0;
+	}
+	checker_leave();
+}
+
+static void bury(struct checked *checked, const struct stack *stack)
+{
+	struct object *object = checked->object;
+
+	if (object->kind == XR_KIND_QP) {
+		sends_drop(checked);
+		checked_qp_remove(checked);
+	}
+	if (object->kind == XR_KIND_MR && checked->region.context)
+		region_remove(&checked->region);
+	libc_free(checked->receives.posted);
+	checked->destroyed = stack;
+	object->generation = GENERATION_DESTROYED;
+	TAILQ_REMOVE(&object->context->checked->objects, checked, link);
+	TAILQ_INSERT_TAIL(&destroyed, checked, link);
+	destroyed_count++;
+}
+
+/* Returns an object that has been kept long enough, for the caller to free; or NULL. */
+static struct object *take_oldest(void)
+{
+	struct checked *oldest = TAILQ_FIRST(&destroyed);
+	struct object *object;
+
+	if (destroyed_count <= MAX_DESTROYED)
+		return NULL;
+	object = oldest->object;
+	TAILQ_REMOVE(&destroyed, oldest, link);
+	destroyed_count--;
+	libc_free(oldest);
+	return object;
+}
+
+bool check_object_freed(struct object *object)
+{
+	struct object *oldest;
+
+	if (object->generation == GENERATION_DESTROYED)
+		return true;
+	if (!object->checked || object->generation != library_generation || !checker_enter())
+		return false;
+	accesses_read();
+	bury(object->checked, stack_capture());
+	oldest = take_oldest();
+	checker_leave();
+	free(oldest);
+	return true;
+}
+
+void check_context_closed(struct context *context)
+{
+	struct checked_context *checked = context->checked;
+
+	if (!checker_enter())
+		return;
+	accesses_read();
+	leaks_note(checked, "before ibv_close_device");
+	checked->closed = stack_capture();
+	while (!TAILQ_EMPTY(&checked->objects))
+		bury(TAILQ_FIRST(&checked->objects), checked->closed);
+	LIST_REMOVE(checked, link);
+	context->generation = GENERATION_DESTROYED;
+	LIST_INSERT_HEAD(&closed_contexts, checked, link);
+	checker_leave();
+}
+
+static struct finding *report_use(const char *kind, const struct stack *destroyed_at)
+{
+	const struct stack *here = stack_capture();
+	struct finding *finding = finding_new(XR_FINDING_USE_AFTER_DESTROY, here, destroyed_at,
+					      "the %s is used after it was destroyed", kind);
+
+	finding_text(finding, "object.kind", kind);
+	finding_stack(finding, "used", here);
+	finding_stack(finding, "destroyed", destroyed_at);
+	return finding;
+}
+
+void check_context_misused(struct context *context)
+{
+	if (!checker_enter())
+		return;
+	report_use("context", context->checked->closed);
+	checker_leave();
+}
+
+void check_object_named(const struct object *object)
+{
+	if (object->generation != GENERATION_DESTROYED || !checker_enter())
+		return;
+	finding_stack(report_use(object_kind_name(object->kind), object->checked->destroyed),
+		      "created", object->checked->created);
+	checker_leave();
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The rules for receive requests. */
+#ifndef XROCE_CLIENT_CHECK_RECEIVES_H
+#define XROCE_CLIENT_CHECK_RECEIVES_H
+
+#include "client/check/checked.h"
+
+/* Checks the requests from `first` up to the queue's tail. */
+void receives_check_post(struct checked *owner, struct queue *queue, uint32_t first,
+			 const struct stack *posted);
+/* The region is about to be deregistered. */
+void receives_check_region_end(const struct region *region);
+/* Reports that a message has landed on lost memory. Returns false if no receive has that address.
+ */
+bool receives_report_loss(const struct region *region, const struct loss *loss, uint64_t addr);
+
+#endif

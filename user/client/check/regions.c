@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "client/check/regions.h"
+
+#include "base/numbers.h"
+
+enum {
+	KEY_BUCKETS = 4096,
+	GRANULE_BITS = 16,
+	GRANULE_COUNTERS = 1 << 16,
+};
+
+struct lost_range {
+	struct interval interval;
+	struct loss loss;
+};
+
+static struct region *by_key[KEY_BUCKETS];
+static struct interval_tree by_address;
+static _Atomic uint64_t latest_serial;
+/* How many regions touch each granule of the address space, folded, so that malloc needs no lock.
+ */
+static _Atomic uint32_t granules[GRANULE_COUNTERS];
+/* Neither has ranges that overlap. */
+static struct interval_tree freed, unmapped;
+
+static uint64_t count_granules(uint64_t start, uint64_t end)
+{
+	return start < end ? min(((end - 1) >> GRANULE_BITS) - (start >> GRANULE_BITS) + 1,
+				 GRANULE_COUNTERS)
+			   : 0;
+}
+
+static _Atomic uint32_t *granule(uint64_t start, uint64_t index)
+{
+	return &granules[((start >> GRANULE_BITS) + index) % GRANULE_COUNTERS];
+}
+
+bool regions_may_overlap(uint64_t start, uint64_t end)
+{
+	for (uint64_t i = 0; latest_serial && i < count_granules(start, end); i++)
+		if (atomic_load_explicit(granule(start, i), memory_order_relaxed))
+			return true;
+	return false;
+}
+
+uint64_t regions_latest_serial(void)
+{
+	return latest_serial;
+}
+
+bool regions_overlap(uint64_t start, uint64_t end)
+{
+	return interval_find(&by_address, start, end, NULL, NULL);
+}
+
+static struct region **bucket_of(uint32_t key)
+{
+	return &by_key[(key >> 8) % KEY_BUCKETS];
+}
+
+static void count_in_granules(const struct interval *interval, uint32_t change)
+{
+	for (uint64_t i = 0; i < count_granules(interval->start, interval->end); i++)
+		*granule(interval->start, i) += change;
+}
+
+void region_add(struct region *region)
+{
+	/* An implicit on-demand region has all memory, and following every free would be too slow.
+	 */
+	const uint64_t length = region->facts.length == UINT64_MAX ? 0 : region->facts.length;
+
+	region->interval = (struct interval){ .start = region->facts.addr,
+					      .end = region->facts.addr + length };
+	interval_insert(&by_address, &region->interval);
+	count_in_granules(&region->interval, 1);
+	region->next = *bucket_of(region->facts.key);
+	*bucket_of(region->facts.key) = region;
+	region->serial = ++latest_serial;
+}
+
+void region_remove(struct region *region)
+{
+	struct region **place = bucket_of(region->facts.key);
+
+	while (*place != region)
+		place = &(*place)->next;
+	*place = region->next;
+	interval_remove(&by_address, &region->interval);
+	count_in_granules(&region->interval, -1);
+}
+
+struct region *region_with_key(const struct context *context, uint32_t key)
+{
+	struct region *region = *bucket_of(key);
+
+	while (region && (region->facts.key != key || region->context != context))
+		region = region->next;
+	return region;
+}
+
+static void add_range(struct interval_tree *tree, uint64_t start, uint64_t end,
+		      const struct loss *loss)
+{
+	struct lost_range *range = start < end ? checker_calloc(sizeof(*range)) : NULL;
+
+	if (!range)
+		return;
+	*range = (struct lost_range){ { .start = start, .end = end }, *loss };
+	interval_insert(tree, &range->interval);
+}
+
+static void erase(struct interval_tree *tree, uint64_t start, uint64_t end)
+{
+	struct interval *found;
+
+	while (start < end && (found = interval_find(tree, start, end, NULL, NULL))) {
+		struct lost_range *range = container_of(found, struct lost_range, interval);
+
+		interval_remove(tree, found);
+		add_range(tree, found->start, start, &range->loss);
+		add_range(tree, end, found->end, &range->loss);
+		libc_free(range);
+	}
+}
+
+void memory_lost(uint64_t start, uint64_t end, const struct loss *loss)
+{
+	struct interval_tree *tree = loss->kind == XR_FINDING_FREED_MEMORY ? &freed : &unmapped;
+
+	erase(tree, start, end);
+	add_range(tree, start, end, loss);
+}
+
+void memory_allocated_again(uint64_t start, uint64_t end)
+{
+	erase(&freed, start, end);
+}
+
+static bool concerns(struct interval *interval, const void *region)
+{
+	return container_of(interval, struct lost_range, interval)->loss.serial >=
+	       ((const struct region *)region)->serial;
+}
+
+const struct loss *region_find_loss(const struct region *region, uint64_t start, uint64_t end,
+				    uint64_t *addr)
+{
+	struct interval *found = interval_find(&freed, start, end, concerns, region);
+
+	if (!found && !region->on_demand)
+		found = interval_find(&unmapped, start, end, concerns, region);
+	if (!found)
+		return NULL;
+	*addr = max(start, found->start);
+	return &container_of(found, struct lost_range, interval)->loss;
+}
+
+void finding_region(struct finding *finding, const struct region_facts *facts)
+{
+	finding_number(finding, "region.key", facts->key);
+	finding_number(finding, "region.address", facts->addr);
+	finding_number(finding, "region.length", facts->length);
+	finding_stack(finding, "registered", facts->registered);
+}
+
+struct finding *finding_for_loss(const struct loss *loss, const char *what,
+				 const struct stack *place)
+{
+	if (loss->kind == XR_FINDING_FREED_MEMORY)
+		return finding_new(loss->kind, place, loss->stack,
+				   "%s touches memory that has been freed", what);
+	return finding_new(
+		loss->kind, place, loss->stack,
+		"%s uses a region whose pages %s has taken away; a card would use the old ones",
+		what, loss->call);
+}
+
+void finding_loss(struct finding *finding, const struct loss *loss)
+{
+	finding_stack(finding, loss->kind == XR_FINDING_FREED_MEMORY ? "freed" : "unmapped",
+		      loss->stack);
+}
+
+void regions_forget(void)
+{
+	if (!latest_serial)
+		return;
+	memset(by_key, 0, sizeof(by_key));
+	for (size_t i = 0; i < GRANULE_COUNTERS; i++)
+		if (granules[i])
+			granules[i] = 0;
+	by_address = freed = unmapped = (struct interval_tree){ 0 };
+}

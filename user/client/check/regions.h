@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * The registered regions, and what has become of the memory under them since.
+ *
+ * Freeing or unmapping registered memory is no mistake: registration caches do it all the time.
+ * Using the region there afterwards is one. Freed memory is good again once it is allocated again,
+ * but pages that were unmapped never are, since a card goes on using the old ones.
+ */
+#ifndef XROCE_CLIENT_CHECK_REGIONS_H
+#define XROCE_CLIENT_CHECK_REGIONS_H
+
+#include "client/check/finding.h"
+#include "client/check/interval_tree.h"
+
+/* What outlives a region, for findings. */
+struct region_facts {
+	uint32_t key;
+	uint64_t addr;
+	uint64_t length;
+	const struct stack *registered;
+};
+
+struct region {
+	struct interval interval;
+	struct region *next; /* In its hash bucket. */
+	const struct context *context;
+	struct region_facts facts;
+	uint64_t iova;
+	uint64_t serial; /* Later regions have higher ones. */
+	bool on_demand;
+};
+
+/* A loss of registered memory. */
+struct loss {
+	enum xr_finding kind; /* XR_FINDING_FREED_MEMORY, or XR_FINDING_STALE_REGION. */
+	const char *call;     /* NULL for no loss. */
+	const struct stack *stack;
+	uint64_t serial; /* It concerns the regions up to this one. */
+};
+
+/* These two need no lock. The first may say yes wrongly, but never no. */
+bool regions_may_overlap(uint64_t start, uint64_t end);
+uint64_t regions_latest_serial(void);
+
+bool regions_overlap(uint64_t start, uint64_t end);
+void region_add(struct region *region);
+void region_remove(struct region *region);
+struct region *region_with_key(const struct context *context, uint32_t key);
+
+void memory_lost(uint64_t start, uint64_t end, const struct loss *loss);
+void memory_allocated_again(uint64_t start, uint64_t end);
+/* The loss that a use of the range through this region meets, and its first address; or NULL. */
+const struct loss *region_find_loss(const struct region *region, uint64_t start, uint64_t end,
+				    uint64_t *addr);
+
+void finding_region(struct finding *finding, const struct region_facts *facts);
+/* A finding for `what`, such as "a send", which has met the loss. */
+struct finding *finding_for_loss(const struct loss *loss, const char *what,
+				 const struct stack *place);
+/* Adds the stack of the call that lost the memory. */
+void finding_loss(struct finding *finding, const struct loss *loss);
+
+/* For a child of fork. */
+void regions_forget(void);
+
+#endif

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "client/check/request.h"
+
+struct interval_tree request_sources, request_targets;
+struct unsignalled_list unsignalled_requests = TAILQ_HEAD_INITIALIZER(unsignalled_requests);
+
+/* An SGE that names no region of the program's memory, or not a part of one, is the engine's to
+ * judge. */
+static void add_buffer(struct request *request, const struct ibv_sge *sge)
+{
+	const struct region *region = region_with_key(request->qp->object->context, sge->lkey);
+	const uint32_t offset = request->length;
+	uint64_t addr;
+
+	request->length += sge->length;
+	if (!region || !sge->length || sge->addr < region->iova ||
+	    sge->length > region->facts.length ||
+	    sge->addr - region->iova > region->facts.length - sge->length)
+		return;
+	addr = region->facts.addr + (sge->addr - region->iova);
+	request->buffers[request->buffer_count++] = (struct buffer){
+		.interval = { .start = addr, .end = addr + sge->length },
+		.request = request,
+		.offset = offset,
+		.on_demand = region->on_demand,
+		.region = region->facts,
+	};
+}
+
+struct request *request_new(struct checked *qp, uint32_t index, const struct stack *posted)
+{
+	const struct xr_send_wqe *wqe = queue_entry(&qp_of(qp)->send, index);
+	struct request *request =
+		checker_calloc(sizeof(*request) + wqe->num_sge * sizeof(struct buffer));
+
+	if (wqe->flags & IBV_SEND_FENCE)
+		qp->qp.fences++;
+	if (!request)
+		return NULL;
+	request->qp = qp;
+	request->posted = posted;
+	request->wr_id = wqe->wr_id;
+	request->index = index;
+	request->length = wqe->flags & IBV_SEND_INLINE ? wqe->length : 0;
+	request->fences = qp->qp.fences;
+	request->opcode = wqe->opcode;
+	request->fetches = opcode_is(wqe, READS_AND_ATOMICS);
+	request->awaits_answer =
+		!request->fetches && !qp_of(qp)->signal_all && !(wqe->flags & IBV_SEND_SIGNALED);
+	for (unsigned int i = 0; i < wqe->num_sge; i++)
+		add_buffer(request, (const struct ibv_sge *)(wqe + 1) + i);
+	if (opcode_is(wqe, WRITES | READS_AND_ATOMICS | OPCODE(ATOMIC_WRITE))) {
+		request->rkey = wqe->rdma.rkey;
+		request->remote.start = wqe->rdma.remote_addr;
+		request->remote.end = wqe->rdma.remote_addr + request->length;
+	}
+	return request;
+}
+
+static struct interval_tree *tree_of(const struct request *request)
+{
+	return request->fetches ? &request_targets : &request_sources;
+}
+
+void request_add(struct request *request)
+{
+	struct checked_qp *qp = &request->qp->qp;
+
+	TAILQ_INSERT_TAIL(&qp->requests, request, link);
+	if (request->awaits_answer) {
+		TAILQ_INSERT_TAIL(&unsignalled_requests, request, unsignalled_link);
+		qp->unsignalled++;
+	}
+	if (request->opcode == IBV_WR_RDMA_READ)
+		interval_insert(&qp->remote_reads, &request->remote);
+	for (uint32_t i = 0; i < request->buffer_count; i++)
+		interval_insert(tree_of(request), &request->buffers[i].interval);
+}
+
+void request_remove(struct request *request)
+{
+	struct checked_qp *qp = &request->qp->qp;
+
+	TAILQ_REMOVE(&qp->requests, request, link);
+	if (request->awaits_answer) {
+		TAILQ_REMOVE(&unsignalled_requests, request, unsignalled_link);
+		qp->unsignalled--;
+	}
+	if (request->opcode == IBV_WR_RDMA_READ)
+		interval_remove(&qp->remote_reads, &request->remote);
+	for (uint32_t i = 0; i < request->buffer_count; i++) {
+		interval_remove(tree_of(request), &request->buffers[i].interval);
+		snapshot_put(request->buffers[i].snapshot);
+	}
+	libc_free(request);
+}
+
+const char *request_name(const struct request *request)
+{
+	const uint32_t opcode = 1U << request->opcode;
+
+	if (opcode & OPCODE(RDMA_READ))
+		return "an RDMA read";
+	if (opcode & (WRITES | OPCODE(ATOMIC_WRITE)))
+		return "an RDMA write";
+	if (opcode & READS_AND_ATOMICS)
+		return "an atomic";
+	return opcode & CARRIES_PAYLOAD ? "a send" : "a request";
+}
+
+void finding_request(struct finding *finding, const char *group, const struct request *request)
+{
+	char name[32];
+
+	if (!finding)
+		return;
+	snprintf(name, sizeof(name), "%s.operation", group);
+	finding_text(finding, name, strchr(request_name(request), ' ') + 1);
+	snprintf(name, sizeof(name), "%s.length", group);
+	finding_number(finding, name, request->length);
+	snprintf(name, sizeof(name), "%s.wr_id", group);
+	finding_number(finding, name, request->wr_id);
+	snprintf(name, sizeof(name), "%s.qpn", group);
+	finding_number(finding, name, request->qp->object->number);
+}
+
+void finding_buffer(struct finding *finding, const struct buffer *buffer, uint64_t addr)
+{
+	finding_request(finding, "request", buffer->request);
+	finding_number(finding, "byte.offset", buffer->offset + (addr - buffer->interval.start));
+	finding_number(finding, "byte.address", addr);
+	finding_stack(finding, "posted", buffer->request->posted);
+	finding_region(finding, &buffer->region);
+}
+
+void requests_forget(void)
+{
+	request_sources = request_targets = (struct interval_tree){ 0 };
+	TAILQ_INIT(&unsignalled_requests);
+}

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* A send request, from its post until the program may reuse its buffers. */
+#ifndef XROCE_CLIENT_CHECK_REQUEST_H
+#define XROCE_CLIENT_CHECK_REQUEST_H
+
+#include "client/check/checked.h"
+#include "client/check/snapshot.h"
+#include "client/verbs/objects/send.h"
+
+/* One SGE, by its address in the program. */
+struct buffer {
+	struct interval interval;
+	struct request *request;
+	uint32_t offset; /* In the message. */
+	bool on_demand;
+	struct region_facts region;
+	struct snapshot *snapshot; /* NULL where a change would prove nothing. */
+	/* What has happened to its memory since the post, and the first address that this hit. */
+	struct loss loss;
+	uint64_t lost_at;
+};
+
+struct request {
+	TAILQ_ENTRY(request) link;
+	TAILQ_ENTRY(request) unsignalled_link;
+	struct checked *qp;
+	const struct stack *posted;
+	uint64_t wr_id;
+	uint32_t index; /* In the send queue. */
+	uint32_t length;
+	uint32_t fences; /* The QP's count, with this request's own. */
+	uint8_t opcode;
+	bool fetches;	     /* It is a read or an atomic, and so writes to its buffers. */
+	bool awaits_answer;  /* It is an unsignalled send or write. */
+	bool peer_not_ready; /* It has met an RNR NAK. */
+	uint32_t rkey;
+	struct interval remote; /* Empty but for a write, a read or an atomic. */
+	uint32_t buffer_count;
+	struct buffer buffers[];
+};
+
+/* The buffers that outstanding requests read from, and those that they write to. */
+extern struct interval_tree request_sources, request_targets;
+TAILQ_HEAD(unsignalled_list, request);
+extern struct unsignalled_list unsignalled_requests;
+
+static inline struct buffer *buffer_of(struct interval *interval)
+{
+	return container_of(interval, struct buffer, interval);
+}
+
+/* Describes the entry of the QP's send ring. NULL without memory. */
+struct request *request_new(struct checked *qp, uint32_t index, const struct stack *posted);
+/* Makes it outstanding, and ends that. */
+void request_add(struct request *request);
+void request_remove(struct request *request);
+
+/* "a send", "an RDMA read" and so on. */
+const char *request_name(const struct request *request);
+/* `group` is "request" or "other". */
+void finding_request(struct finding *finding, const char *group, const struct request *request);
+/* Adds the request with its stack, the buffer's region, and where `addr` is in the message. */
+void finding_buffer(struct finding *finding, const struct buffer *buffer, uint64_t addr);
+
+/* For a child of fork. */
+void requests_forget(void);
+
+#endif

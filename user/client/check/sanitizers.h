@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * Tells ASan, MSan and valgrind what the engine does to the program's memory, which they cannot
+ * see. Each function does nothing where its tool is absent.
+ */
+#ifndef XROCE_CLIENT_CHECK_SANITIZERS_H
+#define XROCE_CLIENT_CHECK_SANITIZERS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+bool sanitizer_is_valgrind(void);
+/* Has a sanitizer's allocator call these. Returns false if there is none. */
+bool sanitizer_watch_heap(void (*allocated)(void *block, size_t size),
+			  void (*freeing)(void *block, size_t size));
+
+/* The first address in the range that ASan forbids, or 0. */
+uint64_t sanitizer_first_poisoned(uint64_t addr, uint64_t length);
+bool sanitizer_is_on_heap(uint64_t addr);
+/* Has ASan describe the access, and end the program with the checker's status. */
+void sanitizer_report(uint64_t addr, bool is_write);
+
+/* Valgrind complains if the range is not the program's, and both it and MSan if a send is
+ * undefined. */
+void sanitizer_check_target(uint64_t addr, uint64_t length);
+void sanitizer_check_source(uint64_t addr, uint64_t length);
+void sanitizer_mark_written(uint64_t addr, uint64_t length);
+
+/* Round calls whose arguments the tools must not judge, since they are the checker's own. */
+void sanitizer_ignore_calls(bool ignoring);
+
+#endif

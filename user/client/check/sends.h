@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The rules for send requests: what is checked when one is posted, and when it ends. */
+#ifndef XROCE_CLIENT_CHECK_SENDS_H
+#define XROCE_CLIENT_CHECK_SENDS_H
+
+#include "client/check/request.h"
+
+void sends_check_post(struct checked *qp, uint32_t index, const struct stack *posted);
+
+/*
+ * A completion has been polled, which ends the requests before index `end`. `excuse_changes` learns
+ * of the engine's latest writes, and is called before a changed buffer is held against the program.
+ */
+void sends_completed(struct checked *qp, uint32_t end, bool succeeded,
+		     void (*excuse_changes)(void));
+/* A receive has been polled, which may be the peer's answer to any unsignalled request. */
+void sends_answered(void (*excuse_changes)(void));
+/* The peer has written to this process, which the program may have seen at any time since. */
+void sends_answered_unseen(struct checked *qp);
+void sends_drop(struct checked *qp);
+
+/* The engine writes here, so a change is not the program's. */
+void sends_excuse_range(uint64_t start, uint64_t end);
+void sends_lose_range(uint64_t start, uint64_t end, const struct loss *loss);
+void sends_note_peer_not_ready(struct checked *qp, uint32_t index);
+/* The region is about to be deregistered. */
+void sends_check_region_end(const struct region *region);
+
+#endif

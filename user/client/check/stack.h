@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Call stacks. Equal ones are one object, which is never freed. All need the checker's lock. */
+#ifndef XROCE_CLIENT_CHECK_STACK_H
+#define XROCE_CLIENT_CHECK_STACK_H
+
+#include <stdint.h>
+
+enum {
+	STACK_DEPTH = 16
+};
+
+struct stack {
+	struct stack *next; /* In its hash bucket. */
+	unsigned int depth;
+	uintptr_t returns[STACK_DEPTH]; /* Return addresses, from the program's innermost on. */
+};
+
+/* NULL without memory. */
+const struct stack *stack_capture(void);
+
+#endif

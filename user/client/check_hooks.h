@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * Where the library calls the checker of `xroce run --check`.
+ *
+ * libxroce-check.so is libxroce.so with user/client/check/ linked in. Without that, these weak
+ * functions are NULL, so a program that did not ask for the checker pays for none of it.
+ */
+#ifndef XROCE_CLIENT_CHECK_HOOKS_H
+#define XROCE_CLIENT_CHECK_HOOKS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct context;
+struct cq;
+struct ibv_wc;
+struct object;
+struct qp;
+struct queue;
+struct xr_cqe;
+struct xr_mr_request;
+
+#define CHECK_HOOK __attribute__((weak, visibility("hidden")))
+#define CHECK(hook, ...) (check_##hook ? check_##hook(__VA_ARGS__) : (void)0)
+
+/* Returns 0, or an errno that has been explained. */
+CHECK_HOOK int check_context_opened(struct context *context, const char *verb);
+/* The checker keeps the context and what is left of its objects, as GENERATION_DESTROYED. */
+CHECK_HOOK void check_context_closed(struct context *context);
+CHECK_HOOK void check_context_misused(struct context *context);
+
+CHECK_HOOK void check_object_created(struct object *object);
+/* The program has named an object that it may have destroyed. */
+CHECK_HOOK void check_object_named(const struct object *object);
+/* Before the engine destroys it. */
+CHECK_HOOK void check_object_ending(struct object *object);
+/* Returns true if the checker keeps the object's memory, and will free it. */
+CHECK_HOOK bool check_object_freed(struct object *object);
+CHECK_HOOK void check_region_set(struct object *mr, const struct xr_mr_request *region);
+/* Round a destroy's wait for events to be acknowledged. */
+CHECK_HOOK void check_wait_begins(const char *verb);
+CHECK_HOOK void check_wait_ends(const char *verb);
+
+/* These two come before the new entries are published, with the queue's lock held. */
+CHECK_HOOK void check_sends_posted(struct qp *qp, uint32_t end);
+CHECK_HOOK void check_receives_posted(const struct object *owner, struct queue *queue);
+/* Before the completion's data is delivered and `wc` is filled in. */
+CHECK_HOOK void check_polled(struct cq *cq, const struct xr_cqe *cqe, struct ibv_wc *wc);
+/* The QP has been reset or destroyed, and its requests will never complete. */
+CHECK_HOOK void check_qp_emptied(struct qp *qp);
+
+/* Before a call that takes the range's pages away, and after madvise may have dropped them. */
+CHECK_HOOK void check_unmapping(void *addr, size_t length, const char *call);
+CHECK_HOOK void check_pages_dropped(void *addr, size_t length);
+
+#endif

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "transport/debug/timing.h"
+
+#include "objects/memory/withheld.h"
+
+/* Each of these three is drawn from a range, up to twice as long. */
+#define REQUEST_DELAY (500 * MICROSECOND)
+#define WRITE_DELAY (2 * MILLISECOND)
+/* Long enough for a later request to arrive, complete and be acted on first. */
+#define RESPONSE_DELAY (4 * MILLISECOND)
+/* For a program that posts, and then waits for something other than a completion. */
+#define LONGEST_REQUEST_DELAY (20 * MILLISECOND)
+
+static bool may_read_buffers(const struct qp *qp)
+{
+	const uint64_t now = qp->core->now, due = qp->requester.late.due;
+
+	return now >= due + LONGEST_REQUEST_DELAY ||
+	       (now >= due && atomic_load(&qp->context->ready->polls) != qp->requester.late.polls);
+}
+
+/* However slow the program is, its buffers are not read before it has turned to its CQ. */
+bool timing_holds_request(struct qp *qp, const struct send_work *work, void (*wake)(struct timer *))
+{
+	struct withheld *withheld = qp->context->withheld;
+	struct requester *requester = &qp->requester;
+
+	if (!(withheld->timing & XR_TIMING_WORST))
+		return false;
+	if ((int32_t)(requester->index - requester->late.start) >= 0) {
+		if (!requester->late.due) {
+			requester->late.due = withheld_draw_time(withheld, REQUEST_DELAY);
+			requester->late.end =
+				qp->sq.fetched + ring_posted(&qp->sq.ring, qp->sq.fetched);
+			requester->late.polls = atomic_load(&qp->context->ready->polls);
+		}
+		if (!may_read_buffers(qp)) {
+			timer_arm(&qp->core->timers, &requester->pacer.timer,
+				  max(requester->late.due, qp->core->now + REQUEST_DELAY / 2),
+				  wake);
+			return true;
+		}
+		requester->late.start = requester->late.end;
+		requester->late.due = 0;
+	}
+	if (work->wqe.flags & IBV_SEND_FENCE)
+		withheld_place_all(withheld);
+	return false;
+}
+
+bool timing_holds_responder(struct qp *qp, void (*wake)(struct timer *))
+{
+	struct responder *responder = &qp->responder;
+
+	if (qp->core->now < responder->silent_until && qp->state != IBV_QPS_ERR) {
+		timer_arm(&qp->core->timers, &responder->pacer.timer, responder->silent_until,
+			  wake);
+		return true;
+	}
+	/* The peer may tell this program, by any means, that its write has completed. */
+	if (!responder->message)
+		withheld_place_writes(qp->context->withheld, qp->qpn);
+	return false;
+}
+
+void timing_see_request(struct qp *qp, const struct packet *packet)
+{
+	struct withheld *withheld = qp->context->withheld;
+	struct responder *responder = &qp->responder;
+
+	if (packet->traits & (STARTS | HAS_IMMEDIATE))
+		withheld_place_writes(withheld, qp->qpn);
+	if (!(packet->traits & STARTS) || responder->responses_next != responder->responses_limit)
+		return;
+	responder->silent_until = 0;
+	if ((packet->traits & IS_READ) && (withheld->timing & XR_TIMING_WORST))
+		responder->silent_until = withheld_draw_time(withheld, RESPONSE_DELAY);
+}
+
+/* Where another context shares the regions, or a counter tells of the bytes, they cannot wait. */
+static bool can_wait(const struct qp *qp, const struct ranges *to)
+{
+	for (unsigned int i = 0; i < XR_COUNTED_OPS; i++)
+		if (qp->comp_counters[i])
+			return false;
+	for (unsigned int i = 0; i < to->count; i++)
+		if (to->spaces[i] != qp->context->client->memory)
+			return false;
+	return to->count && !qp->domain && list_empty(&qp->context->sharers);
+}
+
+bool timing_withhold(struct qp *qp, uint32_t traits, const struct ranges *to,
+		     const struct iovec *pieces, unsigned int count)
+{
+	struct withheld *withheld = qp->context->withheld;
+	const bool write = traits & IS_WRITE;
+	struct cq *cq = NULL;
+	struct ranges copies;
+	uint64_t due = 0;
+
+	if (!(withheld->timing & (write ? XR_TIMING_LAST_WORD_FIRST : XR_TIMING_WORST)) ||
+	    (write && (traits & HAS_IMMEDIATE)) || !can_wait(qp, to))
+		return false;
+	if (write)
+		due = withheld_draw_time(withheld, WRITE_DELAY);
+	else
+		cq = traits & IS_RESPONSE ? qp->send_cq : qp->recv_cq;
+	ranges_clear(&copies);
+	for (; copies.count < to->count; copies.count++) {
+		const struct iovec *range = &to->at[copies.count];
+		uint8_t *bytes = withheld_add_bytes(withheld, cq, qp->qpn, range, due);
+
+		if (!bytes) {
+			withheld_place_all(withheld);
+			return false;
+		}
+		copies.at[copies.count] = (struct iovec){ bytes, range->iov_len };
+		copies.spaces[copies.count] = NULL;
+	}
+	memory_write(qp->core, &copies, pieces, count);
+	if (write && (traits & ENDS)) {
+		withheld_place_last_word(withheld);
+		qp->responder.silent_until = max(qp->responder.silent_until, due);
+	}
+	return true;
+}
