@@ -28,6 +28,8 @@ add_test() {
 #   shared_tmp   with the machine's own /tmp
 #   udp          once more, as NAME@udp: on the UDP port, with engines and programs as nobody
 #   udp_as_root  the same, as root, for a test whose program enters namespaces
+#   check        once more, as NAME@check: like NAME@udp, under 'xroce run --check'
+#   worst        once more, as NAME@worst: like NAME@udp, under 'xroce run --fault timing=worst'
 #   bare         in no namespaces, for a test that makes its own
 options() {
 	TEST_OPTIONS+=("$*")
