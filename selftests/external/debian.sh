@@ -5,6 +5,7 @@
 # shellcheck source=selftests/external/external.bash
 source "$TOP/selftests/external/external.bash"
 
+CHECKED=()
 FSID=0b1e5f6c-7a0e-4c52-9a55-3c1d2e4f5a6b
 
 # The settings that docs/applications.md gives, and those of a cluster with one OSD in memory.
@@ -36,7 +37,7 @@ write_ceph_conf() {
 
 # ceph_command HOST COMMAND...
 ceph_command() {
-	on "$1" timeout 60 xroce run "${@:2}"
+	on "$1" timeout 60 xroce run "${CHECKED[@]}" "${@:2}"
 }
 
 test_external_ceph() {
@@ -51,17 +52,23 @@ test_external_ceph() {
 	write_ceph_conf "$libraries" >ceph.conf
 	mkdir mon osd
 	ceph_command b ceph-mon --mkfs -i b
-	start_rdma mon b ceph-mon -f -i b
+	start mon b xroce run "${CHECKED[@]}" ceph-mon -f -i b
 	await mon is_listening b
 	expect_equal "$(ceph_command a ceph osd create)" 0 "the number of the OSD"
 	ceph_command b ceph-osd --mkfs -i 0
-	start_rdma osd b ceph-osd -f -i 0
+	start osd b xroce run "${CHECKED[@]}" ceph-osd -f -i 0
 	ceph_command a ceph osd pool create objects 4
 	head -c $((8 * MIB)) /dev/urandom >original
 	ceph_command a rados -p objects put object original
 	expect_counter b rcvd_bytes -ge $((8 * MIB))
 	carrying $((8 * MIB)) a ceph_command a rados -p objects get object copy
 	cmp original copy
+}
+
+test_external_ceph_under_the_checker() {
+	CHECKED=(--check-json "$WORK/findings.json")
+	test_external_ceph
+	expect_match "$(<findings.json)" 'allocator of its own'
 }
 
 test_external_gloo() {

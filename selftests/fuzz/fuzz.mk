@@ -11,7 +11,7 @@ FUZZ_LIBS := $(CORE_LIBS) -lbpf
 $(BUILD)/libfuzzer/%.o: %.c
 	@mkdir -p $(@D)
 	$(CLANG) $(COMPILE) -Iselftests $(CPPFLAGS) $(SANITIZE) \
-		$(if $(filter user/%,$<),-fsanitize=fuzzer-no-link) -c $< -o $@
+		$(if $(filter user/% tools/%,$<),-fsanitize=fuzzer-no-link) -c $< -o $@
 
 $(FUZZERS:%=$(FUZZ_BUILD)/%): $(FUZZ_BUILD)/%: \
 		$(call objects,selftests/fuzz/%.c $(FUZZ_SOURCES),libfuzzer)

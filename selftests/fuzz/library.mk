@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-# The parts of libxroce.so that have a fuzz target.
+# The parts of libxroce.so and of the xroce command that have a fuzz target.
 
 # $(call fuzzes,TARGET,SOURCES)
 define fuzzes
@@ -8,3 +8,4 @@ $(FUZZ_BUILD)/replay-$(1): $(call objects,$(2),asan)
 endef
 $(eval $(call fuzzes,netlink,user/client/netlink/message.c))
 $(eval $(call fuzzes,paths,user/client/sysfs/tree.c))
+$(eval $(call fuzzes,text_files,tools/xroce/card/devinfo.c tools/xroce/check/suppressions.c))

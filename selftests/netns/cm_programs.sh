@@ -159,3 +159,6 @@ test_cmtime() {
 	expect_no_match "$(output client)" "fail|error|event:"
 	expect_counter b cm_rcvd_msgs -ge 600
 }
+
+options '@(rping|rdma_server|rstream)' check
+options rping worst

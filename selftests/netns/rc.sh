@@ -5,6 +5,7 @@
 # What tshark makes of a packet does not depend on the kernel.
 options '!(dissects_*)' guest
 options '*' udp
+options every_byte_1500 check worst
 
 # The largest path MTU on a link of MTU 1500 or 4200. One of 4096 needs multi-buffer AF_XDP.
 path_mtu() {

@@ -6,6 +6,7 @@
 source "$TOP/selftests/netns/stack.bash"
 
 options '*' udp
+options rxm_tagged check worst
 
 ROUNDS=5
 

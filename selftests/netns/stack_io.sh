@@ -6,6 +6,8 @@
 source "$TOP/selftests/netns/stack.bash"
 
 options '*' udp
+options 'fio_@(send|read)' check
+options fio_write worst
 
 FIO=(fio --name=rdma --ioengine=rdma --port=7471 --bs=64k --size=8m)
 

@@ -7,6 +7,7 @@
 source "$TOP/selftests/netns/stack.bash"
 
 options '*' udp
+options two_hosts check worst
 options '*' timeout=120
 
 # Debian turns Open MPI's use of UCX off, and Open MPI keeps it for the cards that it knows.

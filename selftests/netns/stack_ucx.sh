@@ -6,6 +6,7 @@
 source "$TOP/selftests/netns/stack.bash"
 
 options '*' udp
+options '@(tag|get)' check
 
 export UCX_TLS=rc_verbs,ud_verbs
 

@@ -70,3 +70,6 @@ test_asyncwatch() {
 	configure a "address add 2001:db8:1::1/64 dev eth0 nodad"
 	await_output watch IBV_EVENT_GID_CHANGE
 }
+
+options pingpongs_ipv4 check
+options every_byte_ipv4 worst

@@ -162,6 +162,12 @@ transfers() {
 	give_bandwidth
 }
 
+# checked MEASURE...: the same under the checker, at both ends.
+checked() {
+	AS_USER=(xroce run --check --)
+	"$@"
+}
+
 # beside_spinners COUNT MEASURE...: the same beside processes that never sleep or yield.
 beside_spinners() {
 	local number

@@ -64,8 +64,7 @@ struct requester {
 	struct {
 		uint32_t start;
 		uint32_t end;
-		uint32_t polls; /* The program's count, when they were first seen. */
-		uint64_t due;	/* 0 while none waits. */
+		uint64_t due; /* 0 while none waits. */
 	} late;
 
 	struct timer timer;

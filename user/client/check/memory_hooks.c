@@ -98,18 +98,25 @@ static void after_release(const struct release *release, const char *call)
 	errno = saved;
 }
 
-/* Before glibc 2.34, dlsym calls calloc, and bears its failure. */
+/* dlsym calls calloc and free itself, and bears it if they do nothing while they are looked up. */
+#define NEXT_OR_NULL(name)                                          \
+	({                                                          \
+		static CHECK_THREAD_LOCAL volatile bool looking_up; \
+		typeof(&wrap_##name) found = NULL;                  \
+                                                                    \
+		if (!looking_up) {                                  \
+			looking_up = true;                          \
+			found = NEXT(name);                         \
+			looking_up = false;                         \
+		}                                                   \
+		found;                                              \
+	})
+
 WRAPPER(void *, calloc, (size_t count, size_t size))
 {
-	static CHECK_THREAD_LOCAL bool looking_up;
-	typeof(&wrap_calloc) next;
+	const typeof(&wrap_calloc) next = NEXT_OR_NULL(calloc);
 
-	if (looking_up)
-		return NULL;
-	looking_up = true;
-	next = NEXT(calloc);
-	looking_up = false;
-	return allocated(next(count, size));
+	return next ? allocated(next(count, size)) : NULL;
 }
 
 WRAPPER(void *, malloc, (size_t size))
@@ -148,18 +155,19 @@ WRAPPER(int, posix_memalign, (void **block, size_t alignment, size_t size))
 
 WRAPPER(void, free, (void *block))
 {
+	const typeof(&wrap_free) next = NEXT_OR_NULL(free);
 	struct release release;
 
-	if (!block)
+	if (!block || !next)
 		return;
 	if (!is_following()) {
 		if (!free_is_wrapped)
 			free_is_wrapped = true;
-		NEXT(free)(block);
+		next(block);
 		return;
 	}
 	release = before_release(block);
-	NEXT(free)(block);
+	next(block);
 	after_release(&release, "free");
 }
 
@@ -212,6 +220,12 @@ WRAPPER(void *, mremap, (void *addr, size_t length, size_t new_length, int flags
 		lose(XR_FINDING_STALE_REGION, moved == addr ? page_end(start + new_length) : start,
 		     page_end(start + length), "mremap", serial);
 	return moved;
+}
+
+/* A lookup would free the message that dlerror is about to give, so free's is done early. */
+__attribute__((constructor)) static void look_up_free(void)
+{
+	wrap_free(NULL);
 }
 
 void memory_hooks_start(void)

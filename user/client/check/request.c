@@ -45,8 +45,11 @@ struct request *request_new(struct checked *qp, uint32_t index, const struct sta
 	request->fences = qp->qp.fences;
 	request->opcode = wqe->opcode;
 	request->fetches = opcode_is(wqe, READS_AND_ATOMICS);
+	request->signalled = qp_of(qp)->signal_all || (wqe->flags & IBV_SEND_SIGNALED);
+	/* Protocols over datagrams acknowledge by themselves, and signal only to free the queue's
+	 * slots. */
 	request->awaits_answer =
-		!request->fetches && !qp_of(qp)->signal_all && !(wqe->flags & IBV_SEND_SIGNALED);
+		!request->fetches && (!request->signalled || qp_of(qp)->ibv.qp_type == IBV_QPT_UD);
 	for (unsigned int i = 0; i < wqe->num_sge; i++)
 		add_buffer(request, (const struct ibv_sge *)(wqe + 1) + i);
 	if (opcode_is(wqe, WRITES | READS_AND_ATOMICS | OPCODE(ATOMIC_WRITE))) {

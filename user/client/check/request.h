@@ -30,8 +30,9 @@ struct request {
 	uint32_t length;
 	uint32_t fences; /* The QP's count, with this request's own. */
 	uint8_t opcode;
-	bool fetches;	     /* It is a read or an atomic, and so writes to its buffers. */
-	bool awaits_answer;  /* It is an unsignalled send or write. */
+	bool fetches; /* It is a read or an atomic, and so writes to its buffers. */
+	bool signalled;
+	bool awaits_answer;  /* The peer's answer frees its buffers, as a completion does. */
 	bool peer_not_ready; /* It has met an RNR NAK. */
 	uint32_t rkey;
 	struct interval remote; /* Empty but for a write, a read or an atomic. */

@@ -194,11 +194,10 @@ static void check_buffer_at_end(const struct buffer *buffer, void (*excuse_chang
 	excuse_changes();
 	if (!buffer->snapshot)
 		return;
-	finding = finding_new(XR_FINDING_BUFFER_CHANGED, request->posted, NULL,
-			      "the buffer of %s was changed before %s was polled",
-			      request_name(request),
-			      request->awaits_answer ? "a later completion or the peer's answer"
-						     : "its completion");
+	finding = finding_new(
+		XR_FINDING_BUFFER_CHANGED, request->posted, NULL,
+		"the buffer of %s was changed before %s was polled", request_name(request),
+		!request->signalled ? "a later completion or the peer's answer" : "its completion");
 	finding_buffer(finding, buffer, addr);
 	finding_stack(finding, "polled", stack_capture());
 }

@@ -103,7 +103,7 @@ XR_EXPORT int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq *
 		object_refuse_inherited(&to_channel(channel)->object, __func__);
 		return -1;
 	}
-	context_count_poll(context);
+	context_note_poll(context, true);
 	while (!object) {
 		int result = read_event(channel->fd, &event);
 

@@ -16,7 +16,7 @@ static bool may_read_buffers(const struct qp *qp)
 	const uint64_t now = qp->core->now, due = qp->requester.late.due;
 
 	return now >= due + LONGEST_REQUEST_DELAY ||
-	       (now >= due && atomic_load(&qp->context->ready->polls) != qp->requester.late.polls);
+	       (now >= due && atomic_load(&qp->context->ready->polled));
 }
 
 /* However slow the program is, its buffers are not read before it has turned to its CQ. */
@@ -32,7 +32,6 @@ bool timing_holds_request(struct qp *qp, const struct send_work *work, void (*wa
 			requester->late.due = withheld_draw_time(withheld, REQUEST_DELAY);
 			requester->late.end =
 				qp->sq.fetched + ring_posted(&qp->sq.ring, qp->sq.fetched);
-			requester->late.polls = atomic_load(&qp->context->ready->polls);
 		}
 		if (!may_read_buffers(qp)) {
 			timer_arm(&qp->core->timers, &requester->pacer.timer,

@@ -85,10 +85,10 @@ int context_exchange(struct context *context, const char *verb, const struct xr_
 void context_notice_hangup(struct context *context);
 
 /* Under `--fault timing=worst`, the engine reads buffers once the program has turned to a CQ. */
-static inline void context_count_poll(struct context *context)
+static inline void context_note_poll(struct context *context, bool polled)
 {
 	if (unlikely(faults.engine.timing))
-		context->ready_list->polls++;
+		context->ready_list->polled = polled;
 }
 
 /* Tells the engine that a QP has work. The caller has published its tail. */

@@ -136,7 +136,7 @@ __attribute__((cold)) static void ask_for_withheld(struct cq *cq, int room)
 	struct xr_reply reply;
 	bool wanted;
 
-	context_count_poll(cq->object.context);
+	context_note_poll(cq->object.context, true);
 	lock_take(&cq->queue.lock);
 	wanted = room > 0 && !has_entry(&cq->queue) && atomic_load(&cq->queue.ring->withheld);
 	lock_release(&cq->queue.lock);
@@ -206,7 +206,7 @@ static int req_notify_cq(struct ibv_cq *ibv, int solicited_only)
 
 	if (object_is_inherited(&cq->object))
 		return object_refuse_inherited(&cq->object, "ibv_req_notify_cq");
-	context_count_poll(cq->object.context);
+	context_note_poll(cq->object.context, true);
 	lock_take(&cq->queue.lock);
 	atomic_fetch_or(&cq->queue.ring->signal, solicited_only ? XR_ARM_SOLICITED : XR_ARM_ANY);
 	lock_release(&cq->queue.lock);

@@ -166,6 +166,7 @@ static inline void send_commit(struct qp *qp, uint32_t end)
 
 	if (any)
 		CHECK(sends_posted, qp, end);
+	context_note_poll(qp->object.context, false);
 	qp->send.tail = end;
 	atomic_store_explicit(&qp->send.ring->tail, end, memory_order_release);
 	lock_release(&qp->send.lock);

@@ -1,0 +1,107 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+# shellcheck shell=bash
+# xroce run --card: what a program sees, what it is held to, and the files that describe a card.
+
+# field CARD NAME: as ibv_devinfo shows it.
+field() {
+	xroce run -q --card "$1" ibv_devinfo -v | awk -v name="$2:" '$1 == name { print $2; exit }'
+}
+
+# The manual's table has a row for each limit, and a column for each card.
+test_cards_are_as_the_manual_says() {
+	local cards=(connectx e810 broadcom soft-roce strict) name values index shown rows=0
+
+	for index in "${!cards[@]}"; do
+		shown[index]=$(xroce run -q --card "${cards[index]}" printenv XROCE_CARD),
+	done
+	while IFS='|' read -r _ name values; do
+		IFS='|' read -ra values <<<"${values//[ ,]/}"
+		for index in "${!cards[@]}"; do
+			if [[ ${values[index]} ]]; then
+				expect_match "${shown[index]}" ",${name//[ \`]/}=${values[index]%%\[*},"
+			else
+				expect_no_match "${shown[index]}" ",${name//[ \`]/}="
+			fi
+		done
+		((++rows))
+	done < <(sed -n '/^| Limit |/,/^$/p' "$TOP/docs/cards.md" | grep '^| `')
+	expect_equal "$rows" "$(tr , '\n' <<<"${shown[4]}" | grep -c =)" "the number of rows"
+}
+
+test_a_program_sees_the_limits_but_no_makers_id() {
+	expect_equal "$(field broadcom max_qp_wr)" 4351
+	expect_equal "$(field e810 atomic_cap)" ATOMIC_NONE
+	expect_equal "$(field connectx max_msg_sz)" 0x40000000
+	expect_equal "$(field connectx vendor_id)" "$(xroce run ibv_devinfo | awk '/vendor_id/ { print $2 }')"
+	expect_refusal "no card or file is named 'warp'.* connectx" xroce run --card warp true
+}
+
+# limit CARD CASE REGEX: programs/card_limits meets the limit, which is named without --explain.
+limit() {
+	expect_failure "^xroce: ibv_[a-z_]+: .*$3" xroce run -q --card "$1" card_limits "$2"
+	xroce run -q card_limits "$2"
+}
+
+test_refusals_name_the_card_and_the_limit() {
+	limit e810 inline 'max_inline_data is 128, and card e810 has max_inline_data 101'
+	limit broadcom depth 'card broadcom has max_qp_wr 4351'
+	limit broadcom sges 'card broadcom has max_sge 6'
+	limit connectx reads 'card connectx has max_qp_init_rd_atom 16'
+	limit soft-roce cqe 'card soft-roce has max_cqe 32767'
+	limit e810 atomic 'card e810 has no atomics'
+	limit e810 srq 'card e810 has no SRQs'
+	limit broadcom uc 'card broadcom has no UC'
+	limit strict odp 'card strict has no on-demand paging'
+}
+
+test_strict_queues_get_what_was_asked() {
+	expect_equal "$(xroce run -q --card strict card_limits capacity)" "send 5 recv 3 inline 0 sge 1 cq 10"
+	expect_equal "$(xroce run -q card_limits capacity)" "send 8 recv 4 inline 128 sge 8 cq 16"
+}
+
+test_pinned_memory_is_limited() {
+	local small=(prlimit --memlock=$((3 << 19)) as-nobody xroce run -q)
+
+	expect_failure 'card connectx would pin 2048 KiB .* RLIMIT_MEMLOCK is 1536 KiB' \
+		"${small[@]}" --card connectx card_limits two_regions
+	"${small[@]}" --card connectx card_limits regions_in_turn
+	"${small[@]}" card_limits two_regions
+}
+
+listing() {
+	xroce run -q --card "$1" ibv_devinfo -v | sed "s/xroce0/$2/"
+}
+
+test_a_file_gives_its_card() {
+	local wanted file
+
+	listing broadcom bnxt_re0 >plain
+	wanted=$(xroce run -q --card plain printenv XROCE_CARD)
+	expect_match "$wanted" '^bnxt_re0,max_qp_wr=4351,max_sge=6,.*,xrc=0'
+	printf '\xef\xbb\xbf$ ibv_devinfo -v\n%s\n$ ' "$(<plain)" | sed 's/$/\r/' >windows
+	expand plain | sed 's/^ */> /' >quoted
+	expand plain | sed 's/  /\xc2\xa0 /g' >from_a_page
+	cat plain <(listing e810 irdma0) >two
+	for file in windows quoted from_a_page two two:bnxt_re0; do
+		expect_equal "$(xroce run -q --card "$file" printenv XROCE_CARD)" "$wanted" "the card of $file"
+	done
+	expect_equal "$(field two:irdma0 max_qp_wr)" 4063
+	OUTPUT=$(xroce run --card two true 2>&1)
+	expect_match "$OUTPUT" 'bnxt_re0, irdma0: taking bnxt_re0'
+	expect_match "$OUTPUT" "keep xroce's values: max_inline_data"
+	sed 's/max_mr_size:.*/max_mr_size: 0x80000/' plain >small
+	limit small two_regions 'card bnxt_re0 has max_mr_size 524288'
+}
+
+test_bad_files() {
+	listing e810 irdma0 >good
+	xroce run -q ibv_devinfo >short
+	expect_refusal 'run ibv_devinfo with -v' xroce run --card short true
+	expect_refusal "no line 'hca_id:'" xroce run --card /dev/null true
+	expect_refusal "no device 'mlx5_0', but only irdma0" xroce run --card good:mlx5_0 true
+	sed 's/4063/lots/' good >bad
+	expect_refusal "line [0-9]+: max_qp_wr is 'lots'" xroce run --card bad true
+	iconv -t UTF-16 good >wide
+	expect_refusal UTF-16 xroce run --card wide true
+	expect_refusal 'larger than the limit' xroce run --card /dev/zero true
+}

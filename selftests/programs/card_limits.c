@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* card_limits CASE: asks for something that not every card has, and fails if it is refused. */
+#include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/qp_setup.h"
+
+#define MUST(condition) ((condition) ? (void)0 : err(1, "%s", #condition))
+
+enum {
+	MIB = 1 << 20
+};
+
+static struct ibv_context *context;
+static struct ibv_pd *pd;
+static struct ibv_cq *cq;
+static _Alignas(4096) char memory[MIB];
+
+static struct ibv_qp *make_qp(enum ibv_qp_type type, struct ibv_qp_cap *cap)
+{
+	struct ibv_qp_init_attr init = {
+		.send_cq = cq, .recv_cq = cq, .cap = *cap, .qp_type = type
+	};
+	struct ibv_qp *qp = ibv_create_qp(pd, &init);
+
+	MUST(qp);
+	*cap = init.cap;
+	return qp;
+}
+
+/* It is connected to itself. */
+static struct ibv_qp *connected_qp(struct ibv_qp_cap *cap, uint8_t reads)
+{
+	struct ibv_qp *qp = make_qp(IBV_QPT_RC, cap);
+	struct ibv_qp_attr attr = { .port_num = 1,
+				    .qp_access_flags = FULL_ACCESS,
+				    .path_mtu = IBV_MTU_1024,
+				    .dest_qp_num = qp->qp_num,
+				    .max_rd_atomic = reads,
+				    .max_dest_rd_atomic = 1 };
+	union ibv_gid gid;
+
+	MUST(!ibv_query_gid(context, 1, 1, &gid));
+	attr.ah_attr = roce_address(&gid, 1);
+	MUST(!qp_connect(qp, &attr));
+	return qp;
+}
+
+static struct ibv_mr *make_mr(int access)
+{
+	struct ibv_mr *mr = ibv_reg_mr(pd, memory, sizeof(memory), access);
+
+	MUST(mr);
+	return mr;
+}
+
+static void post_atomic(void)
+{
+	struct ibv_mr *mr = make_mr(FULL_ACCESS);
+	struct ibv_sge sge = { (uintptr_t)memory, 8, mr->lkey };
+	struct ibv_send_wr wr = { .sg_list = &sge,
+				  .num_sge = 1,
+				  .opcode = IBV_WR_ATOMIC_FETCH_AND_ADD,
+				  .wr.atomic = { .remote_addr = sge.addr + 8, .rkey = mr->rkey } };
+	struct ibv_send_wr *bad;
+
+	MUST(!ibv_post_send(connected_qp(&(struct ibv_qp_cap){ 1, 1, 1, 1, 0 }, 1), &wr, &bad));
+}
+
+/* How many completions the CQ holds: more receives than that are flushed into it. */
+static int count_cq_room(void)
+{
+	struct ibv_qp *qp = connected_qp(&(struct ibv_qp_cap){ 1, 32, 1, 1, 0 }, 1);
+	struct ibv_recv_wr wr = { 0 }, *bad;
+	struct ibv_wc wc[32];
+
+	for (int i = 0; i < 32; i++)
+		MUST(!ibv_post_recv(qp, &wr, &bad));
+	MUST(!ibv_modify_qp(qp, &(struct ibv_qp_attr){ .qp_state = IBV_QPS_ERR }, IBV_QP_STATE));
+	return ibv_poll_cq(cq, 32, wc);
+}
+
+/* Counts what the queues really take, which must be what they report. */
+static void print_capacity(void)
+{
+	struct ibv_qp_cap cap = { 5, 3, 1, 1, 0 };
+	struct ibv_qp *qp = connected_qp(&cap, 1);
+	struct ibv_send_wr write = { .opcode = IBV_WR_RDMA_WRITE }, *bad_write;
+	struct ibv_recv_wr receive = { 0 }, *bad_receive;
+	uint32_t sends = 0, receives = 0;
+
+	while (sends < 100 && !ibv_post_send(qp, &write, &bad_write))
+		sends++;
+	while (receives < 100 && !ibv_post_recv(qp, &receive, &bad_receive))
+		receives++;
+	MUST(sends == cap.max_send_wr && receives == cap.max_recv_wr && !ibv_destroy_qp(qp));
+	printf("send %u recv %u inline %u sge %u cq %d\n", sends, receives, cap.max_inline_data,
+	       cap.max_send_sge, count_cq_room());
+}
+
+static void run(const char *name)
+{
+	if (!strcmp(name, "inline"))
+		make_qp(IBV_QPT_RC, &(struct ibv_qp_cap){ 1, 1, 1, 1, 128 });
+	else if (!strcmp(name, "depth"))
+		make_qp(IBV_QPT_RC, &(struct ibv_qp_cap){ 8192, 1, 1, 1, 0 });
+	else if (!strcmp(name, "sges"))
+		make_qp(IBV_QPT_RC, &(struct ibv_qp_cap){ 1, 1, 1, 7, 0 });
+	else if (!strcmp(name, "uc"))
+		make_qp(IBV_QPT_UC, &(struct ibv_qp_cap){ 1, 1, 1, 1, 0 });
+	else if (!strcmp(name, "reads"))
+		connected_qp(&(struct ibv_qp_cap){ 1, 1, 1, 1, 0 }, 32);
+	else if (!strcmp(name, "cqe"))
+		MUST(ibv_create_cq(context, 32768, NULL, NULL, 0));
+	else if (!strcmp(name, "srq"))
+		MUST(ibv_create_srq(pd, &(struct ibv_srq_init_attr){ .attr = { 1, 1, 0 } }));
+	else if (!strcmp(name, "atomic"))
+		post_atomic();
+	else if (!strcmp(name, "odp"))
+		make_mr(IBV_ACCESS_ON_DEMAND);
+	else if (!strcmp(name, "two_regions"))
+		MUST(make_mr(0) != make_mr(IBV_ACCESS_LOCAL_WRITE));
+	else if (!strcmp(name, "regions_in_turn"))
+		MUST(!ibv_dereg_mr(make_mr(0)) && make_mr(0));
+	else if (!strcmp(name, "capacity"))
+		print_capacity();
+	else
+		errx(2, "no case is named %s", name);
+}
+
+int main(int argc, char **argv)
+{
+	struct ibv_device **devices = ibv_get_device_list(NULL);
+
+	if (argc != 2)
+		errx(2, "usage: card_limits CASE");
+	MUST(devices && devices[0]);
+	context = ibv_open_device(devices[0]);
+	MUST(context);
+	pd = ibv_alloc_pd(context);
+	cq = ibv_create_cq(context, 10, NULL, NULL, 0);
+	MUST(pd && cq);
+	run(argv[1]);
+	return 0;
+}
