@@ -68,7 +68,8 @@ test_external_ceph() {
 test_external_ceph_under_the_checker() {
 	CHECKED=(--check-json "$WORK/findings.json")
 	test_external_ceph
-	expect_match "$(<findings.json)" 'allocator of its own'
+	expect_match "$(<"/proc/${PID[osd]}/maps")" 'libxroce-check\.so'
+	expect_no_match "$(<findings.json)" '"severity":"error"'
 }
 
 test_external_gloo() {
