@@ -12,6 +12,7 @@
 
 #include <xroce/cluster.h>
 #include <xroce/counters.h>
+#include <xroce/meter.h>
 #include <xroce/rings.h>
 
 #define XR_ABI_VERSION 2
@@ -87,6 +88,9 @@ enum xr_op {
 	/* More for a verbs context. */
 	XR_OP_LOG_ACCESSES, /* access_log: see access_log.h. It covers later regions. */
 	XR_OP_RELEASE_CQ,   /* cq, with `cqe` for how many withheld completions to publish */
+
+	/* Any session. */
+	XR_OP_METER, /* meter -> traffic. The first starts the session's meter: see meter.h. */
 };
 
 enum xr_kind {
@@ -357,7 +361,9 @@ struct xr_request {
 			uint32_t reserved;
 			uint64_t socket_inode; /* Of the client's end, by which an import names it.
 						*/
+			struct xr_meter_tags meters;
 		} open;
+		uint64_t meter;
 		struct xr_faults faults;
 		struct xr_span access_log;
 		struct xr_cluster_request cluster;
@@ -450,6 +456,7 @@ struct xr_reply {
 			uint32_t key;
 			uint32_t pd;
 		} shared;
+		struct xr_traffic traffic;
 		uint64_t arena_size;
 		uint32_t srq_limit;
 		struct ib_uverbs_qp_attr qp_attr;

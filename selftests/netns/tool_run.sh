@@ -55,6 +55,18 @@ test_engine_inherits_nothing() {
 	(($(nproc) == 1)) || expect_no_match "$(taskset -cp "$engine")" ': 0$'
 }
 
+test_only_the_program_has_its_command_line() {
+	start run here xroce run -q sh -c 'echo ready; sleep 600; echo unmistakable'
+	await_output run ready
+	within 5 is_alone_with "${PID[run]}" unmistakable
+	expect_match "$(ps -eo args)" '^xroce hold *$'
+}
+
+# is_alone_with PID WORD: a shell's child has its parent's command line for a moment.
+is_alone_with() {
+	[[ $(pgrep -f "$2") == "$1" ]]
+}
+
 test_engine_waits_for_a_slow_script() {
 	xroce run -q sh -c 'sleep 63; ibv_devinfo -d xroce0'
 }

@@ -9,11 +9,13 @@
 
 #include "card/choose.h"
 #include "check/options.h"
+#include "child.h"
 #include "command.h"
 #include "interface.h"
 #include "preload.h"
 #include "program.h"
 #include "session.h"
+#include "summary.h"
 
 static _Noreturn void hold_until_exit(int session, int process)
 {
@@ -32,11 +34,21 @@ static _Noreturn void hold_until_exit(int session, int process)
 	_exit(EXIT_SUCCESS);
 }
 
+/* Otherwise `ps` would show CMD twice, and `pkill -f CMD` would hit the holder too. */
+static void replace_command_line(const char *last_argument)
+{
+	char *start = program_invocation_name;
+	const size_t size = last_argument + strlen(last_argument) + 1 - start;
+
+	memset(start, 0, size);
+	snprintf(start, size, "xroce hold");
+}
+
 /*
  * A script may not open a device until long after an idle engine would have ended. The session
  * that holds the engine carries our rights, so it goes to a process of its own, and not to CMD.
  */
-static void hold_while_running(const struct xr_connection *session)
+static void hold_while_running(const struct xr_connection *session, const char *last_argument)
 {
 	int self = (int)syscall(SYS_pidfd_open, getpid(), 0);
 	pid_t child;
@@ -45,6 +57,7 @@ static void hold_while_running(const struct xr_connection *session)
 		return;
 	child = fork();
 	if (!child) {
+		replace_command_line(last_argument);
 		if (!fork())
 			hold_until_exit(session->fd, self);
 		_exit(EXIT_SUCCESS);
@@ -93,6 +106,7 @@ static void choose_netdev(const char *netdev)
 struct run_options {
 	bool quiet;
 	bool check;
+	struct summary_options summary;
 };
 
 enum {
@@ -100,6 +114,8 @@ enum {
 	OPTION_CHECK_ABORT,
 	OPTION_CHECK_JSON,
 	OPTION_CHECK_SUPPRESS,
+	OPTION_REQUIRE_TRAFFIC,
+	OPTION_SUMMARY,
 };
 
 static void take_check_option(int option)
@@ -124,6 +140,8 @@ static struct run_options parse_options(int argc, char **argv)
 		{ "fault", required_argument, NULL, 'f' },
 		{ "netdev", required_argument, NULL, 'n' },
 		{ "quiet", no_argument, NULL, 'q' },
+		{ "require-traffic", no_argument, NULL, OPTION_REQUIRE_TRAFFIC },
+		{ "summary", no_argument, NULL, OPTION_SUMMARY },
 		HELP_OPTION
 	};
 	struct run_options options = { 0 };
@@ -141,6 +159,10 @@ static struct run_options parse_options(int argc, char **argv)
 			options.quiet = true;
 		} else if (option == OPTION_CARD) {
 			card = optarg;
+		} else if (option == OPTION_REQUIRE_TRAFFIC) {
+			options.summary.require_traffic = true;
+		} else if (option == OPTION_SUMMARY) {
+			options.summary.print = true;
 		} else {
 			options.check = true;
 			take_check_option(option);
@@ -154,6 +176,24 @@ static struct run_options parse_options(int argc, char **argv)
 	return options;
 }
 
+static int become(const char *program, char **words)
+{
+	execvp(program, words);
+	return cannot_run(program, errno);
+}
+
+/* This process stays, so its own session holds the engine. */
+static int run_and_summarize(const char *program, char **words, struct summary summary)
+{
+	int status, exit_code;
+
+	if (child_fork_and_wait(&status))
+		_exit(become(program, words));
+	exit_code = summary_finish(&summary, words[0], child_exit_code(status));
+	child_repeat_signal(status);
+	return exit_code;
+}
+
 static int run_main(int argc, char **argv)
 {
 	const struct run_options options = parse_options(argc, argv);
@@ -161,6 +201,7 @@ static int run_main(int argc, char **argv)
 	char *program = program_find(words[0]);
 	struct xr_connection session;
 	const char *obstacle;
+	bool on_demand;
 	int status;
 
 	if (!program)
@@ -172,14 +213,18 @@ static int run_main(int argc, char **argv)
 
 	unsetenv(XR_ENV_SYSTEM_NETNS);
 	session_hold(&session, options.quiet);
-	if (session.scope == XR_SCOPE_USER || session.scope == XR_SCOPE_NETDEV)
-		hold_while_running(&session);
-	else
+	on_demand = session.scope == XR_SCOPE_USER || session.scope == XR_SCOPE_NETDEV;
+	if (!on_demand)
 		keep_to_served_interfaces(&session);
-	xr_disconnect(&session);
-
-	execvp(program, words);
-	status = cannot_run(program, errno);
+	if (summary_is_wanted(options.summary)) {
+		status =
+			run_and_summarize(program, words, summary_start(options.summary, &session));
+	} else {
+		if (on_demand)
+			hold_while_running(&session, argv[argc - 1]);
+		xr_disconnect(&session);
+		status = become(program, words);
+	}
 	free(program);
 	return status;
 }
@@ -207,6 +252,10 @@ const struct command run_command = {
 		"                    Give CMD a device on this interface, which other hosts can reach.\n"
 		"                    Unless an engine serves it, start one on UDP sockets, as any user\n"
 		"  -q, --quiet       Do not say that an engine was started, or what FILE lacks\n"
+		"      --require-traffic\n"
+		"                    End with 67 if CMD succeeds, but moved nothing over RDMA\n"
+		"      --summary     When CMD ends, print the traffic, retransmissions and errors of\n"
+		"                    it and its children on standard error\n"
 		"  -h, --help        Show this text\n\n"
 		"SPEC is a list with commas between:\n"
 		"  drop=1%           Lose this share of packets\n"

@@ -15,6 +15,7 @@
 #include "client/other_engines.h"
 
 uint32_t library_generation;
+struct xr_meter_tags library_meters;
 
 void *library_find(void *_Atomic *cache, const char *name)
 {
@@ -52,6 +53,7 @@ static void set_up(void)
 {
 	explain_set_up();
 	card_set_up();
+	xr_meter_tags_parse(secure_getenv(XR_ENV_METERS), &library_meters);
 	pthread_atfork(NULL, NULL, enter_child);
 }
 

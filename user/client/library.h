@@ -32,6 +32,8 @@ void *library_find(void *_Atomic *cache, const char *name);
 
 /* Grows in the child of each fork. What was made under another value is an ancestor's. */
 extern uint32_t library_generation;
+/* Of the runs of `xroce run --summary` that this process is in. */
+extern struct xr_meter_tags library_meters;
 
 /* As pthread_atfork; `in_child` runs after library_generation has changed. */
 void library_on_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void));

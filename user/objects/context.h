@@ -63,6 +63,7 @@ struct context {
 	struct faults *faults;	       /* For `xroce run --fault`, or NULL. */
 	struct withheld *withheld;     /* For its unkind timing, or NULL. */
 	struct access_log *access_log; /* For `xroce run --check`, or NULL. */
+	struct xr_traffic *retired;    /* Where a destroyed QP leaves its totals, or NULL. */
 
 	struct xr_ready_list *ready;
 	bool must_ring; /* What the engine last stored in ready->sleeping. */

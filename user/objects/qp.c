@@ -154,11 +154,29 @@ int qp_attach_counter(struct qp *qp, const struct xr_counter_request *request)
 	return comp_counter_attach(qp->context, request, qp->comp_counters);
 }
 
+void qp_add_traffic(const struct qp *qp, struct xr_traffic *sum)
+{
+	const struct xr_traffic own = {
+		.qps = 1,
+		.sent_pkts = qp->totals.sent_pkts,
+		.sent_bytes = qp->totals.sent_bytes,
+		.rcvd_pkts = qp->totals.rcvd_pkts,
+		.rcvd_bytes = qp->totals.rcvd_bytes,
+		.retransmitted_pkts = qp->totals.retransmitted_pkts,
+		.errors = qp->totals.errors,
+		.unreliable_pkts = qp_is_reliable(qp) ? 0 : qp->totals.sent_pkts,
+	};
+
+	xr_traffic_add(sum, &own);
+}
+
 static void destroy(struct qp *qp)
 {
 	assert(!qp->memberships);
 	table_remove(&qp->device->qps, core_heap(qp->core), &qp->node);
 	qp_set_state(qp, IBV_QPS_RESET);
+	if (qp->context->retired)
+		qp_add_traffic(qp, qp->context->retired);
 	count_uses(qp, -1);
 	comp_counters_detach(qp->comp_counters);
 	if (qp->moved)

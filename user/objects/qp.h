@@ -64,6 +64,8 @@ int qp_open(struct context *context, uint32_t xrcd, uint32_t qpn, uint64_t cooki
 /* The QP must have left its multicast groups. */
 void qp_close(struct qp_handle *handle);
 
+void qp_add_traffic(const struct qp *qp, struct xr_traffic *sum);
+
 int qp_attach_counter(struct qp *qp, const struct xr_counter_request *request);
 
 /* Changes nothing unless it returns 0. */

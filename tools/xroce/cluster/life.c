@@ -8,6 +8,7 @@
 #include <sys/file.h>
 #include <sys/wait.h>
 
+#include "../child.h"
 #include "../command.h"
 #include "../inherited_limits.h"
 #include "../install.h"
@@ -18,7 +19,6 @@
 #include "ipc/members.h"
 
 enum {
-	SIGNAL_STATUS = 128,
 	/* The engine's descriptor of its directory, whose lock shows that it lives. */
 	LOCK_FD = 3,
 };
@@ -169,38 +169,27 @@ void life_down(struct cluster *cluster)
 	session_stop_engine(&cluster->session);
 }
 
-/* A signal from the terminal has reached the program too, and only other ones are passed on. */
-static int await_program(pid_t program, const sigset_t *signals)
-{
-	siginfo_t signal;
-	int status;
-
-	while (waitpid(program, &status, WNOHANG) != program)
-		if (sigwaitinfo(signals, &signal) > 0 && signal.si_signo != SIGCHLD &&
-		    signal.si_code != SI_KERNEL)
-			kill(program, signal.si_signo);
-	return WIFSIGNALED(status) ? SIGNAL_STATUS + WTERMSIG(status) : WEXITSTATUS(status);
-}
-
 static int run_program(struct cluster *cluster, char *const words[])
 {
-	static const int passed_on[] = {
-		SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2
-	};
-	sigset_t signals, before;
-	pid_t program;
+	int status;
 
-	sigemptyset(&signals);
-	for (size_t i = 0; i < ARRAY_SIZE(passed_on); i++)
-		sigaddset(&signals, passed_on[i]);
-	sigprocmask(SIG_BLOCK, &signals, &before);
-	program = fork();
-	if (program < 0)
-		fail("cannot fork: %s", strerror(errno));
-	if (program)
-		return await_program(program, &signals);
-	sigprocmask(SIG_SETMASK, &before, NULL);
-	_exit(enter_and_run(cluster, 1, words));
+	if (child_fork_and_wait(&status))
+		_exit(enter_and_run(cluster, 1, words));
+	return child_exit_code(status);
+}
+
+/* The meter has a session of its own, since the child uses the cluster's. */
+static int run_and_summarize(struct launch *launch, char *const words[])
+{
+	struct xr_connection session;
+	struct summary summary;
+	int exit_code;
+
+	cluster_connect_node(&launch->cluster, 1, &session);
+	summary = summary_start(launch->settings.summary, &session);
+	exit_code = summary_finish(&summary, words[0], run_program(&launch->cluster, words));
+	xr_disconnect(&session);
+	return exit_code;
 }
 
 /* If this process is killed, the engine sees its input end. If the engine is, this one cleans up.
@@ -216,7 +205,10 @@ int life_run(const struct cluster_settings *settings, char *const words[])
 	launch.input = lifeline[0];
 	snprintf(name, sizeof(name), "run-%08x", arc4random());
 	start(&launch, settings->name ?: name);
-	status = run_program(&launch.cluster, words);
+	if (summary_is_wanted(settings->summary))
+		status = run_and_summarize(&launch, words);
+	else
+		status = run_program(&launch.cluster, words);
 	close(lifeline[1]);
 	waitpid(launch.engine, NULL, 0);
 	members_kill(launch.cluster.info.tag, 0);

@@ -3,6 +3,7 @@
 #ifndef XROCE_CLUSTER_LIFE_H
 #define XROCE_CLUSTER_LIFE_H
 
+#include "../summary.h"
 #include "handle.h"
 
 struct cluster_settings {
@@ -12,6 +13,7 @@ struct cluster_settings {
 	unsigned int seed;
 	bool no_namespaces;
 	bool quiet;
+	struct summary_options summary; /* Only for life_run. */
 };
 
 /* Runs the program on node1 of a new cluster, ends the cluster, and returns the program's status.

@@ -195,6 +195,8 @@ static void parse_options(struct call *call, int argc, char **argv)
 						 { "seed", required_argument, NULL, 's' },
 						 { "no-namespaces", no_argument, NULL, 'o' },
 						 { "quiet", no_argument, NULL, 'q' },
+						 { "summary", no_argument, NULL, 'S' },
+						 { "require-traffic", no_argument, NULL, 'T' },
 						 { "json", no_argument, NULL, 'j' },
 						 HELP_OPTION };
 	struct cluster_settings *settings = &call->settings;
@@ -213,6 +215,10 @@ static void parse_options(struct call *call, int argc, char **argv)
 			settings->seed = parse_number("--seed", optarg, 0, UINT32_MAX);
 		else if (option == 'o')
 			settings->no_namespaces = true;
+		else if (option == 'S')
+			settings->summary.print = true;
+		else if (option == 'T')
+			settings->summary.require_traffic = true;
 		else
 			settings->quiet = true;
 		if (option != 'N' && option != 'j')
@@ -224,6 +230,8 @@ static int run_verb(struct call *call, const struct verb *verb)
 {
 	const bool starts = verb->run == run || verb->run == up;
 
+	if (summary_is_wanted(call->settings.summary) && verb->run != run)
+		fail_usage("--summary and --require-traffic are for 'xroce cluster run'");
 	if (call->count < verb->min_words ||
 	    (verb->max_words != ANY_NUMBER && call->count > verb->max_words) ||
 	    (starts ? !call->settings.nodes : call->has_settings) ||
@@ -287,6 +295,8 @@ const struct command cluster_command = {
 		"  --no-namespaces    Give nodes loopback addresses and the host's TCP, as happens\n"
 		"                     where namespaces are forbidden\n"
 		"  --seed N           Seed the random faults\n"
+		"  --summary          When CMD ends, print the traffic of it and its children\n"
+		"  --require-traffic  End with 67 if CMD succeeds, but moved nothing over RDMA\n"
 		"  --name NAME        Which cluster (default: the one that this runs in, or 'default')\n"
 		"  -q, --quiet        Do not say which way was taken\n"
 		"  -h, --help         Show this text\n\n"

@@ -8,6 +8,7 @@
 #include "daemon/datapath/captures.h"
 #include "daemon/sessions/close_timeout.h"
 #include "daemon/sessions/cm_channels.h"
+#include "daemon/sessions/meters.h"
 
 static void read_name(pid_t pid, char name[16])
 {
@@ -50,6 +51,7 @@ void session_close(struct session *session)
 	}
 	cm_channels_close(&session->cm);
 	shard_leave(session->shard);
+	meters_collect(session);
 	if (session->capture) {
 		capture_stop(session->node, session->capture);
 		session->user->captures--;

@@ -168,6 +168,8 @@ int request_open_device(struct exchange *exchange)
 			  &request->open.ready_list, &session->context);
 	if (!err) {
 		session->context->socket_inode = request->open.socket_inode;
+		session->context->retired = &session->retired;
+		session->metered_by = request->open.meters;
 		if (original)
 			sharing_join(session->context, original);
 		session->shard = shard;

@@ -9,6 +9,7 @@
 #include "daemon/network/links.h"
 #include "daemon/network/stats.h"
 #include "daemon/sessions/fault_requests.h"
+#include "daemon/sessions/meters.h"
 #include "daemon/sessions/object_requests.h"
 #include "transport/debug/faults.h"
 
@@ -176,6 +177,23 @@ static int capture(struct exchange *exchange)
 	return err;
 }
 
+static int meter(struct exchange *exchange)
+{
+	const uint64_t tag = exchange->request.meter;
+	struct session *session = exchange->session;
+	int err;
+
+	if (!tag || (session->meter_tag && session->meter_tag != tag))
+		return refuse(command_core(exchange), EINVAL,
+			      "a session has one meter, whose tag is not 0");
+	err = count_as_client(exchange);
+	if (err)
+		return err;
+	session->meter_tag = tag;
+	exchange->reply.traffic = meter_read(session);
+	return 0;
+}
+
 static int ask_cluster(struct exchange *exchange)
 {
 	const struct daemon *daemon = exchange->node->daemon;
@@ -221,6 +239,7 @@ static int (*handler_for(const struct session *session, uint32_t op))(struct exc
 		[XR_OP_MAKE_ARENA] = request_make_arena,
 		[XR_OP_CHANGE_FAULTS] = request_change_faults,
 		[XR_OP_CLUSTER] = ask_cluster,
+		[XR_OP_METER] = meter,
 	};
 	static int (*const at_first[])(struct exchange *) = {
 		[XR_OP_CAPTURE] = capture,

@@ -61,6 +61,12 @@ struct session {
 	bool was_sent_descriptor;
 	bool ending;
 
+	/* See daemon/sessions/meters.h. */
+	struct xr_meter_tags metered_by;
+	struct xr_traffic retired; /* Of its context's destroyed QPs. */
+	uint64_t meter_tag;	   /* Of the meter that it holds, or 0. */
+	struct xr_traffic meter;   /* Of the sessions with that tag that have closed. */
+
 	/* A session is at most one of these three. */
 	struct context *context;
 	struct cm_channels cm;

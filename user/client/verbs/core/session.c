@@ -64,6 +64,7 @@ static int open_device(struct context *context, const char *verb)
 		return err;
 	context->ready_list = block.memory;
 	request.open.ready_list = block.span;
+	request.open.meters = library_meters;
 	err = context_exchange(context, verb, &request, context->imported_fd, &reply, NULL);
 	context->device = reply.created.number;
 	return err;

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Runs a program as a child that gets this process's signals, for commands that outlast it. */
+#ifndef XROCE_CHILD_H
+#define XROCE_CHILD_H
+
+#include <stdbool.h>
+
+/*
+ * Forks. Returns true in the child, which is killed if this process is. In this process it returns
+ * false once the child has ended, with its status as waitpid gives it, and with signals blocked.
+ */
+bool child_fork_and_wait(int *status);
+
+/* As a shell gives it: 128 and the number, for a signal. */
+int child_exit_code(int status);
+
+/* If a signal ended the child, ends this process with the same one. */
+void child_repeat_signal(int status);
+
+#endif

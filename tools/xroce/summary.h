@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* --summary and --require-traffic: what a program and its children moved over RDMA. */
+#ifndef XROCE_SUMMARY_H
+#define XROCE_SUMMARY_H
+
+#include "ipc/connection.h"
+
+struct summary_options {
+	bool print;
+	bool require_traffic;
+};
+
+struct summary {
+	struct summary_options options;
+	struct xr_connection *session;
+	uint64_t tag;
+};
+
+static inline bool summary_is_wanted(struct summary_options options)
+{
+	return options.print || options.require_traffic;
+}
+
+/* Counts what the programs started from here on move. The session must stay open meanwhile. */
+struct summary summary_start(struct summary_options options, struct xr_connection *session);
+
+/* Reports on the program, which ended with `exit_code`. Returns the command's own exit code. */
+int summary_finish(const struct summary *summary, const char *program, int exit_code);
+
+#endif
