@@ -51,7 +51,7 @@ struct xr_qp_record {
 	uint32_t waiting_for; /* enum xr_wait */
 };
 
-/* Keys and addresses are left out: they would let the reader reach the memory. */
+/* Only an object's owner and root get its record. Keys are left out: they give access to memory. */
 struct xr_record {
 	uint32_t kind;	 /* enum xr_kind */
 	uint32_t device; /* XR_NO_DEVICE for an unbound CM id. */
@@ -71,6 +71,8 @@ struct xr_record {
 		struct {
 			uint64_t length;
 			uint32_t access;
+			uint32_t reserved;
+			uint64_t iova;
 		} region; /* An MR or an MW. */
 		struct {
 			uint8_t dgid[16];

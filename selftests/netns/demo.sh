@@ -9,6 +9,8 @@ demo() {
 	expect_match "$(output demo)" '^1000 iters in '
 	expect_match "$(output demo)" 'sent_pkts +[1-9]'
 	expect_match "$(output demo)" "$1"
+	expect_no_match "$(output demo)" '^  [a-z_]+ +0$'
+	expect_match "$(output demo | tail -n 6)" '^To try next'
 }
 
 test_as_root() {

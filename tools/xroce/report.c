@@ -58,30 +58,38 @@ void report_print_json(json_object *report)
 	puts(text);
 }
 
-static void print_member(const char *key, json_object *value)
+struct report_value report_format(const char *key, json_object *value)
 {
+	struct report_value text = { "" };
+
 	switch (json_object_get_type(value)) {
 	case json_type_int:
 		/* Programs and Wireshark show these in hexadecimal. */
-		if (strstr(key, "qpn") || strstr(key, "psn"))
-			printf(" %s 0x%06" PRIx64, key, json_object_get_uint64(value));
-		else
-			printf(" %s %" PRIu64, key, json_object_get_uint64(value));
+		snprintf(text.chars, sizeof(text.chars),
+			 strstr(key, "qpn") || strstr(key, "psn") ? "0x%06" PRIx64 : "%" PRIu64,
+			 json_object_get_uint64(value));
 		break;
 	case json_type_boolean:
-		printf(" %s %s", key, json_object_get_boolean(value) ? "yes" : "no");
-		break;
+		return json_object_get_boolean(value) ? (struct report_value){ "yes" }
+						      : (struct report_value){ "no" };
 	case json_type_string:
-		if (strpbrk(json_object_get_string(value), " \""))
-			printf(" %s %s", key,
-			       json_object_to_json_string_ext(value,
-							      JSON_C_TO_STRING_NOSLASHESCAPE));
-		else
-			printf(" %s %s", key, json_object_get_string(value));
+		snprintf(text.chars, sizeof(text.chars), "%s", json_object_get_string(value));
 		break;
 	default:
 		break;
 	}
+	return text;
+}
+
+static void print_member(const char *key, json_object *value)
+{
+	const struct report_value text = report_format(key, value);
+
+	if (strpbrk(text.chars, " \""))
+		printf(" %s %s", key,
+		       json_object_to_json_string_ext(value, JSON_C_TO_STRING_NOSLASHESCAPE));
+	else if (*text.chars)
+		printf(" %s %s", key, text.chars);
 }
 
 void report_print_line(const char *label, json_object *object)

@@ -21,6 +21,14 @@ void report_flag(json_object *object, const char *key, bool flag);
 
 void report_print_json(json_object *report);
 
+/* Returned by value, so that it can be an argument of printf. */
+struct report_value {
+	char chars[512];
+};
+
+/* A plain member as people read it, without quotes. It is empty for null, arrays and objects. */
+struct report_value report_format(const char *key, json_object *value);
+
 /* One line: the label, then each plain member that is not null. */
 void report_print_line(const char *label, json_object *object);
 

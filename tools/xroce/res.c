@@ -1,12 +1,41 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* xroce res: the objects that programs hold. */
+#include <infiniband/verbs.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "command.h"
 #include "names.h"
 #include "report.h"
 #include "snapshot.h"
+#include "table.h"
 #include "text.h"
+
+#define COLUMNS(...) ((const char *const[]){ "device", "pid", "comm", __VA_ARGS__, NULL })
+
+/* What a terminal shows of each kind, as far as it is wide enough. */
+static const char *const *const columns[XR_KINDS] = {
+	[XR_KIND_PD] = COLUMNS("handle"),
+	[XR_KIND_MR] = COLUMNS("address", "length", "access_flags"),
+	[XR_KIND_MW] = COLUMNS("address", "length", "access_flags"),
+	[XR_KIND_AH] = COLUMNS("handle", "dgid"),
+	[XR_KIND_CQ] = COLUMNS("handle", "slots", "queued"),
+	[XR_KIND_SRQ] = COLUMNS("srqn", "slots", "queued"),
+	[XR_KIND_QP] = COLUMNS("qpn", "type", "state", "waiting_for", "dgid", "dest_qpn",
+			       "sent_pkts", "rcvd_pkts", "errors"),
+	[XR_KIND_XRCD] = COLUMNS("handle"),
+	[XR_KIND_CHANNEL] = COLUMNS("handle"),
+	[XR_KIND_DM] = COLUMNS("handle", "length"),
+	[XR_KIND_COUNTER] = COLUMNS("handle"),
+	[XR_KIND_CONTEXT] = COLUMNS("context", "fast_copy"),
+	[XR_KIND_CM_ID] =
+		COLUMNS("state", "source", "source_port", "destination", "destination_port", "qpn"),
+};
+
+struct res_options {
+	bool json;
+	bool details;
+};
 
 static void describe_qp(json_object *object, const struct xr_record *record)
 {
@@ -46,6 +75,46 @@ static void describe_cm_id(json_object *object, const struct xr_record *record)
 	report_number(object, "qpn", record->cm_id.qpn);
 }
 
+static void describe_access(json_object *object, uint32_t access)
+{
+	static const struct {
+		uint32_t flag;
+		const char *name;
+	} flags[] = {
+		{ IBV_ACCESS_LOCAL_WRITE, "local_write" },
+		{ IBV_ACCESS_REMOTE_WRITE, "remote_write" },
+		{ IBV_ACCESS_REMOTE_READ, "remote_read" },
+		{ IBV_ACCESS_REMOTE_ATOMIC, "remote_atomic" },
+		{ IBV_ACCESS_MW_BIND, "mw_bind" },
+		{ IBV_ACCESS_ZERO_BASED, "zero_based" },
+		{ IBV_ACCESS_ON_DEMAND, "on_demand" },
+		{ IBV_ACCESS_HUGETLB, "hugetlb" },
+		{ IBV_ACCESS_RELAXED_ORDERING, "relaxed_ordering" },
+	};
+	char list[160], *end = list;
+
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
+		if (access & flags[i].flag)
+			end += sprintf(end, ",%s", flags[i].name);
+		access &= ~flags[i].flag;
+	}
+	if (access)
+		end += sprintf(end, ",%#x", access);
+	report_text(object, "access_flags", end == list ? "none" : list + 1);
+}
+
+/* The address is text, since many readers of JSON round numbers to 53 bits. */
+static void describe_region(json_object *object, const struct xr_record *record)
+{
+	char address[24];
+
+	snprintf(address, sizeof(address), "0x%" PRIx64, record->region.iova);
+	report_number(object, "length", record->region.length);
+	report_number(object, "access", record->region.access);
+	report_text(object, "address", address);
+	describe_access(object, record->region.access);
+}
+
 static void describe_kind(json_object *object, const struct xr_record *record)
 {
 	switch (record->kind) {
@@ -61,8 +130,7 @@ static void describe_kind(json_object *object, const struct xr_record *record)
 		break;
 	case XR_KIND_MR:
 	case XR_KIND_MW:
-		report_number(object, "length", record->region.length);
-		report_number(object, "access", record->region.access);
+		describe_region(object, record);
 		break;
 	case XR_KIND_DM:
 		report_number(object, "length", record->region.length);
@@ -124,9 +192,52 @@ static void list_kind(json_object *array, const struct snapshot *snapshot, uint3
 			report_append(array, describe(snapshot, &snapshot->records[i]));
 }
 
+static struct res_options parse_options(int argc, char **argv)
+{
+	static const struct option known[] = { { "details", no_argument, NULL, 'd' },
+					       { "json", no_argument, NULL, 'j' },
+					       HELP_OPTION };
+	struct res_options options = { 0 };
+	int option;
+
+	while ((option = next_option(argc, argv, ":hdj", known)) != -1) {
+		if (option == 'd')
+			options.details = true;
+		else
+			options.json = true;
+	}
+	return options;
+}
+
+static void print_lines(json_object *report)
+{
+	for (uint32_t kind = 0; kind < XR_KINDS; kind++) {
+		json_object *array = json_object_object_get(report, kind_name(kind));
+
+		for (size_t i = 0; array && i < json_object_array_length(array); i++)
+			report_print_line(kind_name(kind), json_object_array_get_idx(array, i));
+	}
+}
+
+static void print_tables(json_object *report, bool details)
+{
+	const char *gap = "";
+
+	for (uint32_t kind = 0; kind < XR_KINDS; kind++) {
+		json_object *array = json_object_object_get(report, kind_name(kind));
+
+		if (!array || !json_object_array_length(array))
+			continue;
+		if (json_object_object_length(report) > 1)
+			printf("%s%s:\n", gap, kind_name(kind));
+		table_print(array, columns[kind], details);
+		gap = "\n";
+	}
+}
+
 static int res_main(int argc, char **argv)
 {
-	bool json = parse_json_option(argc, argv);
+	const struct res_options options = parse_options(argc, argv);
 	uint32_t kinds = parse_kinds(argc, argv);
 	struct snapshot snapshot;
 	struct xr_connection session;
@@ -137,18 +248,16 @@ static int res_main(int argc, char **argv)
 	snapshot_add_records(&snapshot, &session);
 
 	report = report_object();
-	for (uint32_t kind = 0; kind < XR_KINDS; kind++) {
-		json_object *array;
-
-		if (!(kinds & 1U << kind))
-			continue;
-		array = report_add(report, kind_name(kind), report_array());
-		list_kind(array, &snapshot, kind);
-		for (size_t i = 0; !json && i < json_object_array_length(array); i++)
-			report_print_line(kind_name(kind), json_object_array_get_idx(array, i));
-	}
-	if (json)
+	for (uint32_t kind = 0; kind < XR_KINDS; kind++)
+		if (kinds & 1U << kind)
+			list_kind(report_add(report, kind_name(kind), report_array()), &snapshot,
+				  kind);
+	if (options.json)
 		report_print_json(report);
+	else if (isatty(STDOUT_FILENO))
+		print_tables(report, options.details);
+	else
+		print_lines(report);
 	json_object_put(report);
 	snapshot_free(&snapshot);
 	return 0;
@@ -157,11 +266,13 @@ static int res_main(int argc, char **argv)
 const struct command res_command = {
 	.name = "res",
 	.summary = "List the QPs and other objects that programs hold",
-	.help = "Usage: xroce res [--json] [KIND...]\n"
+	.help = "Usage: xroce res [--details] [--json] [KIND...]\n"
 		"List the objects that your programs hold; root sees everybody's. A QP's line has\n"
-		"its state, peer, PSNs and queue depths, and what it is waiting for.\n\n"
+		"its state, peer, PSNs and queue depths, and what it is waiting for. A terminal gets\n"
+		"the columns that fit it; other output has every field, in a line for each object.\n\n"
 		"KIND is qp, cq, mr, mw, pd, ah, srq, xrcd, dm, comp_cntr, channel, context or cm_id.\n\n"
-		"  -j, --json  Print JSON, with one array for each kind\n"
-		"  -h, --help  Show this text\n",
+		"  -d, --details  On a terminal, show the other fields under each row\n"
+		"  -j, --json     Print JSON, with one array for each kind\n"
+		"  -h, --help     Show this text\n",
 	.main = res_main,
 };

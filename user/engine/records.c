@@ -81,6 +81,7 @@ static void describe(const struct object *object, struct xr_record *record)
 		record->pd = handle_of(region->pd);
 		record->region.length = region->length;
 		record->region.access = region->access;
+		record->region.iova = region->iova;
 		break;
 	case XR_KIND_DM:
 		record->region.length = ((const struct dm *)object)->length;
