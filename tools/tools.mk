@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 # The benchmark, the generated list of counters, installing and packaging.
 
-.PHONY: bench bench-programs docs install uninstall deb
+.PHONY: bench bench-programs docs install uninstall deb dist dist-programs
 
 BENCH_PROGRAMS := $(patsubst tools/bench/%.c,$(BUILD)/bench/bin/%,$(filter-out \
 	$(if $(MPI_INCLUDES),,%/mpi_allreduce.c),$(wildcard tools/bench/*.c)))
@@ -71,3 +71,22 @@ deb: all
 		UNITDIR=/lib/systemd/system
 	tools/package/make-deb $(DEB_DIRECTORY)/deb-root $(VERSION) $(DEB_DIRECTORY)
 	rm -rf $(DEB_DIRECTORY)/deb-root
+
+DIST_DIRECTORY ?= $(BUILD)
+DIST_PROGRAMS := $(BUILD)/dist/xroce $(BUILD)/dist/xroced
+# DT_RPATH, unlike DT_RUNPATH, also covers what the carried libraries need themselves.
+DIST_LINK := -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../lib/carried'
+
+$(BUILD)/dist/xroced: $(call objects,$(XROCED_SOURCES))
+	@mkdir -p $(@D)
+	$(CC) $(LTO) $(CFLAGS) $(LINK) $(DIST_LINK) $(LDFLAGS) $^ $(DAEMON_LIBS) -o $@
+
+$(BUILD)/dist/xroce: $(call objects,$(COMMAND_SOURCES))
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LINK) $(DIST_LINK) $(LDFLAGS) $^ $(COMMAND_LIBS) -o $@
+
+dist-programs: $(DIST_PROGRAMS)
+selftests: $(DIST_PROGRAMS)
+
+dist: all dist-programs
+	tools/package/make-dist $(BUILD) $(VERSION) '$(DIST_DIRECTORY)'

@@ -1,0 +1,176 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+# shellcheck shell=bash
+# make dist, and what installs and publishes its tarball: the Action, the workflow, the Dockerfile.
+# shellcheck disable=SC2016 # Single quotes hold the inner shells' scripts.
+
+options '*' timeout=180
+
+# Sets TARBALL. 'make selftests' has linked the programs.
+make_dist() {
+	need dpkg-query objdump
+	make -s -C "$TOP" BUILD="$BUILD" -o all -o dist-programs dist DIST_DIRECTORY=/tmp
+	TARBALL=/tmp/$(xroce --version | tr ' ' -)-$(uname -m).tar.gz
+}
+
+# unpack DIRECTORY
+unpack() {
+	mkdir -p "$1"
+	tar -xzf "$TARBALL" -C "$1" --strip-components=1
+}
+
+# transfer HOST_OF_SERVER HOST_OF_CLIENT ADDRESS PREFIX...
+transfer() {
+	start server "$1" "${@:4}" ibv_rc_pingpong -g "$GID_IPV4" -n 10
+	await server is_listening "$1"
+	on "$2" "${@:4}" ibv_rc_pingpong -g "$GID_IPV4" -n 10 "$3"
+	finish server
+}
+
+test_needs_only_glibc_and_has_the_licences() {
+	local root=/tmp/root library package
+
+	make_dist
+	unpack "$root"
+	expect_equal "$(ldd "$root"/{bin/*,lib/*.so} | awk '$2 == "=>" { print $3 }' |
+		grep -v "^$root/" | grep -vE '/lib[cm]\.so\.6$')" "" "what it takes from the system"
+	expect_equal "$(find "$root" ! -perm -o+r)" "" "the list of files that others cannot read"
+	[[ -s $root/LICENSE && -s $root/licenses/common-licenses/LGPL-2.1 ]]
+	for library in "$root"/lib/carried/*; do
+		package=$(awk -v name="${library##*/}" '$1 == name { print $2 }' "$root/licenses/README")
+		[[ -s $root/licenses/$package.copyright ]] || fail "$library has no licence"
+	done
+}
+
+test_runs_from_anywhere_with_every_port() {
+	local root="/tmp/some where" host
+
+	make_dist
+	unpack "$root"
+	transfer here here 127.0.0.1 as-nobody "$root/bin/xroce" run --require-traffic
+	expect_match "$(as-nobody "$root/bin/xroce" run --check ibv_devices)" xroce0
+	expect_match "$(as-nobody "$root/bin/xroce" cluster run --nodes 2 -- ibv_devices)" xroce0
+	two_hosts
+	transfer b a "${IPV4[b]}" as-nobody "$root/bin/xroce" run --require-traffic --netdev eth0
+	need_root
+	for host in a b; do
+		on "$host" as-nobody "$root/bin/xroce" stop
+		on "$host" "$root/bin/xroce" link add xroce0 netdev eth0 datapath xdp
+	done
+	transfer b a "${IPV4[b]}" "$root/bin/xroce" run --require-traffic
+	expect_counter a from_wire -gt 0
+}
+
+be_a_runner() {
+	export RUNNER_TEMP=/tmp/runner GITHUB_ACTION_PATH=$TOP/tools/action
+	export GITHUB_ENV=$WORK/exported GITHUB_PATH=$WORK/path GITHUB_OUTPUT=$WORK/outputs
+	mkdir "$RUNNER_TEMP"
+	touch "$GITHUB_ENV" "$GITHUB_PATH" "$GITHUB_OUTPUT"
+}
+
+test_action_installs_a_tarball() {
+	local variables sum
+
+	need curl
+	make_dist
+	be_a_runner
+	INPUT_TARBALL=$TARBALL "$GITHUB_ACTION_PATH/install"
+	expect_match "$("$(<path)/xroce" run ibv_devices)" xroce0
+	expect_equal "$(<outputs)/bin" "prefix=$(<path)"
+	expect_equal "$(<exported)" "" "what later steps get"
+
+	sum=$(sha256sum "$TARBALL")
+	INPUT_TARBALL=file://$TARBALL INPUT_SHA256=${sum%% *} INPUT_ENABLE=true "$GITHUB_ACTION_PATH/install"
+	mapfile -t variables <exported
+	xroce stop
+	transfer here here 127.0.0.1 env "${variables[@]}"
+}
+
+test_action_refuses_bad_input() {
+	local install=$TOP/tools/action/install
+
+	need curl
+	be_a_runner
+	echo text >/tmp/bad.tar.gz
+	expect_refusal 'no file /tmp/none' env INPUT_TARBALL=/tmp/none "$install"
+	expect_failure 'cannot download' env INPUT_TARBALL=file:///tmp/none "$install"
+	expect_refusal 'SHA-256 is .*, and not 00' env INPUT_TARBALL=/tmp/bad.tar.gz INPUT_SHA256=00 "$install"
+	expect_failure 'cannot unpack' env INPUT_TARBALL=/tmp/bad.tar.gz "$install"
+	expect_refusal 'true or false' env INPUT_ENABLE=yes "$install"
+	expect_equal "$(cat exported path outputs)" "" "what later steps get"
+}
+
+test_cache_key_follows_the_source() {
+	be_a_runner
+	mkdir /tmp/copy
+	cp -r "$TOP"/{Makefile,LICENSE,README.md,bpf,docs,include,tools,user} /tmp/copy
+	"$GITHUB_ACTION_PATH/cache-key"
+	/tmp/copy/tools/action/cache-key
+	echo >>/tmp/copy/user/daemon/main.c
+	/tmp/copy/tools/action/cache-key
+	expect_equal "$(uniq -c outputs | awk '/ key=xroce-/ { print $1 }' | xargs)" "2 1" "the runs of keys"
+}
+
+# The container is this machine, with its packages installed and its build made. gh takes notes.
+mock_commands() {
+	mkdir /tmp/mocks
+	ln -s "$BUILD" /tmp/xroce-build
+	cat >/tmp/mocks/docker <<-'END'
+		#!/bin/bash
+		while [[ ${1:?no image} != debian:12 ]]; do
+			[[ $1 != --env ]] || export "$2"
+			shift
+		done
+		PATH=/tmp/container:$PATH exec "${@:2}"
+	END
+	printf '#!/bin/sh\necho "$*" >/tmp/gh.arguments\n' >/tmp/mocks/gh
+	mkdir /tmp/container
+	printf '#!/bin/sh\nexec %s -o all -o dist-programs "$@"\n' "$(command -v make)" >/tmp/container/make
+	printf '#!/bin/sh\nexit 1\n' >/tmp/container/apt-get
+	chmod +x /tmp/{mocks,container}/*
+	PATH=/tmp/mocks:$PATH
+}
+
+# run_steps FILE: each of its 'run' lines, which are all of one line.
+run_steps() {
+	local steps step
+
+	mapfile -t steps < <(sed -n "s/^ *run: '\?\([^']*\)'\?\$/\1/p" "$TOP/$1")
+	for step in "${steps[@]}"; do
+		(cd "$TOP" && bash -e -c "$step")
+	done
+}
+
+test_release_builds_installs_and_publishes() {
+	local version
+
+	need dpkg-shlibdeps
+	version=$(xroce --version | cut -d ' ' -f 2)
+	be_a_runner
+	mock_commands
+	run_steps tools/action/action.yml
+	PATH=$(<path):$PATH
+	expect_refusal "tag v$version" "$TOP/tools/package/publish" v0.0.0 "$RUNNER_TEMP/xroce-packages"
+	GITHUB_REF_NAME=v$version run_steps .github/workflows/release.yml
+	expect_match "$(</tmp/gh.arguments)" "^release create v$version .*\.tar\.gz xroce_.*\.deb SHA256SUMS\$"
+	cd "$RUNNER_TEMP/xroce-packages" || return
+	expect_equal "$(sha256sum --check SHA256SUMS | grep -c OK)" 2
+}
+
+# Carries out the Dockerfile's instructions here, with /tmp/opt for its /opt.
+test_dockerfile() {
+	local instruction rest variables=()
+
+	make_dist
+	mkdir /tmp/opt context
+	mv "$TARBALL" context
+	while read -r instruction rest; do
+		rest=${rest//\/opt\//\/tmp\/opt\/}
+		case $instruction in
+		COPY) (cd context && sh -c "cp $rest") ;;
+		RUN) sh -c "$rest" ;;
+		ENV) variables+=("${rest/\$PATH/$PATH}") ;;
+		esac
+	done <"$TOP/tools/package/Dockerfile"
+	expect_equal "$(env "${variables[@]}" sh -c 'command -v xroce')" /tmp/opt/xroce/bin/xroce
+	transfer here here 127.0.0.1 as-nobody env "${variables[@]}"
+}
