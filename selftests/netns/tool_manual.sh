@@ -66,6 +66,11 @@ test_completion() {
 	expect_equal "$(completions xroce run --ex)" --explain
 	expect_equal "$(completions xroce run --fault de)" delay=
 	expect_match "$(completions xroce run --fault drop = 1% ibv_rc_p)" ibv_rc_pingpong
+	expect_equal "$(completions xroce run --fault ti)" timing=worst
+	expect_equal "$(completions xroce run --card co)" connectx
+	expect_equal "$(completions xroce run --card e810 --check-json out --su)" --summary
+	expect_equal "$(completions xroce cluster run --req)" --require-traffic
+	expect_equal "$(completions xroce res --d)" --details
 	expect_equal "$(completions xroce link del "")" xroce0
 	expect_equal "$(completions xroce link add fast0 netdev l)" lo
 	expect_equal "$(completions xroced --wo)" --workers

@@ -38,14 +38,19 @@ _xroce_run() {
 	local at=2
 
 	while ((at < COMP_CWORD)) &&
-		[[ ${COMP_WORDS[at]} == @(-*|=|:) || ${COMP_WORDS[at - 1]} == @(-f|--fault|-n|--netdev|=|:) ]]; do
+		[[ ${COMP_WORDS[at]} == @(-*|=|:) || ${COMP_WORDS[at - 1]} == @(-f|--fault|-n|--netdev|--card|--check-json|--check-suppress|=|:) ]]; do
 		((at++))
 	done
 	if ((at == COMP_CWORD)) && [[ ${COMP_WORDS[at - 1]} == @(-f|--fault) ]]; then
 		compopt -o nospace 2>/dev/null
-		_xroce_offer "drop= reorder= delay= fail= fail-request= qp-error= qp= port-down= port-up= cm= cm-delay= seed="
+		_xroce_offer "drop= reorder= delay= timing=worst placement=reversed fail= fail-request= qp-error= qp= port-down= port-up= cm= cm-delay= seed="
 	elif ((at == COMP_CWORD)) && [[ ${COMP_WORDS[at - 1]} == @(-n|--netdev) ]]; then
 		_xroce_offer_interfaces
+	elif ((at == COMP_CWORD)) && [[ ${COMP_WORDS[at - 1]} == --card ]]; then
+		compopt -o default 2>/dev/null
+		_xroce_offer "connectx e810 broadcom soft-roce strict"
+	elif ((at == COMP_CWORD)) && [[ ${COMP_WORDS[at - 1]} == --check-@(json|suppress) ]]; then
+		compopt -o default 2>/dev/null
 	elif ((at == COMP_CWORD)) && [[ ${COMP_WORDS[at]} == -* ]]; then
 		_xroce_offer_options "${COMP_WORDS[0]}" run
 	elif declare -F _command_offset >/dev/null; then
