@@ -81,8 +81,10 @@ test_a_file_gives_its_card() {
 	printf '\xef\xbb\xbf$ ibv_devinfo -v\n%s\n$ ' "$(<plain)" | sed 's/$/\r/' >windows
 	expand plain | sed 's/^ */> /' >quoted
 	expand plain | sed 's/  /\xc2\xa0 /g' >from_a_page
+	sed 's/^/node1: /' plain >from_pdsh
+	sed 's/^/2024-05-01T10:00:00.123Z # /' plain >from_a_log
 	cat plain <(listing e810 irdma0) >two
-	for file in windows quoted from_a_page two two:bnxt_re0; do
+	for file in windows quoted from_pdsh from_a_log from_a_page two two:bnxt_re0; do
 		expect_equal "$(xroce run -q --card "$file" printenv XROCE_CARD)" "$wanted" "the card of $file"
 	done
 	expect_equal "$(field two:irdma0 max_qp_wr)" 4063

@@ -49,9 +49,11 @@ add_findings() {
 }
 
 add_findings buffer-changed changed_{small,huge,in_a_loop,unless_inline,unsignalled,before_the_answer}
-add_findings request-race send_of_an_unfenced_read write_over_an_unfenced_read read_into_a_send
+add_findings request-race send_of_an_unfenced_read write_over_an_unfenced_read read_into_a_send \
+	inline_send_of_a_read
 add_findings freed-memory write_of_freed remote_{write_to,read_of}_freed freed_{while_sending,under_a_receive}
-add_findings stale-region stale_after_{munmap,mapping_anew,mremap,madvise,free_and_malloc}
+add_findings stale-region stale_after_{munmap,mapping_anew,mremap,madvise,free_and_malloc} \
+	small_{send_from,receive_into}_a_hole
 add_findings region-in-use deregistered_under_a_{write,receive}
 add_findings unacknowledged-events unacknowledged_{cq,cm}_event
 add_findings use-after-destroy poll_of_a_destroyed_cq deregistered_twice use_of_a_closed_context \
@@ -66,6 +68,8 @@ test_the_text_of_a_finding() {
 	expect_match "$(<err.log)" '^  region: 65536 bytes at 0x[0-9a-f]+, key 0x'
 	expect_match "$(<err.log)" '^  first byte: offset 7 of the request'
 	expect_match "$(<err.log)" '^    #[0-9] in change_during_write .*buffers\.c:[0-9]+$'
+	expect_match "$(<err.log)" '^SUMMARY: xroce: buffer-changed in post .*rig\.c:[0-9]+$'
+	checked 66 hidden_bugs-address changed_small wrong
 	expect_match "$(<err.log)" '^SUMMARY: xroce: buffer-changed in post .*rig\.c:[0-9]+$'
 }
 
@@ -124,9 +128,17 @@ test_under_asan() {
 		checked 0 hidden_bugs-address "$name" right
 		expect_silence
 	done
+	checked 66 hidden_bugs-address remote_write_to_a_freed_start wrong
+	expect_match "$(<err.log)" 'ERROR: xroce: freed-memory'
+	expect_no_match "$(<err.log)" 'CHECK failed|LeakSanitizer'
+	ASAN_OPTIONS=detect_leaks=1 LSAN_OPTIONS=use_stacks=0:use_registers=0 \
+		checked 0 hidden_bugs-address use_of_queried_values right
+	expect_silence
 }
 
 test_under_msan() {
+	checked 0 setarch -R hidden_bugs-memory use_of_queried_values right
+	expect_silence
 	checked 0 setarch -R hidden_bugs-memory use_of_unreceived_bytes right
 	expect_silence
 	expect_failure 'use-of-uninitialized-value' \
@@ -135,7 +147,7 @@ test_under_msan() {
 }
 
 test_under_valgrind() {
-	local valgrind=(valgrind -q --error-exitcode=9 hidden_bugs)
+	local valgrind=(valgrind -q --leak-check=full --error-exitcode=9 hidden_bugs)
 
 	need valgrind
 	checked 0 "${valgrind[@]}" use_of_unreceived_bytes right

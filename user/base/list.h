@@ -84,7 +84,7 @@ static inline void *list_item(const struct list *head, struct list *node, size_t
 
 /* Declares `item`, a pointer to `type`. The body may remove that item, and no other. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name that it declares. */
-#define list_for_each(type, item, head, member)                                           \
+#define list_for_each(type, item, head, member)                                                \
 	for (__typeof__(type) *item = list_item_after(head, head, type, member), *item##_next; \
 	     item && (item##_next = list_item_after(head, &item->member, type, member), true); \
 	     item = item##_next)

@@ -142,7 +142,7 @@ int card_pin(uint64_t addr, uint64_t length, const char *verb)
 
 	if (!card_is_chosen())
 		return 0;
-	total = pinned_bytes += bytes;
+	total = atomic_fetch_add(&pinned_bytes, bytes) + bytes;
 	if (getrlimit(RLIMIT_MEMLOCK, &limit) || total <= limit.rlim_cur ||
 	    may_pass_memlock(limit.rlim_cur))
 		return 0;

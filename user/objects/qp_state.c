@@ -252,8 +252,9 @@ static void reset(struct qp *qp)
 	core_free(qp->core, qp->responder.responses);
 	qp->sq.done = qp->sq.fetched = discard_posted(&qp->sq.ring);
 	qp->rq.next = discard_posted(&qp->rq.ring);
-	qp->requester =
-		(struct requester){ .index = qp->sq.done, .late = { qp->sq.done, qp->sq.done } };
+	qp->requester = (struct requester){ .index = qp->sq.done,
+					    .late.start = qp->sq.done,
+					    .late.end = qp->sq.done };
 	qp->responder = (struct responder){ 0 };
 	qp->evidence = (struct evidence){ 0 };
 	qp->congestion = (struct congestion){ 0 };

@@ -92,6 +92,20 @@ static void send_of_an_unfenced_read(struct rig *rig)
 	puts("offset 100");
 }
 
+static void inline_send_of_a_read(struct rig *rig)
+{
+	AT("other_posted",
+	   post(&rig->a, IBV_WR_RDMA_READ, part(rig->a.mr, 8, 4096), rig->b.mr, IBV_SEND_SIGNALED));
+	if (!rig->wrong)
+		complete(&rig->a);
+	AT("posted", post(&rig->a, IBV_WR_RDMA_WRITE, part(rig->a.mr, 0, 32), rig->b.mr,
+			  IBV_SEND_SIGNALED | IBV_SEND_FENCE | IBV_SEND_INLINE));
+	complete(&rig->a);
+	if (rig->wrong)
+		complete(&rig->a);
+	puts("offset 8");
+}
+
 static void write_over_an_unfenced_read(struct rig *rig)
 {
 	const unsigned int flags = IBV_SEND_SIGNALED | (rig->wrong ? 0 : IBV_SEND_FENCE);
@@ -126,6 +140,7 @@ const struct bug buffer_bugs[] = {
 	BUG(changed_unsignalled),
 	BUG(changed_before_the_answer),
 	BUG(send_of_an_unfenced_read),
+	BUG(inline_send_of_a_read),
 	BUG(write_over_an_unfenced_read),
 	BUG(read_into_a_send),
 	{ 0 },

@@ -127,9 +127,69 @@ static void stale_after_munmap(struct rig *rig)
 
 	AT("registered", mr = must_register(rig, pages, 2UL * PAGE));
 	AT("unmapped", munmap(pages + PAGE, PAGE));
-	must_map(pages + PAGE, PAGE, MAP_PRIVATE | MAP_FIXED_NOREPLACE);
+	must_map(pages + PAGE, PAGE, MAP_PRIVATE | MAP_FIXED);
 	use_cached(rig, mr);
 	printf("offset %d\n", PAGE);
+}
+
+/* The library copies small messages by itself, and must not fault on the hole. */
+static void small_send_from_a_hole(struct rig *rig)
+{
+	struct ibv_mr *mr = must_register(rig, must_map(NULL, PAGE, MAP_PRIVATE), PAGE);
+
+	if (rig->wrong)
+		AT("unmapped", munmap(mr->addr, PAGE));
+	AT("posted",
+	   post(&rig->a, IBV_WR_RDMA_WRITE, part(mr, 0, 8), rig->b.mr, IBV_SEND_SIGNALED));
+	MUST(await_completion(&rig->a) == (rig->wrong ? IBV_WC_LOC_PROT_ERR : IBV_WC_SUCCESS));
+	MUST(!ibv_dereg_mr(mr));
+}
+
+static void small_receive_into_a_hole(struct rig *rig)
+{
+	struct ibv_mr *mr = must_register(rig, must_map(NULL, PAGE, MAP_PRIVATE), PAGE);
+
+	AT("posted", post_receive(&rig->b, part(mr, 0, 8)));
+	if (rig->wrong)
+		AT("unmapped", munmap(mr->addr, PAGE));
+	post(&rig->a, IBV_WR_SEND, part(rig->a.mr, 0, 8), NULL, IBV_SEND_SIGNALED);
+	complete(&rig->a);
+	complete(&rig->b);
+	MUST(!ibv_dereg_mr(mr));
+}
+
+/* The write lands on the word in which ASan keeps who freed the block. */
+static void remote_write_to_a_freed_start(struct rig *rig)
+{
+	uint8_t *block = calloc(1, BLOCK);
+	struct ibv_mr *mr = must_register(rig, block, BLOCK);
+
+	memset(rig->a.memory, 0xff, 200);
+	if (rig->wrong)
+		free(block);
+	post(&rig->a, IBV_WR_RDMA_WRITE, part(rig->a.mr, 0, 200), mr, IBV_SEND_SIGNALED);
+	complete(&rig->a);
+	finish(mr, rig->wrong ? NULL : block);
+}
+
+/* MSan must take what the verbs fill in as defined. */
+static void use_of_queried_values(struct rig *rig)
+{
+	struct ibv_qp_init_attr init;
+	struct ibv_device_attr device;
+	struct ibv_qp_attr attr;
+	struct ibv_cq *cq;
+	union ibv_gid gid;
+	void *cq_context;
+
+	MUST(!ibv_query_device(rig->context, &device) && device.max_qp > 1);
+	MUST(!ibv_query_gid(rig->context, 1, 1, &gid) && gid.raw[11] == 0xff);
+	MUST(!ibv_query_qp(rig->a.qp, &attr, IBV_QP_STATE, &init));
+	MUST(attr.qp_state == IBV_QPS_RTS && init.qp_type == IBV_QPT_RC);
+	MUST(!ibv_req_notify_cq(rig->a.cq, 0));
+	write_from(rig, rig->a.mr, 8);
+	MUST(!ibv_get_cq_event(rig->a.channel, &cq, &cq_context) && cq == rig->a.cq && !cq_context);
+	ibv_ack_cq_events(cq, 1);
 }
 
 static void stale_after_mapping_anew(struct rig *rig)
@@ -208,6 +268,10 @@ const struct bug memory_bugs[] = {
 	BUG(freed_while_sending),
 	BUG(freed_under_a_receive),
 	BUG(stale_after_munmap),
+	BUG(small_send_from_a_hole),
+	BUG(small_receive_into_a_hole),
+	BUG(remote_write_to_a_freed_start),
+	BUG(use_of_queried_values),
 	BUG(stale_after_mapping_anew),
 	BUG(stale_after_mremap),
 	BUG(stale_after_madvise),

@@ -107,7 +107,7 @@ void post_receive(struct end *end, struct ibv_sge sge)
 	MUST(!ibv_post_recv(end->qp, &wr, &bad));
 }
 
-void complete(struct end *end)
+enum ibv_wc_status await_completion(struct end *end)
 {
 	const time_t deadline = time(NULL) + PATIENCE_SECONDS;
 	struct ibv_wc wc;
@@ -115,7 +115,13 @@ void complete(struct end *end)
 
 	while (!(count = ibv_poll_cq(end->cq, 1, &wc)))
 		MUST(time(NULL) < deadline);
-	MUST(count == 1 && wc.status == IBV_WC_SUCCESS);
+	MUST(count == 1);
+	return wc.status;
+}
+
+void complete(struct end *end)
+{
+	MUST(await_completion(end) == IBV_WC_SUCCESS);
 }
 
 void write_from(struct rig *rig, const struct ibv_mr *mr, uint32_t length)

@@ -69,6 +69,7 @@ static inline struct ibv_sge part(const struct ibv_mr *mr, size_t offset, uint32
 void post(struct end *end, enum ibv_wr_opcode opcode, struct ibv_sge sge,
 	  const struct ibv_mr *remote, unsigned int flags);
 void post_receive(struct end *end, struct ibv_sge sge);
+enum ibv_wc_status await_completion(struct end *end);
 /* Waits for one completion, which must be a success. */
 void complete(struct end *end);
 /* A signalled write from `mr` on end a to end b's region, and its completion. */

@@ -57,14 +57,26 @@ static bool read_number(struct parser *parser, const char *key, const char *text
 	return false;
 }
 
+/* Whatever precedes a name is passed over: a quotation's mark, a host's name or a log's time. */
+static bool is_named(const char *text, const char *name)
+{
+	const size_t length = strlen(text), wanted = strlen(name);
+
+	if (length < wanted || strcmp(text + length - wanted, name) != 0)
+		return false;
+	return length == wanted || !(isalnum((unsigned char)text[length - wanted - 1]) ||
+				     text[length - wanted - 1] == '_');
+}
+
 static int limit_named(const char *key)
 {
-	if (!strcmp(key, "maximum available device memory"))
+	if (is_named(key, "maximum available device memory"))
 		return XR_CARD_max_dm_size;
-	if (!strcmp(key, "completion timestamp_mask"))
+	if (is_named(key, "completion timestamp_mask"))
 		return XR_CARD_timestamps;
-	for (int limit = 0; !strncmp(key, "max_", 4) && limit < XR_CARD_LIMIT_COUNT; limit++)
-		if (!strcmp(key, xr_card_limit_name(limit)))
+	for (int limit = 0; limit < XR_CARD_LIMIT_COUNT; limit++)
+		if (!strncmp(xr_card_limit_name(limit), "max_", 4) &&
+		    is_named(key, xr_card_limit_name(limit)))
 			return limit;
 	return -1;
 }
@@ -96,13 +108,13 @@ static bool read_field(struct parser *parser, const char *key, const char *text)
 	const int limit = limit_named(key);
 	uint64_t number;
 
-	if (!strcmp(key, "device_cap_flags"))
+	if (is_named(key, "device_cap_flags"))
 		return read_flags(parser, key, text);
-	if (!strcmp(key, "device_cap_flags_ex"))
+	if (is_named(key, "device_cap_flags_ex"))
 		return read_extended_flags(parser, key, text);
-	if (!strcmp(key, "atomic_cap"))
+	if (is_named(key, "atomic_cap"))
 		tell(parser, XR_CARD_atomics, !strstr(text, "NONE"));
-	if (!strcmp(key, "general_odp_caps")) {
+	if (is_named(key, "general_odp_caps")) {
 		tell(parser, XR_CARD_odp, 0);
 		tell(parser, XR_CARD_implicit_odp, 0);
 	}
@@ -120,11 +132,11 @@ static bool read_field(struct parser *parser, const char *key, const char *text)
 /* Flags are listed a line each, and some absences are sentences. */
 static void read_words(struct parser *parser, const char *words)
 {
-	if (!strcmp(words, "ODP_SUPPORT"))
+	if (is_named(words, "ODP_SUPPORT"))
 		tell(parser, XR_CARD_odp, 1);
-	else if (!strcmp(words, "ODP_SUPPORT_IMPLICIT"))
+	else if (is_named(words, "ODP_SUPPORT_IMPLICIT"))
 		tell(parser, XR_CARD_implicit_odp, 1);
-	else if (!strcmp(words, "completion_timestamp_mask not supported"))
+	else if (is_named(words, "completion_timestamp_mask not supported"))
 		tell(parser, XR_CARD_timestamps, 0);
 }
 
@@ -132,20 +144,16 @@ static bool read_line(struct parser *parser, char *line)
 {
 	char *colon, *device = strstr(line, "hca_id:");
 
-	/* A prompt may precede the first line, and a quotation's marks each one. */
 	if (device) {
 		start_device(parser, trim(device + strlen("hca_id:")));
 		return true;
 	}
 	if (!parser->reading)
 		return true;
-	while (*line == '>')
-		line = trim(line + 1);
-	colon = strchr(line, ':');
-	if (!colon) {
-		read_words(parser, line);
+	read_words(parser, line);
+	colon = strrchr(line, ':');
+	if (!colon)
 		return true;
-	}
 	*colon = '\0';
 	return read_field(parser, trim(line), trim(colon + 1));
 }

@@ -78,6 +78,17 @@ static void print_stack(FILE *out, const char *role, json_object *frames)
 	}
 }
 
+/* Also by name, since addr2line 2.40 gives the wrong file for a header's function in DWARF 5. */
+static bool is_of_rdma_core(json_object *frame)
+{
+	const char *file = text_at(frame, "file") ?: "",
+		   *function = text_at(frame, "function") ?: "";
+
+	return strstr(file, "/infiniband/verbs.h") || strstr(file, "/rdma/rdma_verbs.h") ||
+	       !strncmp(function + strspn(function, "_"), "ibv_", 4) ||
+	       !strncmp(function, "rdma_post_", 10);
+}
+
 /* The first frame that is not one of rdma-core's inline functions, or NULL. */
 static json_object *find_place(json_object *stacks)
 {
@@ -86,10 +97,8 @@ static json_object *find_place(json_object *stacks)
 	json_object_object_foreachC(stacks, stack) {
 		for (size_t i = 0; i < json_object_array_length(stack.val); i++) {
 			json_object *frame = json_object_array_get_idx(stack.val, i);
-			const char *file = text_at(frame, "file") ?: "";
 
-			if (!strstr(file, "/infiniband/verbs.h") &&
-			    !strstr(file, "/rdma/rdma_verbs.h"))
+			if (!is_of_rdma_core(frame))
 				return frame;
 		}
 	}

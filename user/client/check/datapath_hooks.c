@@ -49,6 +49,14 @@ void check_sends_posted(struct qp *qp, uint32_t end)
 	checker_leave();
 }
 
+void check_inline_taken(struct qp *qp, const void *data, size_t length)
+{
+	if (!length || queue_state(&qp->send) == IBV_QPS_ERR || !checker_enter())
+		return;
+	sends_check_inline((uintptr_t)data, (uintptr_t)data + length);
+	checker_leave();
+}
+
 void check_receives_posted(const struct object *owner, struct queue *queue)
 {
 	const uint32_t first = atomic_load(&queue->ring->tail);

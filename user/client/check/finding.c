@@ -145,7 +145,7 @@ void finding_stack(struct finding *finding, const char *role, const struct stack
 
 void finding_access(struct finding *finding, uint64_t addr, bool is_write)
 {
-	if (!finding || !sanitizer_first_poisoned(addr, 1))
+	if (!finding || !sanitizer_can_describe(addr, is_write))
 		return;
 	finding->bad_address = addr;
 	finding->is_write = is_write;

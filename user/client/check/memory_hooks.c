@@ -8,6 +8,7 @@
 #include "client/check/sanitizers.h"
 #include "client/check/sends.h"
 #include "client/interpose/wrapper.h"
+#include "client/memory.h"
 
 /* Whether blocks come from the C library, whose C++ operators also pass through these wrappers. */
 static atomic_bool follows_malloc;
@@ -158,6 +159,8 @@ WRAPPER(void, free, (void *block))
 	const typeof(&wrap_free) next = NEXT_OR_NULL(free);
 	struct release release;
 
+	if (block && !next)
+		sanitizer_keep(block);
 	if (!block || !next)
 		return;
 	if (!is_following()) {
@@ -192,6 +195,21 @@ void check_unmapping(void *addr, size_t length, const char *call)
 	if (!(start % getpagesize()))
 		lose(XR_FINDING_STALE_REGION, start, page_end(start + length), call,
 		     regions_latest_serial());
+}
+
+bool check_is_unmapped(uint64_t addr, uint32_t length)
+{
+	bool was_unmapped;
+	const int saved = errno;
+
+	if (!memory_has_been_unmapped() || !checker_enter())
+		return false;
+	was_unmapped = memory_was_unmapped(addr, addr + length);
+	checker_leave();
+	/* Something else may have been mapped there since. */
+	was_unmapped = was_unmapped && memory_populate(addr, length, false);
+	errno = saved;
+	return was_unmapped;
 }
 
 /* Shared pages are still there afterwards, and a card goes on using the right ones. */

@@ -31,7 +31,9 @@ struct wait {
 
 static LIST_HEAD(, wait) waits;
 static CHECK_THREAD_LOCAL struct wait own_wait;
+static pthread_t thread;
 static bool started;
+static atomic_bool stopping;
 
 void check_wait_begins(const char *verb)
 {
@@ -131,7 +133,7 @@ static void *run(void *unused)
 
 	(void)unused;
 	pthread_setname_np(pthread_self(), "xroce-check");
-	for (;;) {
+	while (!stopping) {
 		unsigned int overdue;
 
 		syscall(SYS_ppoll, NULL, 0, &(struct timespec){ .tv_nsec = interval * 1000000L },
@@ -151,14 +153,14 @@ static void *run(void *unused)
 		since_census = 0;
 		/* A process ends with its last thread, and this one must not keep it. */
 		if (!count_program_threads())
-			return NULL;
+			break;
 	}
+	return NULL;
 }
 
 void monitor_start(void)
 {
 	sigset_t all, before;
-	pthread_t thread;
 
 	if (started)
 		return;
@@ -166,8 +168,12 @@ void monitor_start(void)
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	started = !pthread_create(&thread, NULL, run, NULL);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	if (started)
-		pthread_detach(thread);
+}
+
+void monitor_stop(void)
+{
+	if (started && !atomic_exchange(&stopping, true))
+		pthread_join(thread, NULL);
 }
 
 void monitor_forget(void)

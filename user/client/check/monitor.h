@@ -8,6 +8,8 @@
 
 /* Under the checker's lock. It does nothing twice. */
 void monitor_start(void);
+/* At exit, so that valgrind does not count the thread's memory as lost. */
+void monitor_stop(void);
 /* For a child of fork. */
 void monitor_forget(void);
 

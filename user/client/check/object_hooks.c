@@ -122,6 +122,7 @@ static void bury(struct checked *checked, const struct stack *stack)
 	libc_free(checked->receives.posted);
 	checked->destroyed = stack;
 	object->generation = GENERATION_DESTROYED;
+	sanitizer_keep(object);
 	TAILQ_REMOVE(&object->context->checked->objects, checked, link);
 	TAILQ_INSERT_TAIL(&destroyed, checked, link);
 	destroyed_count++;
@@ -171,6 +172,7 @@ void check_context_closed(struct context *context)
 		bury(TAILQ_FIRST(&checked->objects), checked->closed);
 	LIST_REMOVE(checked, link);
 	context->generation = GENERATION_DESTROYED;
+	sanitizer_keep(context);
 	LIST_INSERT_HEAD(&closed_contexts, checked, link);
 	checker_leave();
 }

@@ -6,6 +6,7 @@
 #include "client/check/leaks.h"
 #include "client/check/monitor.h"
 #include "client/check/request.h"
+#include "client/check/sanitizers.h"
 #include "client/interpose/wrapper.h"
 
 static pid_t owner;
@@ -50,6 +51,8 @@ static void at_exit(int status, void *unused)
 {
 	(void)status;
 	(void)unused;
+	if (sanitizer_is_valgrind() && owner == getpid())
+		monitor_stop();
 	if (!finish(true))
 		return;
 	fflush(NULL);

@@ -168,9 +168,11 @@ void receives_check_region_end(const struct region *region)
 	if (!find(&receive, region, 0))
 		return;
 	here = stack_capture();
-	finding = finding_new(
-		XR_FINDING_REGION_IN_USE, here, stack_of(&receive),
-		"a region is deregistered under a posted receive; destroy or disconnect the QP first");
+	finding = finding_new(XR_FINDING_REGION_IN_USE, here, stack_of(&receive),
+			      "a region is deregistered under a posted receive; %s first",
+			      receive.owner->object->kind == XR_KIND_QP
+				      ? "destroy or disconnect the QP"
+				      : "destroy the SRQ's QPs");
 	finding_stack(finding, "deregistered", here);
 	finding_receive(finding, &receive, region, receive.addr);
 }

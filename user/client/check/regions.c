@@ -22,6 +22,7 @@ static _Atomic uint64_t latest_serial;
 static _Atomic uint32_t granules[GRANULE_COUNTERS];
 /* Neither has ranges that overlap. */
 static struct interval_tree freed, unmapped;
+static atomic_bool any_unmapped;
 
 static uint64_t count_granules(uint64_t start, uint64_t end)
 {
@@ -127,9 +128,27 @@ static void erase(struct interval_tree *tree, uint64_t start, uint64_t end)
 void memory_lost(uint64_t start, uint64_t end, const struct loss *loss)
 {
 	struct interval_tree *tree = loss->kind == XR_FINDING_FREED_MEMORY ? &freed : &unmapped;
+	struct interval *earlier = interval_find(tree, start, end, NULL, NULL);
 
+	if (tree == &unmapped) {
+		any_unmapped = true;
+		/* After munmap and then mmap, the regions lost their pages to the first call. */
+		if (earlier && earlier->start <= start && earlier->end >= end &&
+		    container_of(earlier, struct lost_range, interval)->loss.serial == loss->serial)
+			return;
+	}
 	erase(tree, start, end);
 	add_range(tree, start, end, loss);
+}
+
+bool memory_has_been_unmapped(void)
+{
+	return atomic_load_explicit(&any_unmapped, memory_order_relaxed);
+}
+
+bool memory_was_unmapped(uint64_t start, uint64_t end)
+{
+	return interval_find(&unmapped, start, end, NULL, NULL);
 }
 
 void memory_allocated_again(uint64_t start, uint64_t end)

@@ -7,6 +7,7 @@
 
 #include <xroce/findings.h>
 
+#include "client/check_hooks.h"
 #include "client/memory.h"
 
 /* Only those who run valgrind need its header, as with rdma-core. */
@@ -33,6 +34,7 @@ const char *asan_locate(void *addr, char *name, size_t name_size, void **start, 
 	OPTIONAL("__asan_locate_address");
 void asan_report(void *pc, void *frame, void *stack, void *addr, int is_write, size_t size)
 	OPTIONAL("__asan_report_error");
+void lsan_ignore(const void *block) OPTIONAL("__lsan_ignore_object");
 void msan_unpoison(const void *start, size_t size) OPTIONAL("__msan_unpoison");
 void msan_check(const void *start, size_t size) OPTIONAL("__msan_check_mem_is_initialized");
 void msan_ignore_calls(void) OPTIONAL("__msan_scoped_disable_interceptor_checks");
@@ -68,6 +70,25 @@ bool sanitizer_is_on_heap(uint64_t addr)
 	return !strcmp(asan_locate((void *)addr, NULL, 0, NULL, NULL), "heap");
 }
 
+bool sanitizer_can_describe(uint64_t addr, bool is_write)
+{
+	void *block = NULL;
+	size_t size;
+
+	if (!sanitizer_first_poisoned(addr, 1))
+		return false;
+	/* ASan keeps a freed block's history in its first word, which a write may have destroyed.
+	 */
+	asan_locate((void *)addr, NULL, 0, &block, &size);
+	return !is_write || addr - (uintptr_t)block >= sizeof(uint64_t);
+}
+
+void sanitizer_keep(const void *block)
+{
+	if (lsan_ignore)
+		lsan_ignore(block);
+}
+
 static void end_with_findings(void)
 {
 	syscall(SYS_exit_group, XR_FINDINGS_STATUS);
@@ -97,6 +118,12 @@ void sanitizer_mark_written(uint64_t addr, uint64_t length)
 	memory_mark_written(addr, length);
 	if (msan_unpoison)
 		msan_unpoison((void *)addr, length);
+}
+
+void check_output(const void *result, size_t size)
+{
+	if (msan_unpoison)
+		msan_unpoison(result, size);
 }
 
 void sanitizer_ignore_calls(bool ignoring)

@@ -18,6 +18,10 @@ bool sanitizer_watch_heap(void (*allocated)(void *block, size_t size),
 /* The first address in the range that ASan forbids, or 0. */
 uint64_t sanitizer_first_poisoned(uint64_t addr, uint64_t length);
 bool sanitizer_is_on_heap(uint64_t addr);
+/* Whether ASan forbids the access, and still knows enough to report it. */
+bool sanitizer_can_describe(uint64_t addr, bool is_write);
+/* Tells LeakSanitizer that the block is kept on purpose. */
+void sanitizer_keep(const void *block);
 /* Has ASan describe the access, and end the program with the checker's status. */
 void sanitizer_report(uint64_t addr, bool is_write);
 

@@ -103,6 +103,28 @@ static void check_local_race(const struct buffer *buffer)
 	finding_other(finding, other);
 }
 
+/* Inline data is taken during the post, so not even a fence makes it wait. */
+void sends_check_inline(uint64_t start, uint64_t end)
+{
+	struct interval *found = interval_find(&request_targets, start, end, NULL, NULL);
+	const struct request *other;
+	const struct stack *here;
+	struct finding *finding;
+
+	if (!found)
+		return;
+	other = buffer_of(found)->request;
+	here = stack_capture();
+	finding = finding_new(
+		XR_FINDING_REQUEST_RACE, here, other->posted,
+		"inline data is taken from bytes that %s is still fetching; poll its completion first, since a fence does not delay inline data",
+		request_name(other));
+	finding_number(finding, "byte.offset", max(start, found->start) - start);
+	finding_number(finding, "byte.address", max(start, found->start));
+	finding_stack(finding, "posted", here);
+	finding_other(finding, other);
+}
+
 static bool is_overtaken_read(struct interval *remote, const void *argument)
 {
 	const struct request *request = argument,

@@ -6,6 +6,7 @@
 #include "client/check/request.h"
 
 void sends_check_post(struct checked *qp, uint32_t index, const struct stack *posted);
+void sends_check_inline(uint64_t start, uint64_t end);
 
 /*
  * A completion has been polled, which ends the requests before index `end`. `excuse_changes` learns

@@ -33,6 +33,15 @@ struct unwinding {
 static struct stack *buckets[BUCKETS];
 static struct unwinding remembered[REMEMBERED];
 
+/* Not with memcmp, whose arguments MemorySanitizer would judge. */
+static bool is_same(const struct stack *one, const struct stack *other)
+{
+	for (unsigned int i = 0; i < one->depth; i++)
+		if (one->returns[i] != other->returns[i])
+			return false;
+	return one->depth == other->depth;
+}
+
 static const struct stack *intern(const struct stack *found)
 {
 	uint64_t hash = 0;
@@ -44,7 +53,7 @@ static const struct stack *intern(const struct stack *found)
 	}
 	bucket = &buckets[hash % BUCKETS];
 	for (stack = *bucket; stack; stack = stack->next)
-		if (!memcmp(stack->returns, found->returns, sizeof(stack->returns)))
+		if (is_same(stack, found))
 			return stack;
 	stack = checker_calloc(sizeof(*stack));
 	if (stack) {

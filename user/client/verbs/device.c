@@ -108,8 +108,10 @@ XR_EXPORT struct ibv_device **ibv_get_device_list(int *num_devices)
 	struct ibv_device **list;
 	int count;
 
-	if (num_devices)
+	if (num_devices) {
 		*num_devices = 0;
+		CHECK_OUTPUT(num_devices);
+	}
 	if (library_connect(&connection, __func__))
 		return NULL;
 	list = calloc(XR_MAX_DEVICES + 1, sizeof(struct ibv_device *));
@@ -201,6 +203,7 @@ XR_EXPORT int ibv_query_device(struct ibv_context *context, struct ibv_device_at
 	apply_card(attr);
 	attr->node_guid = ibv_get_device_guid(context->device);
 	attr->sys_image_guid = attr->node_guid;
+	CHECK_OUTPUT(attr);
 	return 0;
 }
 
@@ -258,6 +261,7 @@ static int query_rt_values(struct ibv_context *context, struct ibv_values_ex *va
 	/* Cards give their ticks in tv_nsec alone, and programs read them there. */
 	values->raw_clock.tv_sec = 0;
 	values->raw_clock.tv_nsec = now.tv_sec * 1000000000 + now.tv_nsec;
+	CHECK_OUTPUT(&values->raw_clock);
 	return 0;
 }
 

@@ -120,6 +120,8 @@ XR_EXPORT int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq *
 	}
 	*cq = &((struct cq *)object)->ibv;
 	*cq_context = (*cq)->cq_context;
+	CHECK_OUTPUT(cq);
+	CHECK_OUTPUT(cq_context);
 	return 0;
 }
 
@@ -172,6 +174,7 @@ XR_EXPORT int ibv_get_async_event(struct ibv_context *ibv, struct ibv_async_even
 		}
 		if (translate(context, &raw, event)) {
 			notes_drain(&context->notes);
+			CHECK_OUTPUT(event);
 			return 0;
 		}
 	} while (result);

@@ -83,6 +83,7 @@ int query_port_speed(struct ibv_context *context, uint32_t port, uint64_t *speed
 	if (err)
 		return err;
 	*speed = 0;
+	CHECK_OUTPUT(speed);
 	if (reply.device.flags & XR_DEVICE_ACTIVE)
 		*speed = (reply.device.speed_mbps ?: XR_UNKNOWN_SPEED_MBPS) / 100;
 	return 0;
@@ -126,6 +127,7 @@ XR_EXPORT int ibv_query_gid(struct ibv_context *context, uint8_t port, int index
 	if (query_entry(context, port, index, &entry, __func__))
 		return -1;
 	*gid = entry.gid;
+	CHECK_OUTPUT(gid);
 	return 0;
 }
 
@@ -137,6 +139,7 @@ XR_EXPORT int ibv_query_gid_type(struct ibv_context *context, uint8_t port, unsi
 	if (query_entry(context, port, index, &entry, __func__))
 		return -1;
 	*type = entry.ndev_ifindex ? SYSFS_GID_ROCE_V2 : SYSFS_GID_ROCE_V1;
+	CHECK_OUTPUT(type);
 	return 0;
 }
 
@@ -196,6 +199,7 @@ XR_EXPORT int ibv_query_pkey(struct ibv_context *context, uint8_t port, int inde
 		return -1;
 	}
 	*pkey = htobe16(XR_DEFAULT_PKEY);
+	CHECK_OUTPUT(pkey);
 	return 0;
 }
 

@@ -47,7 +47,7 @@ int withheld_start(struct context *context, const struct xr_faults *faults)
 
 static void discard(struct withheld *withheld, struct withheld_item *item)
 {
-	if (item->is_completion) {
+	if (item->cq && item->is_completion) {
 		item->cq->withheld--;
 		if (item->announced)
 			atomic_fetch_sub(&item->cq->ring.shared->withheld, 1);

@@ -79,14 +79,14 @@ static void copy_within_engine(void *registered, void *piece, size_t length, boo
 
 /* For ranges that are not all one client's. Returns how many bytes it copied. */
 static size_t copy_range_by_range(struct core *core, const struct ranges *ranges,
-				  const struct iovec *piece, bool store)
+				  const struct iovec *piece, const struct iovec *end, bool store)
 {
 	size_t done = 0, piece_used = 0;
 
 	for (unsigned int i = 0; i < ranges->count; i++) {
 		struct iovec left = ranges->at[i];
 
-		while (left.iov_len) {
+		while (left.iov_len && piece < end) {
 			size_t length = min(left.iov_len, piece->iov_len - piece_used);
 			const struct iovec local = { (char *)piece->iov_base + piece_used, length };
 			const struct iovec remote = { left.iov_base, length };
@@ -127,7 +127,7 @@ static unsigned int try_copy(struct core *core, const struct ranges *ranges,
 	const struct transfer transfer = { pieces, ranges->at, count, ranges->count, store };
 	struct client_memory *memory = only_client_memory(ranges);
 	size_t done = memory ? core->host->copy(core->host, memory, &transfer)
-			     : copy_range_by_range(core, ranges, pieces, store);
+			     : copy_range_by_range(core, ranges, pieces, pieces + count, store);
 	unsigned int whole = 0;
 
 	while (whole < count && pieces[whole].iov_len <= done)

@@ -109,6 +109,7 @@ static inline void copy_sized(void *to, size_t room, const void *from, size_t si
 {
 	memset(to, 0, room);
 	memcpy(to, from, size < room ? size : room);
+	CHECK(output, to, room);
 }
 
 #endif

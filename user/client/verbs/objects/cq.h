@@ -68,7 +68,7 @@ static inline struct channel *to_channel(struct ibv_comp_channel *channel)
 /* A small message travels in its completion, and reaches its buffer only here. */
 static inline void cqe_deliver_data(const struct xr_cqe *cqe)
 {
-	if (cqe->data_length)
+	if (cqe->data_length && !CHECK_IS_UNMAPPED(cqe->data_addr, cqe->data_length))
 		memcpy((void *)(uintptr_t)cqe->data_addr, cqe->data, cqe->data_length);
 }
 

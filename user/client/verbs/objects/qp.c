@@ -85,14 +85,17 @@ XR_EXPORT int ibv_query_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mas
 		attr->rate_limit = 0;
 	if (mask & IBV_QP_STATE)
 		note_state(ibv, attr->qp_state);
-	if (init_attr)
-		*init_attr = (struct ibv_qp_init_attr){ .qp_context = ibv->qp_context,
-							.send_cq = ibv->send_cq,
-							.recv_cq = ibv->recv_cq,
-							.srq = ibv->srq,
-							.cap = attr->cap,
-							.qp_type = ibv->qp_type,
-							.sq_sig_all = qp->signal_all };
+	CHECK_OUTPUT(attr);
+	if (!init_attr)
+		return 0;
+	CHECK_OUTPUT(init_attr);
+	*init_attr = (struct ibv_qp_init_attr){ .qp_context = ibv->qp_context,
+						.send_cq = ibv->send_cq,
+						.recv_cq = ibv->recv_cq,
+						.srq = ibv->srq,
+						.cap = attr->cap,
+						.qp_type = ibv->qp_type,
+						.sq_sig_all = qp->signal_all };
 	return 0;
 }
 

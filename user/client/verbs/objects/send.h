@@ -98,7 +98,8 @@ static inline void stage(struct qp *qp, struct xr_send_wqe *wqe, uint32_t index,
 		region_look_up(context, sge->lkey, qp->pd, region);
 	offset = sge->addr - region->iova;
 	if (sge->addr < region->iova || offset >= region->length ||
-	    sge->length > region->length - offset)
+	    sge->length > region->length - offset ||
+	    CHECK_IS_UNMAPPED(region->addr + offset, sge->length))
 		return;
 	memcpy((struct ibv_sge *)(wqe + 1) + 1, (const void *)(region->addr + offset), sge->length);
 	wqe->flags |= XR_SEND_STAGED;
@@ -139,6 +140,7 @@ static inline int send_add_inline(struct qp *qp, struct xr_send_wqe *wqe, const 
 {
 	if (unlikely(length > qp->max_inline - wqe->length))
 		return send_refuse_inline(qp, wqe->length + length, verb);
+	CHECK(inline_taken, qp, data, length);
 	if (length)
 		memcpy((uint8_t *)(wqe + 1) + wqe->length, data, length);
 	wqe->length += length;

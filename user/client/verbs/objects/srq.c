@@ -178,6 +178,7 @@ XR_EXPORT int ibv_query_srq(struct ibv_srq *ibv, struct ibv_srq_attr *attr)
 	lock_take(&srq->queue.lock);
 	*attr = (struct ibv_srq_attr){ srq->queue.capacity, srq->queue.max_sge, reply.srq_limit };
 	lock_release(&srq->queue.lock);
+	CHECK_OUTPUT(attr);
 	return 0;
 }
 
@@ -186,6 +187,7 @@ static int get_srq_num(struct ibv_srq *ibv, uint32_t *number)
 	if (!to_srq(ibv)->xrc)
 		return refuse("ibv_get_srq_num", EOPNOTSUPP, "only an XRC SRQ has a number");
 	*number = to_srq(ibv)->object.number;
+	CHECK_OUTPUT(number);
 	return 0;
 }
 
