@@ -157,7 +157,7 @@ enum xr_device_flags {
 };
 
 enum xr_datapath {
-	XR_DATAPATH_DEFAULT, /* The engine's: UDP if it was started with --udp, and else XDP. */
+	XR_DATAPATH_DEFAULT, /* What the engine's flags say, or else the best that works. */
 	XR_DATAPATH_XDP,
 	XR_DATAPATH_UDP,
 };
@@ -427,7 +427,8 @@ enum xr_engine_flags {
 struct xr_reply {
 	int32_t error; /* 0, or a positive errno. */
 	uint32_t reserved;
-	char why[XR_TEXT_SIZE]; /* With an error: its cause, in the program's terms. */
+	char why[XR_TEXT_SIZE]; /* An error's cause, in the program's terms, or why a link got UDP.
+				 */
 	union {
 		struct {
 			uint32_t version; /* Set when the versions differ, too. */

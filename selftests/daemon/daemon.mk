@@ -2,7 +2,7 @@
 # What the tests of xroced need: a misbehaving client, preloaded shims, and xroced under sanitizers.
 
 DAEMON_SHIMS := $(TEST_BUILD)/faults.so $(TEST_BUILD)/definedness.so \
-	$(TEST_BUILD)/usual_buffers.so $(TEST_BUILD)/no_segmentation.so
+	$(TEST_BUILD)/usual_buffers.so $(TEST_BUILD)/no_segmentation.so $(TEST_BUILD)/other_kernel.so
 
 TEST_HELPERS += $(TEST_BUILD)/programs/bad_client $(DAEMON_SHIMS) $(TEST_BUILD)/address/xroced \
 	$(TEST_BUILD)/thread/xroced $(TEST_BUILD)/thread/stress_test $(TEST_BUILD)/sharing/xroced

@@ -116,7 +116,7 @@ test_leaves_another_program_alone() {
 	on b ip link set dev eth0 xdp obj "$BUILD/selftests/foreign_xdp.bpf.o" sec xdp
 	program=$(xdp_program b)
 	expect_refusal "another XDP program \(foreign_xdp, id $program\).*ip link set dev eth0 xdp.* off" \
-		on b xroced eth0
+		on b xroced --xdp eth0
 	expect_equal "$(xdp_program b)" "$program"
 	not engine_serves b
 }

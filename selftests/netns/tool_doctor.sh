@@ -44,7 +44,7 @@ test_its_fixes_work() {
 	two_hosts
 	on a ip link set dev eth0 down xdpgeneric obj "$BUILD/selftests/foreign_xdp.bpf.o" sec xdp
 	expect_failure '^PROBLEM +link +eth0 is down' on a xroce doctor eth0
-	expect_match "$OUTPUT" '^PROBLEM +xdp +another program \(foreign_xdp, id [0-9]+\)'
+	expect_match "$OUTPUT" '^advice +xdp +another program \(foreign_xdp, id [0-9]+\).*UDP port'
 	apply_fix link
 	within 5 link_is_up a
 	apply_fix xdp
@@ -75,4 +75,93 @@ test_a_bridge_is_slow_and_a_tiny_mtu_useless() {
 test_unusable_runtime_directory() {
 	expect_failure '^PROBLEM +engine' env XROCE_RUNTIME_DIR=relative xroce doctor
 	expect_match "$OUTPUT" "fix: +XROCE_RUNTIME_DIR must be an absolute path"
+}
+
+test_a_nic_that_does_roce_itself() {
+	local devices=/sys/class/net/eth0/device/infiniband
+
+	ip link add eth0 up type veth peer name eth1
+	ip link set eth1 up
+	mount -t tmpfs sysfs /sys/class/net
+	mkdir -p $devices/irdma0
+	echo '4: RNIC' >$devices/irdma0/node_type
+	expect_no_match "$(xroce doctor eth0)" hardware
+	echo '1: CA' >$devices/irdma0/node_type
+	expect_failure '^PROBLEM +hardware +the NIC does RoCE itself, as irdma0' xroce doctor eth0
+}
+
+# as_driver NAME IFACE: the findings on host a, for an interface of which all channels are in use.
+as_driver() {
+	LD_PRELOAD=$BUILD/selftests/other_kernel.so MOCK_DRIVER=$1 MOCK_MAX_CHANNELS=4 \
+		on a xroce doctor "$2"
+}
+
+test_drivers_that_need_free_queues() {
+	need_root
+	kernel_at_least 6 3 || skip "drivers tell their XDP features from Linux 6.3"
+	two_hosts 1500 4
+	# A veth offers XDP with all its queues in use, as Amazon's ENA driver does.
+	expect_match "$(as_driver ena eth0)" '^ok +queues +4 '
+	expect_match "$(as_driver gve eth0)" 'fix: +ethtool -L eth0 rx 2 tx 2$'
+	expect_match "$(as_driver hv_netvsc eth0)" '^ok +udp +the hv_netvsc driver'
+	start_engine a
+	expect_match "$(as_driver gve eth0)" \
+		'fix: +xroce link del xroce0 && ethtool -L eth0 rx 2 tx 2 && xroce link add xroce0 netdev eth0$'
+}
+
+# check_peer STATUS ADDRESS [PREFIX...]: from a to b. The report is the output of 'peer'.
+check_peer() {
+	start listener b "${@:3}" xroce doctor --listen
+	await_output listener waiting
+	start peer a "${@:3}" xroce doctor --peer "$2"
+	finish peer "$1"
+}
+
+test_peer_with_no_engine_and_no_privilege() {
+	local mtu figures='lost [0-9.]+% out, [0-9.]+% back; round trip [0-9.]+ us; write [0-9.]+ Gb/s, read [0-9.]+ Gb/s'
+
+	two_hosts 2200
+	expect_refusal "refused; run 'xroce doctor --listen' there" on a xroce doctor --peer "${IPV4[b]}"
+	check_peer 0 "${IPV4[b]}" as-nobody
+	finish listener
+	expect_match "$(output peer)" "^ok +peer +${IPV4[b]} on eth0 \(veth\), MTU 2200, UDP port; xroce "
+	for mtu in 256 512 1024 2048; do
+		expect_match "$(output peer)" "^ok +mtu $mtu +$figures"
+	done
+	expect_no_match "$(output peer)" "mtu 4096"
+	on a as-nobody xroce stop
+	on b as-nobody xroce stop
+}
+
+test_peer_measures_loss_each_way() {
+	bridged_hosts 1500
+	start_engines
+	filter_wire "ip saddr ${IPV4[a]} numgen inc mod 20 == 0 drop"
+	check_peer 0 "${IPV4[b]}"
+	expect_match "$(output peer)" '^advice +mtu 512 +lost [45]\.[0-9]+% out, 0\.[0-9]+% back'
+}
+
+test_peer_finds_a_narrow_link_and_a_firewall() {
+	bridged_hosts 2200
+	start_engines
+	filter_wire "udp length gt 1500 drop"
+	check_peer 1 "${IPV6[b]}"
+	finish listener
+	expect_match "$(output peer)" '^ok +mtu 1024 '
+	expect_match "$(output peer)" '^PROBLEM +mtu 2048 +a write failed: transport retry counter exceeded'
+	expect_match "$(output peer)" 'fix: .*keep to path MTU 1024'
+	lose 100
+	check_peer 1 "${IPV4[b]}"
+	expect_match "$(output peer)" '^PROBLEM +mtu 256 +a small read failed.*lost 100.00% out'
+	expect_match "$(output peer)" 'fix: +let UDP port 4791 through'
+}
+
+test_listener_refuses_a_stranger() {
+	two_hosts
+	start listener b xroce doctor --listen --port 9000
+	await_output listener waiting
+	on a bash -c "exec 3<>/dev/tcp/${IPV4[b]}/9000; head -c 1000 /dev/zero >&3; cat <&3 >/dev/null" || true
+	finish listener 1
+	expect_match "$(output listener)" "not this version's 'xroce doctor'"
+	not engine_serves b
 }

@@ -116,14 +116,15 @@ has_received() {
 	counter_is "$1" rcvd_pkts -ge "$2"
 }
 
-# lines_passed IDLE_CONTEXTS COMPARISON NUMBER: at either end, for each thousand packets. Workers of
-# one number talk through queues of that number, unless an idle context puts b's out of step.
+# lines_passed IDLE_CONTEXTS A_WORKERS HOSTS COMPARISON NUMBER: for each thousand packets. A veth's
+# packets arrive on the queue with the number of the worker that sent them. An idle context gives b's
+# QPs to the other workers, and a single worker on a sends both QPs' packets to one queue.
 lines_passed() {
 	local host packets lines
 
 	under_sanitizer sharing
 	two_hosts 1500 2
-	start_engine a --workers 2 eth0
+	start_engine a --workers "$2" eth0
 	start_engine b --workers 2 eth0
 	if (($1)); then
 		start_rdma watcher b stdbuf -oL ibv_asyncwatch
@@ -137,19 +138,20 @@ lines_passed() {
 	packets=$(counter b rcvd_pkts)
 	stop_engine a
 	stop_engine b
-	for host in a b; do
+	for host in $3; do
 		lines=$(output "engine-$host" | awk '/lines passed/ { print $1 }')
 		echo "$host: $lines lines, $packets packets"
-		expect_number $((lines * 1000 / packets)) "$2" "$3" "the number of lines passed on $host"
+		expect_number $((lines * 1000 / packets)) "$4" "$5" "the number of lines passed on $host"
 	done
 }
-add_test no_cache_line_is_shared lines_passed 0 -lt 2
-add_test handing_over_shares_cache_lines lines_passed 1 -gt 10
+add_test no_cache_line_is_shared lines_passed 0 2 "a b" -lt 2
+add_test queues_move_to_their_workers lines_passed 1 2 b -lt 200
+add_test handing_over_shares_cache_lines lines_passed 0 1 b -gt 1000
 
 test_more_workers_than_queues() {
 	need_root
 	two_hosts
-	expect_refusal "eth0: 2 workers need as many queues.*ethtool" on a xroced --workers 2 eth0
+	expect_refusal "eth0: 2 workers need as many queues.*ethtool" on a xroced --xdp --workers 2 eth0
 	has_no_xdp a
 }
 options '*' timeout=120

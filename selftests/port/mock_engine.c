@@ -52,8 +52,8 @@ bool next_ip(struct mock_engine *self, struct xr_ip *ip)
 static int do_open(struct mock_engine *self)
 {
 	const char *name = next_word(self);
-	int err =
-		parent_open_port(self->parent, name, next_number(self), &self->port, &self->error);
+	int err = parent_open_port(self->parent, name, next_number(self), 1, &self->port,
+				   &self->error);
 
 	if (!err)
 		fprintf(self->out, "%s; max_packet %u", self->port->info.summary,

@@ -46,7 +46,7 @@ backlog() {
 	done
 }
 add_test small_backlog backlog 1500 100 2048
-add_test jumbo_backlog backlog 4200 4170 1024
+add_test jumbo_backlog backlog 4200 4170 1280
 
 test_overlong_packets_are_counted_and_cost_no_slots() {
 	kernel_at_least 6 6 || skip "multi-buffer needs Linux 6.6"
@@ -83,7 +83,7 @@ test_memory_is_bounded() {
 	for queues in 1 3 16; do
 		configure a "link add eth0 numrxqueues $queues numtxqueues $queues type veth peer name eth1"
 		expect_answer a "open eth0" "$queues queue"
-		expect_number "$(awk '/^RssShmem/ { print $2 }' "/proc/$(<a.pid)/status")" -lt $((24 * 1024))
+		expect_number "$(awk '/^RssShmem/ { print $2 }' "/proc/$(<a.pid)/status")" -lt $(((6 + 6 * queues) * 1024))
 		tell a close
 		configure a "link del eth0"
 	done
@@ -203,7 +203,7 @@ test_groups_are_joined_past_the_limit_of_a_socket() {
 	expect_equal "$(joined_groups)" 4095
 	expect_answer b "leave 0 239.0.3.250" "^ENOENT .*not joined"
 	expect_answer b "join 0 192.0.2.9" "^EINVAL .*not a multicast group"
-	expect_answer b "join 1 239.0.0.1" "^ENODEV .*neither it nor a VLAN"
+	expect_answer b "join 1 239.0.0.1" "^ENODEV .*neither it nor above"
 	tell b close
 	expect_equal "$(joined_groups)" 0
 }

@@ -23,5 +23,5 @@ options own bare manual timeout=5400
 
 # What 'make check' has time for: all that cannot be tested without a guest.
 add_test quick in_guest 6.12 vm/interop vm/virtio \
-	udp_port/{bond,macvlan,wireguard} vlan_mtu_and_priority
+	udp_port/{bond,macvlan,wireguard} vlan_mtu_and_priority 'nics/bond_*' 'nics/dispatcher_*'
 options quick bare early timeout=3600

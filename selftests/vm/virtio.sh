@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 # shellcheck shell=bash
-# The whole way of a new user, on virtio NICs with four queues: attach, serve, run, read the counters, detach.
+# The whole way of a new user, on QEMU's NICs: attach, serve, run, read the counters, detach.
 
 options '*' guest_only first_netns alone
 
@@ -9,7 +9,7 @@ take_nic() {
 	within 10 test -e "/sys/class/net/$2"
 	add_hosts "$1"
 	configure here "link set $2 netns $1"
-	on "$1" ethtool -L "$2" combined 4
+	[[ $2 == nic2 ]] || on "$1" ethtool -L "$2" combined 4
 	bring_up "$1" "$2"
 }
 
@@ -54,3 +54,19 @@ attach_and_serve() {
 }
 add_test native attach_and_serve xdp native
 add_test generic attach_and_serve xdpgeneric generic
+
+# With no flag, on a driver that has no native XDP, against four workers on virtio's four queues.
+test_e1000e() {
+	[[ -d /sys/bus/pci/drivers/e1000e ]] || lacking "a kernel with CONFIG_E1000E"
+	take_nic a nic0
+	take_nic b nic2
+	within 20 link_is_up b nic2
+	start_engine a --workers 4 nic0
+	start_engine b nic2
+	expect_match "$(output engine-b)" 'generic XDP \(the driver has no native XDP'
+	perftest ib_write_bw 100 -x "$GID_IPV4" -u 18
+	perftest ib_read_bw 100 -x "$GID_IPV4" -u 18
+	expect_counter b redirected -gt 6400
+	stop_engine a
+	stop_engine b
+}

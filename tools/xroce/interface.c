@@ -4,7 +4,9 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <glob.h>
 #include <ifaddrs.h>
+#include <libgen.h>
 #include <libmnl/libmnl.h>
 #include <linux/ethtool.h>
 #include <linux/genetlink.h>
@@ -190,6 +192,33 @@ static void read_addresses(struct interface *interface)
 	freeifaddrs(all);
 }
 
+/* An iWARP card's node type is RNIC, and it leaves UDP alone. */
+static bool is_channel_adapter(const char *path)
+{
+	FILE *file = fopen(path, "re");
+	bool is_ca = file && fgetc(file) == '1' && fgetc(file) == ':';
+
+	if (file)
+		fclose(file);
+	return is_ca;
+}
+
+static void read_roce_device(struct interface *interface)
+{
+	char pattern[96];
+	glob_t found;
+
+	snprintf(pattern, sizeof(pattern), "/sys/class/net/%s/device/infiniband/*/node_type",
+		 interface->name);
+	if (!interface->ethernet || glob(pattern, 0, NULL, &found))
+		return;
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		if (is_channel_adapter(found.gl_pathv[i]))
+			snprintf(interface->roce_device, sizeof(interface->roce_device), "%s",
+				 basename(dirname(found.gl_pathv[i])));
+	globfree(&found);
+}
+
 bool interface_inspect(struct interface *interface, const char *name)
 {
 	*interface = (struct interface){ .index = if_nametoindex(name) };
@@ -197,6 +226,7 @@ bool interface_inspect(struct interface *interface, const char *name)
 		return false;
 	read_link(interface);
 	read_addresses(interface);
+	read_roce_device(interface);
 	read_xdp_features(interface);
 	read_xdp_program(interface);
 	return true;

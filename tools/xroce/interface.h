@@ -17,6 +17,7 @@ enum xdp_feature {
 struct interface {
 	char name[IF_NAMESIZE];
 	char driver[32];
+	char roce_device[64]; /* The kernel's RDMA device on the same NIC, if that does RoCE. */
 	unsigned int index;
 	unsigned int flags; /* IFF_UP and the like. */
 	unsigned int mtu;

@@ -166,8 +166,10 @@ static void add_link(const char *name, const char *netdev, enum xr_datapath data
 		fail("%s", reply.why);
 	}
 	snapshot_take(&snapshot, &session);
-	if (datapath == XR_DATAPATH_DEFAULT &&
-	    (snapshot_require_device(&snapshot, name)->info.flags & XR_DEVICE_UDP))
+	if (reply.why[0])
+		notice("%s", reply.why);
+	else if (datapath == XR_DATAPATH_DEFAULT &&
+		 (snapshot_require_device(&snapshot, name)->info.flags & XR_DEVICE_UDP))
 		notice("%s uses the UDP port, since %s", name,
 		       may_use_xdp() ? "the engine was started with --udp"
 				     : "XDP needs privileges");
@@ -224,9 +226,9 @@ const struct command link_command = {
 	.help = "Usage: xroce link add NAME netdev IFACE [datapath xdp|udp]\n"
 		"       xroce link del NAME\n"
 		"       xroce link show [--json] [NAME]\n\n"
-		"add   Serve an interface as the device NAME. Root gets XDP, and a device for every\n"
-		"      user. Others get UDP sockets, and a device of their own. Where no engine is\n"
-		"      running it starts one, which ends when its last device is deleted.\n"
+		"add   Serve an interface as the device NAME. Root gets XDP where it works, and a\n"
+		"      device for every user. Others get UDP sockets, and a device of their own. Where\n"
+		"      no engine is running it starts one, which ends with its last device.\n"
 		"del   Delete a device. Programs that still use it see it fail.\n"
 		"show  Show the devices and their GIDs. Exits 0 only when an engine serves a device.\n\n"
 		"  -j, --json  Print JSON\n"

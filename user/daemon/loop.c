@@ -49,11 +49,13 @@ static bool sleep_until_needed(struct shard *shard)
 	const struct timespec timeout = time_to_sleep(shard);
 	struct pollfd fds[PORTS + MAX_SHARD_FDS];
 	struct worker *worker = shard->worker;
-	unsigned int count = PORTS + shard_list_fds(shard, fds + PORTS);
+	unsigned int count;
 
 	fds[WAKEUP] = (struct pollfd){ worker->wakeup, POLLIN, 0 };
 	fds[CONTROL] = (struct pollfd){ shard->index ? -1 : shard->node->daemon->epoll, POLLIN, 0 };
 	atomic_store(&worker->asleep, true);
+	/* In this order, whoever gives it a queue after the listing also wakes it. */
+	count = PORTS + shard_list_fds(shard, fds + PORTS);
 	if (!handover_is_pending(shard)) {
 		pthread_mutex_unlock(&worker->lock);
 		ppoll(fds, count, &timeout, NULL);

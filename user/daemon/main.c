@@ -4,6 +4,7 @@
 
 #include "daemon/cluster/start.h"
 #include "daemon/datapath/handover.h"
+#include "daemon/datapath/readers.h"
 #include "daemon/host.h"
 #include "daemon/loop.h"
 #include "daemon/network/links.h"
@@ -58,7 +59,7 @@ static int create_shards(struct node *node)
 	int err = node_create_shards(node, &host_operations);
 
 	for (unsigned int i = 0; !err && i < node->shard_count; i++)
-		err = handover_create(node->shards[i]);
+		err = handover_create(node->shards[i]) ?: readers_create(node->shards[i]);
 	return err;
 }
 
@@ -163,6 +164,12 @@ static int start(struct xroced *xroced, struct error_text *error)
 	return err;
 }
 
+/* The capabilities of root in a user namespace do not reach BPF. */
+static bool may_get_xdp(void)
+{
+	return privileges_allow_raw_sockets() && (geteuid() || !xr_outer_uid());
+}
+
 static enum xr_scope choose_scope(const struct options *options)
 {
 	if (options->local)
@@ -171,7 +178,9 @@ static enum xr_scope choose_scope(const struct options *options)
 		setenv(XR_ENV_NETDEV, options->interfaces[0], 1);
 		return XR_SCOPE_NETDEV;
 	}
-	return options->udp ? xr_scope_for_links() : XR_SCOPE_SYSTEM;
+	if (options->xdp || (!options->udp && may_get_xdp()))
+		return XR_SCOPE_SYSTEM;
+	return xr_scope_for_links();
 }
 
 int main(int argc, char **argv)

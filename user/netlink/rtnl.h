@@ -25,9 +25,12 @@ struct rtnl_link {
 	uint32_t ifindex;
 	uint32_t mtu;
 	uint32_t queues;      /* Receive queues in use. 0 in a list. */
+	uint32_t max_queues;  /* Receive queues allocated. */
 	uint32_t speed;	      /* In Mb/s. 0 if unknown, and in a list. */
 	uint32_t xdp_id;      /* The attached program, or 0. */
 	uint32_t vlan_parent; /* For an 802.1Q interface on a link of this namespace, or 0. */
+	uint32_t lower;	      /* Likewise, for a macvlan or an ipvlan. */
+	uint32_t master;      /* The bridge or bond that it belongs to, or 0. */
 	uint16_t vlan_id;
 	uint8_t vlan_priorities[RTNL_PRIORITIES]; /* The egress map. */
 	uint8_t mac[RTNL_MAC_SIZE];
@@ -36,6 +39,14 @@ struct rtnl_link {
 	bool has_neighbours; /* It needs ARP or neighbour discovery, unlike a tunnel. */
 	bool carrier;	     /* Up, and able to carry packets. */
 	bool xdp_native;
+	bool backup; /* A bond's slave that carries no traffic at present. */
+};
+
+/* What ethtool tells. All is 0 that the driver does not. */
+struct rtnl_driver {
+	char name[32];
+	uint32_t rx_ring; /* The descriptors of each queue. */
+	uint32_t tx_ring;
 };
 
 struct rtnl_address {
@@ -43,7 +54,8 @@ struct rtnl_address {
 	char name[XR_INTERFACE_NAME_SIZE]; /* Of the interface that has the address. */
 	uint32_t ifindex;
 	uint16_t vlan_id;
-	bool vlan; /* That interface is a VLAN on top of the one asked for. */
+	bool vlan;  /* There is a VLAN between that interface and the one asked for. */
+	bool upper; /* It is above the one asked for, and is no VLAN directly on it. */
 };
 
 struct rtnl_route {
@@ -87,6 +99,8 @@ void rtnl_close(struct rtnl *rtnl);
 int rtnl_get_link(struct rtnl *rtnl, uint32_t ifindex, struct rtnl_link *link);
 int rtnl_find_link(struct rtnl *rtnl, const char *name, struct rtnl_link *link);
 
+struct rtnl_driver rtnl_get_driver(struct rtnl *rtnl, const struct rtnl_link *link);
+
 /* By the mqprio qdisc of the link or of its VLAN parent, else by the VLAN egress map, else 0. */
 int rtnl_get_service_level(struct rtnl *rtnl, const struct rtnl_link *link, uint8_t tos);
 
@@ -94,9 +108,16 @@ int rtnl_get_service_level(struct rtnl *rtnl, const struct rtnl_link *link, uint
 int rtnl_list_links(struct rtnl *rtnl, struct rtnl_link **links);
 
 /*
- * Lists the usable addresses (not tentative, not duplicates) of an interface and of the VLANs on
- * top of it, or of all interfaces if ifindex is 0. IPv4 comes first, in the kernel's order.
- * Returns the count, and an array that the caller frees.
+ * Whether the frames of interface `upper` pass through `base`: it is a VLAN, macvlan, ipvlan,
+ * bridge or bond above it, directly or not. As in Linux's GID tables, a bond is not above its
+ * backup slaves.
+ */
+bool rtnl_is_above(struct rtnl *rtnl, uint32_t upper, uint32_t base);
+
+/*
+ * Lists the usable addresses (not tentative, not duplicates) of an interface and of those above it,
+ * or of all interfaces if ifindex is 0. IPv4 comes first, in the kernel's order. Returns the count,
+ * and an array that the caller frees.
  */
 int rtnl_list_addresses(struct rtnl *rtnl, uint32_t ifindex, struct rtnl_address **addresses);
 

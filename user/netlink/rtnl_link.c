@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Looks up links and their addresses. */
+/* Looks up links, and what their drivers tell of them. */
 #include <errno.h>
 #include <limits.h>
 #include <linux/ethtool.h>
 #include <linux/if.h>
 #include <linux/if_arp.h>
+#include <linux/if_bonding.h>
 #include <linux/if_ether.h>
 #include <linux/sockios.h>
 #include <netinet/in.h>
@@ -13,15 +14,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-#include "netlink/ip.h"
 #include "netlink/netlink.h"
-
-struct address_search {
-	struct netlink_list found;
-	const struct rtnl_link *links;
-	int link_count;
-	uint32_t ifindex;
-};
 
 static const struct nlattr *link_attribute(const struct nlmsghdr *message, int type)
 {
@@ -38,16 +31,15 @@ static void parse_xdp(const struct nlattr *xdp, struct rtnl_link *link)
 		link->xdp_id = netlink_u32(netlink_find_nested(xdp, IFLA_XDP_HW_PROG_ID));
 }
 
-static void parse_vlan(const struct nlmsghdr *message, struct rtnl_link *link)
+static bool is_kind(const struct nlattr *kind, const char *name)
 {
-	const struct nlattr *info = link_attribute(message, IFLA_LINKINFO);
-	const struct nlattr *kind = netlink_find_nested(info, IFLA_INFO_KIND);
-	const struct nlattr *data = netlink_find_nested(info, IFLA_INFO_DATA);
+	return kind && !strcmp(mnl_attr_get_str(kind), name);
+}
+
+static void parse_vlan(const struct nlattr *data, uint32_t parent, struct rtnl_link *link)
+{
 	const struct nlattr *id, *protocol;
 
-	if (!kind || strcmp(mnl_attr_get_str(kind), "vlan") != 0 ||
-	    link_attribute(message, IFLA_LINK_NETNSID))
-		return;
 	id = netlink_find_nested(data, IFLA_VLAN_ID);
 	protocol = netlink_find_nested(data, IFLA_VLAN_PROTOCOL);
 	if (!id || !protocol || mnl_attr_get_u16(protocol) != htons(ETH_P_8021Q))
@@ -55,7 +47,37 @@ static void parse_vlan(const struct nlmsghdr *message, struct rtnl_link *link)
 	link->vlan_id = mnl_attr_get_u16(id);
 	netlink_parse_egress_map(netlink_find_nested(data, IFLA_VLAN_EGRESS_QOS),
 				 link->vlan_priorities);
-	link->vlan_parent = netlink_u32(link_attribute(message, IFLA_LINK));
+	link->vlan_parent = parent;
+}
+
+static void parse_lower(const struct nlmsghdr *message, struct rtnl_link *link)
+{
+	const struct nlattr *info = link_attribute(message, IFLA_LINKINFO);
+	const struct nlattr *kind = netlink_find_nested(info, IFLA_INFO_KIND);
+	const uint32_t lower = netlink_u32(link_attribute(message, IFLA_LINK));
+
+	if (link_attribute(message, IFLA_LINK_NETNSID))
+		return;
+	if (is_kind(kind, "vlan"))
+		parse_vlan(netlink_find_nested(info, IFLA_INFO_DATA), lower, link);
+	else if (is_kind(kind, "macvlan") || is_kind(kind, "ipvlan"))
+		link->lower = lower;
+}
+
+/* Other masters, such as a VRF, have no frames of their own. */
+static void parse_master(const struct nlmsghdr *message, struct rtnl_link *link)
+{
+	const struct nlattr *info = link_attribute(message, IFLA_LINKINFO);
+	const struct nlattr *kind = netlink_find_nested(info, IFLA_INFO_SLAVE_KIND);
+	const struct nlattr *state;
+
+	if (is_kind(kind, "bridge") || is_kind(kind, "bond") || is_kind(kind, "team"))
+		link->master = netlink_u32(link_attribute(message, IFLA_MASTER));
+	if (!is_kind(kind, "bond"))
+		return;
+	state = netlink_find_nested(netlink_find_nested(info, IFLA_INFO_SLAVE_DATA),
+				    IFLA_BOND_SLAVE_STATE);
+	link->backup = state && mnl_attr_get_u8(state) == BOND_STATE_BACKUP;
 }
 
 static int parse_link(const struct nlmsghdr *message, void *data)
@@ -67,6 +89,7 @@ static int parse_link(const struct nlmsghdr *message, void *data)
 	memset(link, 0, sizeof(*link));
 	link->ifindex = header->ifi_index;
 	link->mtu = netlink_u32(link_attribute(message, IFLA_MTU));
+	link->max_queues = netlink_u32(link_attribute(message, IFLA_NUM_RX_QUEUES));
 	link->ethernet = header->ifi_type == ARPHRD_ETHER;
 	link->loopback = header->ifi_flags & IFF_LOOPBACK;
 	link->has_neighbours = !(header->ifi_flags & (IFF_NOARP | IFF_LOOPBACK));
@@ -76,7 +99,8 @@ static int parse_link(const struct nlmsghdr *message, void *data)
 		snprintf(link->name, sizeof(link->name), "%s", mnl_attr_get_str(name));
 	netlink_mac(link_attribute(message, IFLA_ADDRESS), link->mac);
 	parse_xdp(link_attribute(message, IFLA_XDP), link);
-	parse_vlan(message, link);
+	parse_lower(message, link);
+	parse_master(message, link);
 	return MNL_CB_OK;
 }
 
@@ -111,6 +135,21 @@ static int add_driver_facts(struct rtnl *rtnl, struct rtnl_link *link)
 	if (!ask_ethtool(rtnl, link, &settings) && settings.speed_hi <= INT16_MAX)
 		link->speed = settings.speed_hi << 16 | settings.speed;
 	return 0;
+}
+
+struct rtnl_driver rtnl_get_driver(struct rtnl *rtnl, const struct rtnl_link *link)
+{
+	struct ethtool_ringparam rings = { .cmd = ETHTOOL_GRINGPARAM };
+	struct ethtool_drvinfo info = { .cmd = ETHTOOL_GDRVINFO };
+	struct rtnl_driver driver = {};
+
+	if (!ask_ethtool(rtnl, link, &info))
+		snprintf(driver.name, sizeof(driver.name), "%s", info.driver);
+	if (!ask_ethtool(rtnl, link, &rings)) {
+		driver.rx_ring = rings.rx_pending;
+		driver.tx_ring = rings.tx_pending;
+	}
+	return driver;
 }
 
 static struct nlmsghdr *begin_link_request(struct rtnl *rtnl, uint32_t ifindex, uint16_t flags)
@@ -159,67 +198,5 @@ int rtnl_list_links(struct rtnl *rtnl, struct rtnl_link **links)
 	begin_link_request(rtnl, 0, NLM_F_DUMP);
 	count = netlink_dump(rtnl, collect_link, &list, &list);
 	*links = list.items;
-	return count;
-}
-
-static const struct rtnl_link *wanted_link(const struct address_search *search, uint32_t ifindex)
-{
-	for (int i = 0; i < search->link_count; i++) {
-		const struct rtnl_link *link = &search->links[i];
-
-		if (link->ifindex == ifindex && (!search->ifindex || search->ifindex == ifindex ||
-						 search->ifindex == link->vlan_parent))
-			return link;
-	}
-	return NULL;
-}
-
-static bool is_usable(const struct ifaddrmsg *header)
-{
-	if (header->ifa_family != AF_INET && header->ifa_family != AF_INET6)
-		return false;
-	if (header->ifa_flags & IFA_F_DADFAILED)
-		return false;
-	return (header->ifa_flags & (IFA_F_TENTATIVE | IFA_F_OPTIMISTIC)) != IFA_F_TENTATIVE;
-}
-
-static int collect_address(const struct nlmsghdr *message, void *data)
-{
-	const struct ifaddrmsg *header = mnl_nlmsg_get_payload(message);
-	struct address_search *search = data;
-	const struct rtnl_link *link = wanted_link(search, header->ifa_index);
-	struct rtnl_address address = { .ifindex = header->ifa_index };
-
-	if (!link || !is_usable(header))
-		return MNL_CB_OK;
-	/* Where both are present, IFA_ADDRESS is the other end of a point-to-point link. */
-	if (!netlink_ip(netlink_find(message, sizeof(*header), IFA_LOCAL), &address.ip) &&
-	    !netlink_ip(netlink_find(message, sizeof(*header), IFA_ADDRESS), &address.ip))
-		return MNL_CB_OK;
-	if (ip_is_multicast(&address.ip))
-		return MNL_CB_OK;
-	memcpy(address.name, link->name, sizeof(address.name));
-	address.vlan = search->ifindex && link->vlan_parent == search->ifindex;
-	address.vlan_id = address.vlan ? link->vlan_id : 0;
-	return netlink_append(&search->found, &address);
-}
-
-int rtnl_list_addresses(struct rtnl *rtnl, uint32_t ifindex, struct rtnl_address **addresses)
-{
-	struct address_search search = { .found.item_size = sizeof(**addresses),
-					 .ifindex = ifindex };
-	const struct ifaddrmsg header = { .ifa_family = AF_UNSPEC };
-	struct rtnl_link *links;
-	int count;
-
-	*addresses = NULL;
-	search.link_count = rtnl_list_links(rtnl, &links);
-	if (search.link_count < 0)
-		return search.link_count;
-	search.links = links;
-	netlink_begin(rtnl, RTM_GETADDR, NLM_F_DUMP, &header, sizeof(header));
-	count = netlink_dump(rtnl, collect_address, &search, &search.found);
-	free(links);
-	*addresses = search.found.items;
 	return count;
 }

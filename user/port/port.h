@@ -25,8 +25,10 @@ struct port {
 	const struct port_ops *ops;
 	uint32_t ifindex;    /* The interface that gives the device its GUID, MTU and speed. */
 	const char *summary; /* How it is served, for the log. NULL if there is nothing to say. */
-	/* Worker N receives on the queues N, N + workers, ... and sends on queue N. */
+	/* Worker N sends on queue N, and at first receives on the queues N, N + workers, ... */
 	uint32_t queues;
+	/* Any worker may receive on any queue, one at a time. See daemon/datapath/readers.h. */
+	bool movable_queues;
 };
 
 /* What a port offers on an interface in a given state. */
@@ -96,7 +98,7 @@ struct port_ops {
 	/* Replaces the unicast addresses for which it receives. No worker is running. */
 	int (*set_addresses)(struct port *port, const struct xr_gid_entry gids[XR_MAX_GIDS],
 			     struct error_text *error);
-	/* In these two, `ifindex` is the port's or that of a VLAN on it. Joins are counted. */
+	/* In these two, `ifindex` is the port's or that of one above it. Joins are counted. */
 	int (*join)(struct port *port, uint32_t ifindex, const struct xr_ip *group,
 		    struct error_text *error);
 	void (*leave)(struct port *port, uint32_t ifindex, const struct xr_ip *group);

@@ -165,11 +165,13 @@ static void remote_write_to_a_freed_start(struct rig *rig)
 	struct ibv_mr *mr = must_register(rig, block, BLOCK);
 
 	memset(rig->a.memory, 0xff, 200);
-	if (rig->wrong)
+	if (rig->wrong) {
 		free(block);
+		block = NULL;
+	}
 	post(&rig->a, IBV_WR_RDMA_WRITE, part(rig->a.mr, 0, 200), mr, IBV_SEND_SIGNALED);
 	complete(&rig->a);
-	finish(mr, rig->wrong ? NULL : block);
+	finish(mr, block);
 }
 
 /* MSan must take what the verbs fill in as defined. */

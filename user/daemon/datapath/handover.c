@@ -62,6 +62,22 @@ void handover_send(struct shard *from, unsigned int to, const struct arrival *ar
 	slot->sender = arrival->sender;
 	atomic_store_explicit(&ring->tail, tail + 1, memory_order_release);
 	from->handed_to |= 1U << to;
+	if (!arrival->looped && !gid_is_multicast(&arrival->udp.envelope.destination))
+		from->handed[to]++;
+}
+
+uint32_t handover_mark(const struct shard *from, unsigned int to)
+{
+	return atomic_load_explicit(&from->node->shards[to]->inbox[from->index]->tail,
+				    memory_order_relaxed);
+}
+
+bool handover_has_reached(const struct shard *shard, unsigned int from, uint32_t mark)
+{
+	const uint32_t head = atomic_load_explicit(&shard->inbox[from]->head, memory_order_relaxed);
+
+	/* The mark is never more than a ring ahead, however long ago it was set. */
+	return mark - head - 1 >= SLOTS;
 }
 
 void handover_wake(struct shard *from)
@@ -97,6 +113,10 @@ static void take(struct shard *shard, struct handover *ring, uint32_t waiting)
 		struct slot *slot = &ring->slots[head++ % SLOTS];
 		struct device *device = shard_core(shard)->devices[slot->device];
 
+		/* Its lines are in the other worker's cache, and all the batch's are fetched at
+		 * once. */
+		for (uint32_t at = 0; at < slot->length; at += XR_CACHE_LINE)
+			__builtin_prefetch(slot->frame + at);
 		if (device)
 			arrivals[count++] = (struct arrival){ .device = device,
 							      .frame = slot->frame,

@@ -12,6 +12,10 @@ void handover_send(struct shard *from, unsigned int to, const struct arrival *ar
 /* After a burst: wakes those that it has sent to. */
 void handover_wake(struct shard *from);
 
+/* The place of the next packet in the ring to a worker, and whether that worker has read so far. */
+uint32_t handover_mark(const struct shard *from, unsigned int to);
+bool handover_has_reached(const struct shard *shard, unsigned int from, uint32_t mark);
+
 bool handover_is_pending(const struct shard *shard);
 /* Returns whether any packet had come. */
 bool handover_receive(struct shard *shard);

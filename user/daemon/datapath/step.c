@@ -2,6 +2,7 @@
 #include "daemon/datapath/step.h"
 
 #include "daemon/datapath/handover.h"
+#include "daemon/datapath/readers.h"
 
 /* NULL for a device that does not exist, or whose port is stopped. */
 static struct port *port_at(const struct shard *shard, unsigned int index)
@@ -41,17 +42,32 @@ static unsigned int receive_bursts(struct shard *shard, struct device *device, s
 	return count == PORT_BURST ? count + receive(shard, device, port, queue) : count;
 }
 
+static unsigned int receive_queue(struct shard *shard, struct link *link, uint32_t queue)
+{
+	struct device *device = shard_core(shard)->devices[link->index];
+	unsigned int count;
+
+	if (!shard->votes)
+		return receive_bursts(shard, device, link->port, queue);
+	if (!shard_has_queue(shard, link, queue) || !readers_may_receive(shard, link, queue))
+		return 0;
+	count = receive_bursts(shard, device, link->port, queue);
+	if (count && link->port->movable_queues)
+		readers_count_burst(shard, link, queue, count);
+	else if (count)
+		memset(shard->handed, 0, sizeof(shard->handed));
+	return count;
+}
+
 static bool receive_all(struct shard *shard)
 {
-	struct core *core = shard_core(shard);
 	unsigned int count = 0;
 
 	for (unsigned int i = 0; i < XR_MAX_DEVICES; i++) {
-		struct port *port = port_at(shard, i);
+		const struct port *port = port_at(shard, i);
 
-		for (uint32_t queue = shard->index; port && queue < port->queues;
-		     queue += core->workers)
-			count += receive_bursts(shard, core->devices[i], port, queue);
+		for (uint32_t queue = 0; port && queue < port->queues; queue++)
+			count += receive_queue(shard, shard->node->links[i], queue);
 	}
 	if (count >= PORT_BURST / 2)
 		shard->worker->idle.backlog = true;
@@ -93,10 +109,10 @@ unsigned int shard_list_fds(const struct shard *shard, struct pollfd fds[MAX_SHA
 	for (unsigned int i = 0; i < XR_MAX_DEVICES; i++) {
 		const struct port *port = port_at(shard, i);
 
-		for (uint32_t queue = shard->index; port && queue < port->queues;
-		     queue += shard->node->shard_count)
-			fds[count++] =
-				(struct pollfd){ port->ops->poll_fd(port, queue), POLLIN, 0 };
+		for (uint32_t queue = 0; port && queue < port->queues; queue++)
+			if (shard_has_queue(shard, shard->node->links[i], queue))
+				fds[count++] = (struct pollfd){ port->ops->poll_fd(port, queue),
+								POLLIN, 0 };
 	}
 	return count;
 }

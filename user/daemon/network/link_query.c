@@ -36,7 +36,7 @@ static struct xr_gid_entry entry_for(struct rtnl *rtnl, const struct rtnl_link *
 	struct rtnl_link link = *base;
 
 	if (address->ifindex != base->ifindex &&
-	    (!address->vlan || rtnl_get_link(rtnl, address->ifindex, &link))) {
+	    (!(address->vlan || address->upper) || rtnl_get_link(rtnl, address->ifindex, &link))) {
 		link.ifindex = address->ifindex;
 		memcpy(link.name, address->name, sizeof(link.name));
 	}
@@ -86,12 +86,35 @@ static void arrange(struct xr_gid_entry *table, const struct xr_gid_entry *old,
 	}
 }
 
-static int read_gids(struct rtnl *rtnl, const struct port *port, const struct rtnl_link *link,
+/*
+ * An upper device's address is left to the device that serves that interface itself. Two UDP ports
+ * cannot both have it either, so it stays with the first.
+ */
+static bool belongs_elsewhere(const struct node *node, const struct port *port, bool ip_stack,
+			      const struct xr_gid_entry *entry)
+{
+	if (entry->ifindex == node->adding_ifindex)
+		return true;
+	for (unsigned int i = 0; i < XR_MAX_DEVICES; i++) {
+		const struct link *other = node->links[i];
+
+		if (!other || other->port == port)
+			continue;
+		if (other->state.info.ifindex == entry->ifindex ||
+		    (ip_stack && other->state.ip_stack && index_of(other->state.gids, entry) >= 0))
+			return true;
+	}
+	return false;
+}
+
+static int read_gids(struct node *node, const struct port *port, const struct rtnl_link *link,
 		     struct xr_gid_entry *gids)
 {
+	const bool ip_stack = port->ops->describe(port, link).ip_stack;
 	struct xr_gid_entry table[XR_MAX_GIDS] = { 0 }, *found;
 	struct rtnl_address *addresses;
-	int count = port->ops->list_addresses(port, rtnl, &addresses);
+	int count = port->ops->list_addresses(port, node->rtnl, &addresses);
+	int kept = 0;
 
 	if (count < 0)
 		return count;
@@ -101,9 +124,17 @@ static int read_gids(struct rtnl *rtnl, const struct port *port, const struct rt
 		return -ENOMEM;
 	}
 	for (int i = 0; i < count; i++)
-		found[i] = entry_for(rtnl, link, &addresses[i]);
-	table[0] = first_entry(link, gids, found, count);
-	arrange(table, gids, found, count);
+		if (!addresses[i].upper)
+			found[kept++] = entry_for(node->rtnl, link, &addresses[i]);
+	for (int i = 0; i < count; i++) {
+		if (!addresses[i].upper)
+			continue;
+		found[kept] = entry_for(node->rtnl, link, &addresses[i]);
+		if (!belongs_elsewhere(node, port, ip_stack, &found[kept]))
+			kept++;
+	}
+	table[0] = first_entry(link, gids, found, kept);
+	arrange(table, gids, found, kept);
 	memcpy(gids, table, sizeof(table));
 	free(found);
 	free(addresses);
@@ -120,15 +151,15 @@ static void make_guid(const struct rtnl_link *link, const struct xr_gid_entry *g
 	mac_to_eui64(link->ethernet || link->loopback ? link->mac : stand_in, guid);
 }
 
-int link_query(struct rtnl *rtnl, const struct port *port, bool started, struct device_state *state)
+int link_query(struct node *node, const struct port *port, bool started, struct device_state *state)
 {
 	struct xr_device_info *info = &state->info;
 	struct port_status status;
 	struct rtnl_link link;
-	int err = rtnl_get_link(rtnl, port->ifindex, &link);
+	int err = rtnl_get_link(node->rtnl, port->ifindex, &link);
 
 	if (!err)
-		err = read_gids(rtnl, port, &link, state->gids);
+		err = read_gids(node, port, &link, state->gids);
 	if (err)
 		return err;
 	memset(info->netdev, 0, sizeof(info->netdev));

@@ -3,14 +3,13 @@
 #ifndef XROCE_DAEMON_NETWORK_LINK_QUERY_H
 #define XROCE_DAEMON_NETWORK_LINK_QUERY_H
 
-#include "objects/device.h"
-#include "port/port.h"
+#include "daemon/state/node.h"
 
 /*
  * Brings `state` up to date; a GID keeps its index. A device whose port is not started is down.
  * Returns 0, or a negative errno and changes nothing.
  */
-int link_query(struct rtnl *rtnl, const struct port *port, bool started,
+int link_query(struct node *node, const struct port *port, bool started,
 	       struct device_state *state);
 
 #endif

@@ -5,14 +5,11 @@
 #include <stdlib.h>
 
 #include "daemon/network/link_query.h"
+#include "daemon/network/port_choice.h"
 #include "daemon/network/stats.h"
 #include "daemon/network/sysfs.h"
-#include "daemon/network/unsteered.h"
 #include "netlink/ip.h"
 #include "objects/multicast.h"
-#include "port/local.h"
-#include "port/udp/udp_port.h"
-#include "port/xdp/xdp_port.h"
 
 static struct device *device_of(struct node *node, unsigned int worker, const struct link *link)
 {
@@ -40,41 +37,6 @@ static bool is_good_name(const char *name)
 		if (!isalnum((unsigned char)name[i]) && (!i || !strchr("_-.", name[i])))
 			return false;
 	return length && length < XR_NAME_SIZE;
-}
-
-static int open_udp_port(struct node *node, const char *interface, struct port **port,
-			 struct error_text *error)
-{
-	struct rtnl_link link;
-	int err = rtnl_find_link(node->rtnl, interface, &link);
-
-	if (err == -ENODEV)
-		return error_set(error, err, "%s: no such interface; 'ip link' lists them",
-				 interface);
-	if (err)
-		return error_set(error, err, "%s: cannot look the interface up: %m", interface);
-	unsteered_stop_counting(node);
-	return udp_port_open(node->daemon->parent, &link, node->daemon->options.workers, port,
-			     error);
-}
-
-/* The only place that knows the kinds of port. */
-static int open_port(struct node *node, const char *interface, enum xr_datapath datapath,
-		     struct port **port, struct error_text *error)
-{
-	const struct options *options = &node->daemon->options;
-	struct xdp_port_config xdp = { .parent = node->daemon->parent,
-				       .workers = options->workers };
-
-	if (!interface)
-		return local_port_open(port, error);
-	if (datapath == XR_DATAPATH_UDP || (datapath == XR_DATAPATH_DEFAULT && options->udp))
-		return open_udp_port(node, interface, port, error);
-	if (options->generic)
-		xdp.options |= XDP_PORT_GENERIC;
-	if (options->poll)
-		xdp.options |= XDP_PORT_BUSY_POLL;
-	return xdp_port_open(&xdp, interface, port, error);
 }
 
 static int set_port_addresses(const struct link *link, struct error_text *error)
@@ -148,10 +110,21 @@ static uint32_t new_public_index(void)
 	return last & INT32_MAX;
 }
 
+static void sync_link(struct node *node, struct link *link, bool started);
+
+/* The addresses of an interface that has no device of its own belong to those beneath it. */
+static void sync_all(struct node *node)
+{
+	for (unsigned int i = 0; i < XR_MAX_DEVICES; i++)
+		if (node->links[i])
+			sync_link(node, node->links[i], node->links[i]->started);
+}
+
 int link_add(struct node *node, const char *name, const char *interface, enum xr_datapath datapath,
 	     struct error_text *error)
 {
 	int index = check_new(node, name, interface, error) ?: free_index(node, error);
+	struct error_text why_udp;
 	struct link *link;
 	int err;
 
@@ -163,11 +136,15 @@ int link_add(struct node *node, const char *name, const char *interface, enum xr
 	link->index = index;
 	link->state.info.index = new_public_index();
 	snprintf(link->state.info.name, sizeof(link->state.info.name), "%s", name);
-	err = open_port(node, interface, datapath, &link->port, error);
+	err = port_choose(node, link, interface, datapath, error);
 	if (err)
 		goto free_link;
+	why_udp = *error;
 	link->started = true;
-	err = link_query(node->rtnl, link->port, true, &link->state);
+	node->adding_ifindex = link->port->ifindex;
+	sync_all(node);
+	node->adding_ifindex = 0;
+	err = link_query(node, link->port, true, &link->state);
 	if (err)
 		error_format(error, "%s: cannot read its addresses: %s", name, strerror(-err));
 	if (!err)
@@ -180,11 +157,13 @@ int link_add(struct node *node, const char *name, const char *interface, enum xr
 		goto close_port;
 	if (link->port->summary)
 		log_line("%s: serving %s: %s", name, interface, link->port->summary);
+	*error = why_udp;
 	return 0;
 
 close_port:
 	sysfs_remove_device(node->sysfs, index, name);
 	link->port->ops->close(link->port);
+	sync_all(node);
 free_link:
 	free(link);
 	return err;
@@ -201,6 +180,7 @@ static void destroy(struct node *node, struct link *link)
 	link->port->ops->close(link->port);
 	log_line("%s: deleted", link->state.info.name);
 	free(link);
+	sync_all(node);
 	for (unsigned int i = 0; i < XR_MAX_DEVICES; i++)
 		any_left |= node->links[i] != NULL;
 	node->daemon->stopping |= node->daemon->options.on_demand && !any_left;
@@ -287,7 +267,7 @@ static void sync_link(struct node *node, struct link *link, bool started)
 	const bool failed_before = link->needs_sync;
 	struct error_text error;
 
-	link->needs_sync = link_query(node->rtnl, link->port, started, &link->state) != 0;
+	link->needs_sync = link_query(node, link->port, started, &link->state) != 0;
 	if (!started)
 		link->state.info.flags &= ~XR_DEVICE_ACTIVE;
 	if (!failed_before && started == link->started && !memcmp(&old, &link->state, sizeof(old)))
@@ -306,11 +286,30 @@ static void sync_link(struct node *node, struct link *link, bool started)
 	log_changes(&old, &link->state);
 }
 
+static void replace_port(struct node *node, struct link *link, struct port *port)
+{
+	struct port *old = link->port;
+
+	stats_count_port_drops(node, link);
+	node_enter(node);
+	link->port = port;
+	link->counted = (struct port_counters){ 0 };
+	memset(link->readers, 0, sizeof(link->readers));
+	node_leave(node);
+	old->ops->close(old);
+}
+
 static void restart_port(struct node *node, struct link *link, const struct rtnl_link *interface)
 {
 	struct error_text error;
 	int err = link->port->ops->restart(link->port, interface, &error);
+	struct port *udp;
 
+	if (err) {
+		err = port_fall_back(node, link, interface->name, err, &udp, &error);
+		if (!err)
+			replace_port(node, link, udp);
+	}
 	if (err && err != -EAGAIN)
 		log_line("%s", error.text);
 	if (err)

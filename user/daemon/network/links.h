@@ -6,7 +6,10 @@
 
 #include "daemon/state/node.h"
 
-/* `interface` is NULL for the local-only device. */
+/*
+ * `interface` is NULL for the local-only device. After a success, `error` is empty or says why the
+ * UDP port took XDP's place.
+ */
 int link_add(struct node *node, const char *name, const char *interface, enum xr_datapath datapath,
 	     struct error_text *error);
 int link_delete(struct node *node, const char *name, struct error_text *error);

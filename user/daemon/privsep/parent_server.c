@@ -25,7 +25,8 @@ static int open_port(struct parent_server *server, const struct parent_request *
 	struct rtnl_link link;
 	int err;
 
-	if (!memchr(name, 0, sizeof(request->name)) || (request->options & ~XDP_PORT_ALL_OPTIONS))
+	if (!memchr(name, 0, sizeof(request->name)) || (request->options & ~XDP_PORT_ALL_OPTIONS) ||
+	    !request->count)
 		return error_set(error, -EINVAL, "the engine's request for a port is malformed");
 	err = server->rtnl ? 0 : rtnl_open(&server->rtnl);
 	if (!err)
@@ -42,7 +43,7 @@ static int open_port(struct parent_server *server, const struct parent_request *
 			error, -ENOSPC,
 			"%s: an engine serves at most %d interfaces; free one with 'xroce link del'",
 			name, XR_MAX_DEVICES);
-	err = service_open(place, server->rtnl, &link, request->options, error);
+	err = service_open(place, server->rtnl, &link, request->options, request->count, error);
 	*opened = *place;
 	return err;
 }

@@ -64,6 +64,17 @@ int privileges_find_group(const char *name, gid_t *gid, struct error_text *error
 	return 0;
 }
 
+bool privileges_allow_raw_sockets(void)
+{
+	cap_flag_value_t held = CAP_CLEAR;
+	cap_t capabilities = cap_get_proc();
+
+	if (capabilities)
+		cap_get_flag(capabilities, CAP_NET_RAW, CAP_EFFECTIVE, &held);
+	cap_free(capabilities);
+	return held == CAP_SET;
+}
+
 static int become(const struct identity *user)
 {
 	if (geteuid() != 0 && geteuid() == user->uid)

@@ -3,6 +3,7 @@
 #ifndef XROCE_DAEMON_PRIVSEP_PRIVILEGES_H
 #define XROCE_DAEMON_PRIVSEP_PRIVILEGES_H
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 #include "os/log.h"
@@ -22,5 +23,8 @@ int privileges_find_group(const char *name, gid_t *gid, struct error_text *error
  * can gain no privilege. Call it before making any thread, and after raising limits or priority.
  */
 int privileges_drop(const struct identity *user, struct error_text *error);
+
+/* Whether the process has CAP_NET_RAW, without which there is no AF_XDP. */
+bool privileges_allow_raw_sockets(void);
 
 #endif

@@ -153,7 +153,12 @@ static int administer(struct exchange *exchange)
 			       request->link.datapath, &error);
 	else
 		err = link_delete(node, request->link.name, &error);
-	return err ? refuse(core, -err, "%s", error.text) : 0;
+	if (err)
+		return refuse(core, -err, "%s", error.text);
+	if (request->op == XR_OP_ADD_LINK)
+		snprintf(exchange->reply.why, sizeof(exchange->reply.why), "%.*s",
+			 (int)sizeof(exchange->reply.why) - 1, error.text);
+	return 0;
 }
 
 static int capture(struct exchange *exchange)

@@ -17,17 +17,34 @@
 #include "os/event_loop.h"
 #include "port/port.h"
 
+/* Who receives on a queue. See daemon/datapath/readers.h. */
+struct queue_reader {
+	_Atomic uint8_t moved_to; /* The worker's index plus one, or 0 if it has never moved. */
+	/* Until the ring from the last reader has been read up to `mark`, the queue must wait. */
+	bool waiting;
+	uint8_t from;
+	uint32_t mark;
+};
+
+/* Which other worker a queue's packets are mostly for, and by how many. */
+struct queue_vote {
+	uint16_t worker;
+	uint16_t lead;
+};
+
 /* A device, with the port that carries its packets. */
 struct link {
 	unsigned int index;
 	struct device_state state;
 	struct port *port;
-	bool started;	 /* Workers use the port only while this is set. */
-	bool needs_sync; /* Following a change has failed, and is tried again each second. */
+	bool started;	  /* Workers use the port only while this is set. */
+	bool replaceable; /* The user named no datapath, so UDP may take the place of XDP. */
+	bool needs_sync;  /* Following a change has failed, and is tried again each second. */
 	/* Each shard's counters, as it last published them. */
 	struct xr_port_counters published[MAX_WORKERS];
 	struct port_counters
 		counted; /* The port's, when its drops were last added to the device's. */
+	struct queue_reader readers[XR_MAX_QUEUES];
 };
 
 struct shard {
@@ -44,7 +61,9 @@ struct shard {
 	bool paths_requested; /* The main thread has been asked to resolve the paths that wait. */
 	bool unpublished;     /* The counters have changed since `published_at`. */
 	uint64_t published_at;
-	uint32_t handed_to; /* A bit for each worker that may need waking. */
+	uint32_t handed_to;		  /* A bit for each worker that may need waking. */
+	unsigned int handed[MAX_WORKERS]; /* The unicast packets of this burst, for each worker. */
+	struct queue_vote (*votes)[XR_MAX_QUEUES]; /* For each device. NULL with one worker. */
 };
 
 struct node {
@@ -57,6 +76,7 @@ struct node {
 	unsigned int shard_count;
 	struct shard *shards[MAX_WORKERS];
 	struct link *links[XR_MAX_DEVICES];
+	uint32_t adding_ifindex; /* The interface that is about to get a device. */
 	struct rtnl *rtnl;
 	struct event_source path_requests; /* An eventfd, for the other workers to signal. */
 	struct monitor *monitor;

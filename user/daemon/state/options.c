@@ -27,13 +27,15 @@ static const char help[] =
 	"       xroced --local [OPTION...]\n"
 	"Serve each interface as a RoCEv2 device, xroce0, xroce1 and so on, until SIGTERM.\n\n"
 	"  --udp         Use UDP sockets, which need no privilege and work on any interface\n"
-	"  --xdp         Use XDP and AF_XDP, which need root (the default)\n"
+	"  --xdp         Use XDP and AF_XDP, which need root. With neither flag, XDP is used\n"
+	"                where it works, and UDP elsewhere\n"
 	"  --user NAME   Read packets as this user, with no capability\n"
 	"  --group NAME  Let only root and this group use the devices\n"
 	"  --workers N   Run N threads on the packet path (default 1)\n"
 	"  --poll        Never sleep, and use AF_XDP's busy polling\n"
 	"  --cpu LIST    Pin the workers to these CPUs, as in 2,4-6\n"
 	"  --generic     Use generic XDP, even where the driver has native XDP\n"
+	"  --copy        Use AF_XDP's copy mode, even where the driver has zero-copy\n"
 	"  --local       Serve your own local-only device, which needs no privileges\n"
 	"  --netdev      Serve one interface by UDP, only to your 'xroce run --netdev IFACE'\n"
 	"  --on-demand   End with the last device; with --local or --netdev, 60 s after the\n"
@@ -123,6 +125,9 @@ static void take_option(struct options *options, int letter, const char *word)
 	case 'G':
 		options->generic = true;
 		break;
+	case 'Y':
+		options->copy = true;
+		break;
 	case 'U':
 		options->udp = true;
 		break;
@@ -160,6 +165,7 @@ void options_parse(struct options *options, int argc, char **argv)
 		{ "cpu", required_argument, NULL, 'c' },
 		{ "poll", no_argument, NULL, 'p' },
 		{ "generic", no_argument, NULL, 'G' },
+		{ "copy", no_argument, NULL, 'Y' },
 		{ "udp", no_argument, NULL, 'U' },
 		{ "xdp", no_argument, NULL, 'X' },
 		{ "netdev", no_argument, NULL, 'n' },
@@ -187,8 +193,9 @@ void options_parse(struct options *options, int argc, char **argv)
 		reject("--local takes no interface, --user or --group");
 	if (options->local && (options->udp || options->xdp))
 		reject("--local has no network, and so takes no --udp, --xdp or --netdev");
-	if (options->udp && (options->xdp || options->generic))
-		reject("--udp and --netdev rule out --xdp and --generic");
+	options->xdp |= options->generic || options->copy;
+	if (options->udp && options->xdp)
+		reject("--udp and --netdev rule out --xdp, --generic and --copy");
 	if (options->netdev && (options->interface_count != 1 || options->user || options->group))
 		reject("--netdev takes one interface, and no --user or --group");
 	if (!options->local && !options->on_demand && !options->cluster &&

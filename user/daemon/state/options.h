@@ -19,8 +19,9 @@ struct options {
 	cpu_set_t cpus; /* Empty where workers are not pinned. */
 	bool poll;
 	bool generic;
+	bool copy;
 	bool udp;
-	bool xdp;
+	bool xdp;    /* Also after --generic and --copy. */
 	bool netdev; /* The one interface is only for the programs that ask for it. */
 	bool local;
 	bool on_demand;

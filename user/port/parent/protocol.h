@@ -9,7 +9,8 @@
 #include "port/xdp/info.h"
 
 enum parent_operation {
-	PARENT_OPEN, /* The reply carries the descriptors of service_list_fds. */
+	/* For `count` workers. The reply carries the descriptors of service_list_fds. */
+	PARENT_OPEN,
 	PARENT_START,
 	PARENT_CLOSE,
 	PARENT_CHECK,

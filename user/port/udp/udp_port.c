@@ -337,7 +337,8 @@ int udp_port_open(struct parent *parent, const struct rtnl_link *link, unsigned 
 	}
 	/* A huge page would make all of it resident at the first touch. */
 	madvise(queues, workers * sizeof(*udp->queues), MADV_NOHUGEPAGE);
-	udp->port = (struct port){ &udp_ops, link->ifindex, udp->summary, 0 };
+	udp->port =
+		(struct port){ .ops = &udp_ops, .ifindex = link->ifindex, .summary = udp->summary };
 	udp->parent = parent;
 	udp->queues = queues;
 	memcpy(udp->interface, link->name, sizeof(udp->interface));

@@ -8,11 +8,18 @@
 
 #include <xroce/maps.h>
 
+#include "port/xdp/xsk_setup.h"
+
 enum xdp_port_option {
 	XDP_PORT_GENERIC = 1 << 0,   /* Do not try native XDP. */
 	XDP_PORT_COPY = 1 << 1,	     /* Do not try zero-copy. */
 	XDP_PORT_BUSY_POLL = 1 << 2, /* An empty xsk_receive runs the driver's receive loop. */
-	XDP_PORT_ALL_OPTIONS = XDP_PORT_GENERIC | XDP_PORT_COPY | XDP_PORT_BUSY_POLL,
+	/* The caller has the UDP port to turn to, which is faster than generic XDP on a bond. */
+	XDP_PORT_REPLACEABLE = 1 << 3,
+	/* Why XDP_PORT_COPY and XDP_PORT_GENERIC are set, where the user did not ask for them. */
+	XDP_PORT_ZERO_COPY_FAILED = 1 << 4,
+	XDP_PORT_NATIVE_FAILED = 1 << 5,
+	XDP_PORT_ALL_OPTIONS = (1 << 6) - 1,
 };
 
 /* What has happened to the interface since it was opened. For all but the first, close it. */
@@ -28,9 +35,11 @@ struct xdp_info {
 	char name[XR_INTERFACE_NAME_SIZE];
 	uint32_t ifindex;
 	uint32_t queues;
+	struct xsk_sizes sizes;
 	/* The longest Ethernet frame that the sockets carry. The link's MTU limits it further. */
 	uint32_t max_packet;
 	bool adopted;
+	bool in_dispatcher; /* The program is one of several under libxdp's dispatcher. */
 	bool native;
 	bool zero_copy;
 	bool multi_buffer;

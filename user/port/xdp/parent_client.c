@@ -53,9 +53,11 @@ static int start_port(struct parent *parent, struct xdp_queues *port, unsigned i
 }
 
 int parent_open_port(struct parent *parent, const char *interface, unsigned int options,
-		     struct xdp_queues **opened, struct error_text *error)
+		     unsigned int workers, struct xdp_queues **opened, struct error_text *error)
 {
-	struct parent_request request = { .operation = PARENT_OPEN, .options = options };
+	struct parent_request request = { .operation = PARENT_OPEN,
+					  .options = options,
+					  .count = workers };
 	const size_t length = strlen(interface);
 	struct xdp_queues *port = NULL;
 	struct parent_answer answer;

@@ -11,11 +11,11 @@
 
 /*
  * Attaches or adopts the XDP program and binds a socket to each queue. options is a set of enum
- * port_option. Nothing is steered until parent_set_addresses. A failure leaves nothing behind. If
- * the interface is busy it can take 3 s, in case the last engine is still on its way out.
+ * xdp_port_option. Nothing is steered until parent_set_addresses. A failure leaves nothing behind.
+ * If the interface is busy it can take 3 s, in case the last engine is still on its way out.
  */
 int parent_open_port(struct parent *parent, const char *interface, unsigned int options,
-		     struct xdp_queues **port, struct error_text *error);
+		     unsigned int workers, struct xdp_queues **port, struct error_text *error);
 
 /* Frees the port and its sockets, leaves its groups, and detaches a program not adopted. */
 void parent_close_port(struct parent *parent, struct xdp_queues *port);
@@ -33,7 +33,7 @@ int parent_set_addresses(struct parent *parent, struct xdp_queues *port,
 
 /*
  * Joins an IP multicast group and steers its packets, or undoes one join: joins are counted.
- * ifindex is the port's own, or that of a VLAN on top of it.
+ * ifindex is the port's own, or that of an interface above it.
  */
 int parent_join_group(struct parent *parent, struct xdp_queues *port, uint32_t ifindex,
 		      const struct xr_ip *group, struct error_text *error);
@@ -41,7 +41,7 @@ int parent_leave_group(struct parent *parent, struct xdp_queues *port, uint32_t 
 		       const struct xr_ip *group, struct error_text *error);
 
 /*
- * Has the kernel resolve a neighbour, or confirm a stale one, on the port or a VLAN on top of it.
+ * Has the kernel resolve a neighbour, or confirm a stale one, on the port or an interface above it.
  * It does not wait: the answer comes as an RTNL_NEIGHBOUR event.
  */
 int parent_prompt_neighbour(struct parent *parent, struct xdp_queues *port, uint32_t ifindex,

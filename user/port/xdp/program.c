@@ -11,6 +11,8 @@
 
 #include <xroce.skel.h>
 
+#include "port/xdp/dispatcher.h"
+
 #define PLAIN_NAME "xroce"
 #define FRAGS_NAME "xroce_frags"
 #define CONSTANTS_SUFFIX ".rodata"
@@ -31,18 +33,40 @@ static const struct map_shape {
 	[MAP_SOCKETS] = { "xroce_sockets", sizeof(uint32_t), XR_MAX_QUEUES },
 };
 
-/* Returns the program's descriptor, which stays the object's, or a negative errno. */
-static int load(struct bpf_object *object)
+/* Returns the object, in which only the program `name` is to be loaded, or NULL with errno. */
+static struct bpf_object *open_object(const char *name)
 {
+	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = PLAIN_NAME);
 	const struct xr_program_constants constants = { XR_MAPS_VERSION, .loaded_by_xroced = 1 };
-	struct bpf_map *rodata = bpf_object__find_map_by_name(object, CONSTANTS_SUFFIX);
-	int err = bpf_map__set_initial_value(rodata, &constants, sizeof(constants));
+	size_t size;
+	const void *bytes = xroce_bpf__elf_bytes(&size);
+	struct bpf_object *object;
+	struct bpf_program *each;
+	int err;
 
-	/* The xdp.frags program serves every MTU, so the MTU can change later. */
-	bpf_program__set_autoload(bpf_object__find_program_by_name(object, PLAIN_NAME), false);
+	libbpf_set_print(NULL);
+	object = bpf_object__open_mem(bytes, size, &options);
+	if (!object)
+		return NULL;
+	bpf_object__for_each_program(each, object)
+		bpf_program__set_autoload(each, !strcmp(bpf_program__name(each), name));
+	err = bpf_map__set_initial_value(bpf_object__find_map_by_name(object, CONSTANTS_SUFFIX),
+					 &constants, sizeof(constants));
 	if (!err)
-		err = bpf_object__load(object);
-	return err ?: bpf_program__fd(bpf_object__find_program_by_name(object, FRAGS_NAME));
+		return object;
+	bpf_object__close(object);
+	errno = -err;
+	return NULL;
+}
+
+/* Returns the program's descriptor, which stays the object's, or a negative errno. */
+static int load(const char *name, struct bpf_object **object)
+{
+	*object = open_object(name);
+	if (!*object)
+		return -errno;
+	return bpf_object__load(*object)
+		       ?: bpf_program__fd(bpf_object__find_program_by_name(*object, name));
 }
 
 static int keep_maps(struct program *program, const struct bpf_object *object)
@@ -84,14 +108,13 @@ static int lacks_privilege(const struct rtnl_link *link, struct error_text *erro
 {
 	return error_set(
 		error, -EPERM,
-		"%s: serving an interface needs root, outside any user namespace; start xroced with sudo, or use 'xroce run' alone for a local-only device",
+		"%s: XDP needs root, outside any user namespace; start xroced with sudo, or with --udp",
 		link->name);
 }
 
-static int attach_object(struct program *program, struct bpf_object *object,
+static int attach_object(struct program *program, struct bpf_object *object, int fd,
 			 const struct rtnl_link *link, bool generic, struct error_text *error)
 {
-	const int fd = load(object);
 	int err;
 
 	if (fd == -EPERM)
@@ -101,7 +124,7 @@ static int attach_object(struct program *program, struct bpf_object *object,
 	if (fd < 0)
 		return error_set(
 			error, fd,
-			"%s: cannot load the XDP program (%m); xroce needs Linux 6.1 or later, with CONFIG_BPF_SYSCALL and CONFIG_XDP_SOCKETS",
+			"%s: cannot load the XDP program (%m); XDP needs Linux 5.14 or later, with CONFIG_BPF_SYSCALL and CONFIG_XDP_SOCKETS",
 			link->name);
 	err = keep_maps(program, object);
 	if (!err)
@@ -117,17 +140,17 @@ static int attach_object(struct program *program, struct bpf_object *object,
 static int attach(struct program *program, const struct rtnl_link *link, bool generic,
 		  struct error_text *error)
 {
-	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = PLAIN_NAME);
-	size_t size;
-	const void *bytes = xroce_bpf__elf_bytes(&size);
 	struct bpf_object *object;
+	/* The xdp.frags program serves every MTU, so the MTU can change later. */
+	int fd = load(FRAGS_NAME, &object);
 	int err;
 
-	libbpf_set_print(NULL);
-	object = bpf_object__open_mem(bytes, size, &options);
-	if (!object)
-		return error_set(error, -errno, "%s: cannot read the XDP program: %m", link->name);
-	err = attach_object(program, object, link, generic, error);
+	/* Linux knows that kind of program from 5.18. */
+	if (fd == -EINVAL) {
+		bpf_object__close(object);
+		fd = load(PLAIN_NAME, &object);
+	}
+	err = attach_object(program, object, fd, link, generic, error);
 	bpf_object__close(object);
 	return err;
 }
@@ -166,6 +189,11 @@ static int adopt_map(struct program *program, uint32_t id, struct xr_program_con
 	return err;
 }
 
+static bool is_our_name(const char *name)
+{
+	return !strcmp(name, PLAIN_NAME) || !strcmp(name, FRAGS_NAME);
+}
+
 static int inspect(struct program *program, char name[BPF_OBJ_NAME_LEN],
 		   struct xr_program_constants *constants)
 {
@@ -179,7 +207,7 @@ static int inspect(struct program *program, char name[BPF_OBJ_NAME_LEN],
 		return fd;
 	err = bpf_obj_get_info_by_fd(fd, &info, &size);
 	memcpy(name, info.name, BPF_OBJ_NAME_LEN);
-	if (!strcmp(name, PLAIN_NAME) || !strcmp(name, FRAGS_NAME))
+	if (is_our_name(name))
 		for (uint32_t i = 0; !err && i < MAX_MAP_IDS && ids[i]; i++)
 			err = adopt_map(program, ids[i], constants);
 	else if (!err)
@@ -196,6 +224,36 @@ static bool has_every_map(const struct program *program)
 	return true;
 }
 
+static int add_to_dispatcher(struct program *program, const char *name)
+{
+	struct bpf_object *object = open_object(name);
+	int err = object ? dispatcher_add(program->ifindex, object, name, &program->id) : -errno;
+
+	bpf_object__close(object);
+	program->leave_dispatcher = !err;
+	return err;
+}
+
+/* Finds xroce's program under the dispatcher, or puts it there. */
+static int join_dispatcher(struct program *program, const struct rtnl_link *link,
+			   struct error_text *error)
+{
+	int err = dispatcher_find(link->ifindex, is_our_name, &program->id);
+
+	if (err == -ESRCH) {
+		err = add_to_dispatcher(program, FRAGS_NAME);
+		if (err == -EINVAL)
+			err = add_to_dispatcher(program, PLAIN_NAME);
+	}
+	if (err)
+		return error_set(
+			error, -EEXIST,
+			"%s: libxdp's dispatcher (id %u) is attached, and cannot be joined (%s); see 'xdp-loader status %s'",
+			link->name, link->xdp_id, strerror(-err), link->name);
+	program->dispatcher = link->xdp_id;
+	return 0;
+}
+
 static int adopt(struct program *program, const struct rtnl_link *link, struct error_text *error)
 {
 	const char *mode = link->xdp_native ? "xdp" : "xdpgeneric";
@@ -206,6 +264,13 @@ static int adopt(struct program *program, const struct rtnl_link *link, struct e
 	program->id = link->xdp_id;
 	program->native = link->xdp_native;
 	err = inspect(program, name, &constants);
+	if (err == -EEXIST && !strcmp(name, DISPATCHER_NAME)) {
+		err = join_dispatcher(program, link, error);
+		if (err)
+			return err;
+		err = inspect(program, name, &constants);
+	}
+	program->adopted = !constants.loaded_by_xroced;
 	if (err == -EPERM)
 		return lacks_privilege(link, error);
 	if (err == -EEXIST)
@@ -213,8 +278,11 @@ static int adopt(struct program *program, const struct rtnl_link *link, struct e
 			error, err,
 			"%s: another XDP program (%s, id %u) is attached; remove it with 'ip link set dev %s %s off'",
 			link->name, name[0] ? name : "unnamed", program->id, link->name, mode);
-	/* The program has just been detached, or will be when its xroced has ended. */
-	if (err == -ENOENT || constants.loaded_by_xroced)
+	/*
+	 * The program has just been detached, or will be when its xroced has ended. One under a
+	 * dispatcher outlives an xroced that was killed, so there only the sockets can tell.
+	 */
+	if (err == -ENOENT || (constants.loaded_by_xroced && !program->dispatcher))
 		return error_set(error, -EBUSY,
 				 "%s: another xroced serves it; stop that one with 'xroce stop'",
 				 link->name);
@@ -234,7 +302,7 @@ int program_open(struct program *program, const struct rtnl_link *link, bool gen
 {
 	int err;
 
-	*program = (struct program){ .link = -1 };
+	*program = (struct program){ .ifindex = link->ifindex, .link = -1 };
 	for (int i = 0; i < PROGRAM_MAPS; i++)
 		program->maps[i] = -1;
 	err = link->xdp_id ? adopt(program, link, error) : attach(program, link, generic, error);
@@ -247,9 +315,26 @@ void program_close(struct program *program)
 {
 	if (program->link >= 0)
 		close(program->link);
+	if (program->leave_dispatcher)
+		dispatcher_remove(program->ifindex, program->id);
 	for (int i = 0; i < PROGRAM_MAPS; i++)
 		if (program->maps[i] >= 0)
 			close(program->maps[i]);
+}
+
+/* Each change to a dispatcher's programs replaces the dispatcher. */
+bool program_is_attached(struct program *program, const struct rtnl_link *link)
+{
+	uint32_t id;
+
+	if (!program->dispatcher)
+		return link->xdp_id == program->id;
+	if (link->xdp_id == program->dispatcher)
+		return true;
+	if (dispatcher_find(link->ifindex, is_our_name, &id) || id != program->id)
+		return false;
+	program->dispatcher = link->xdp_id;
+	return true;
 }
 
 int program_add_socket(const struct program *program, uint32_t queue, int fd)

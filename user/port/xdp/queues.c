@@ -36,7 +36,7 @@ int xdp_queues_map(struct xdp_queues **mapped, const struct xdp_info *info, cons
 	int err = queues ? map_values(queues, fds) : -ENOMEM;
 
 	for (uint32_t queue = 0; queue < info->queues; queue++) {
-		const struct xsk_layout layout = xsk_layout(info->queues, queue);
+		const struct xsk_layout layout = xsk_layout(&info->sizes, queue);
 		const int fd = fds[SERVICE_FD_SOCKETS + queue];
 
 		if (!err)

@@ -8,8 +8,7 @@
 
 struct xdp_queues {
 	struct xdp_info info;
-	struct xsk *sockets[XR_MAX_QUEUES]; /* info.queues of them. The first has the most room to
-					       send. */
+	struct xsk *sockets[XR_MAX_QUEUES]; /* info.queues of them. */
 
 	/* The BPF maps' values. The engine copies its counters into the last two. */
 	const struct xr_xdp_value *xdp;

@@ -6,8 +6,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
+
+#include <xroce/drivers.h>
 
 #include "port/xdp/xsk.h"
 
@@ -35,20 +38,46 @@ static bool needs_multi_buffer(uint32_t mtu)
 	return mtu > XSK_MAX_SINGLE_PACKET - ETH_HLEN - VLAN_TAG_SIZE;
 }
 
+/* A frame that a lower interface passes up keeps that one's queue number, which can be any. */
+static uint32_t count_queues(const struct rtnl_link *link, const struct rtnl_driver *driver)
+{
+	return xr_driver_passes_xdp_down(driver->name) && link->queues == 1 ? link->max_queues
+									    : link->queues;
+}
+
+static int check_lower_interfaces(const struct service *service, const struct rtnl_link *link,
+				  struct error_text *error)
+{
+	if (!xr_driver_passes_xdp_down(service->driver.name))
+		return 0;
+	if (link->xdp_native)
+		return error_set(
+			error, -EOPNOTSUPP,
+			"%s: the %s driver delivers nothing to AF_XDP from a native XDP program; attach it with 'xdpgeneric', or use --udp",
+			link->name, service->driver.name);
+	if (!link->xdp_id && (service->options & XDP_PORT_REPLACEABLE))
+		return error_set(
+			error, -EOPNOTSUPP,
+			"%s: the %s driver delivers to AF_XDP only through generic XDP, which is slow",
+			link->name, service->driver.name);
+	return 0;
+}
+
 static int check_link(const struct rtnl_link *link, struct error_text *error)
 {
 	if (link->loopback)
 		return error_set(
 			error, -EINVAL,
-			"%s: loopback cannot be served; 'xroce run' with no xroced gives a device for local traffic",
+			"%s: loopback cannot be served with XDP; use --udp, or 'xroce run' alone for local traffic",
 			link->name);
 	if (!link->ethernet)
-		return error_set(error, -EINVAL, "%s: not an Ethernet interface; RoCE needs one",
+		return error_set(error, -EINVAL,
+				 "%s: not an Ethernet interface, which XDP needs; use --udp",
 				 link->name);
 	if (link->queues > XR_MAX_QUEUES)
 		return error_set(
 			error, -E2BIG,
-			"%s: it has %u receive queues, and xroce serves at most %d; lower that with 'ethtool -L %s combined 16'",
+			"%s: it has %u receive queues, and the XDP port serves at most %d; lower that with 'ethtool -L %s combined 16'",
 			link->name, link->queues, XR_MAX_QUEUES, link->name);
 	return 0;
 }
@@ -75,12 +104,13 @@ static int check_unshared(struct rtnl *rtnl, const struct rtnl_link *link, struc
 
 static int open_program(struct service *service, struct rtnl_link link, struct error_text *error)
 {
+	const bool generic = (service->options & XDP_PORT_GENERIC) ||
+			     xr_driver_passes_xdp_down(service->driver.name);
 	int retries = PROGRAM_RETRIES;
 	int err;
 
 	do {
-		err = program_open(&service->program, &link, service->options & XDP_PORT_GENERIC,
-				   error);
+		err = program_open(&service->program, &link, generic, error);
 	} while (err == -EBUSY && wait_to_retry(&retries) &&
 		 !rtnl_get_link(service->rtnl, service->info.ifindex, &link));
 	if (err || !link.xdp_id)
@@ -110,14 +140,26 @@ static int explain_socket_failure(const char *name, int err, struct error_text *
 	return error_set(error, err, "%s: cannot make an AF_XDP socket: %m", name);
 }
 
-static int make_sockets(struct service *service)
+/* With zero-copy the driver's receive ring is filled from the socket's slots, for all traffic. */
+static int make_sockets(struct service *service, unsigned int workers)
 {
-	service->memory = xsk_create_memory(service->info.queues);
+	const bool may_be_zero_copy =
+		service->program.native && !(service->options & XDP_PORT_COPY);
+	struct xdp_info *info = &service->info;
+	const struct xsk_demand demand = {
+		.queues = info->queues,
+		.workers = workers,
+		.slots_per_packet = needs_multi_buffer(service->mtu) ? 2 : 1,
+		.rx_ring = may_be_zero_copy ? service->driver.rx_ring : 0,
+		.tx_ring = service->driver.tx_ring,
+	};
+
+	info->sizes = xsk_choose_sizes(&demand);
+	service->memory = xsk_create_memory(&info->sizes, info->queues);
 	if (service->memory < 0)
 		return service->memory;
-	while (service->socket_count < service->info.queues) {
-		const struct xsk_layout layout =
-			xsk_layout(service->info.queues, service->socket_count);
+	while (service->socket_count < info->queues) {
+		const struct xsk_layout layout = xsk_layout(&info->sizes, service->socket_count);
 		int fd =
 			xsk_create(service->memory, &layout, service->options & XDP_PORT_BUSY_POLL);
 
@@ -129,7 +171,7 @@ static int make_sockets(struct service *service)
 }
 
 int service_open(struct service **opened, struct rtnl *rtnl, const struct rtnl_link *link,
-		 unsigned int options, struct error_text *error)
+		 unsigned int options, unsigned int workers, struct error_text *error)
 {
 	struct service *service;
 	int err = check_link(link, error);
@@ -144,14 +186,15 @@ int service_open(struct service **opened, struct rtnl *rtnl, const struct rtnl_l
 	service->mtu = link->mtu;
 	memcpy(service->info.name, link->name, sizeof(service->info.name));
 	service->info.ifindex = link->ifindex;
-	service->info.queues = link->queues;
+	service->driver = rtnl_get_driver(rtnl, link);
+	service->info.queues = MIN(count_queues(link, &service->driver), XR_MAX_QUEUES);
 
-	err = open_program(service, *link, error);
+	err = check_lower_interfaces(service, link, error) ?: open_program(service, *link, error);
 	if (err) {
 		free(service);
 		return err;
 	}
-	err = make_sockets(service);
+	err = make_sockets(service, workers);
 	if (err) {
 		service_close(service);
 		return explain_socket_failure(link->name, err, error);
@@ -211,13 +254,20 @@ static int bind_queue(struct service *service, uint32_t queue)
 
 static void describe_program(const struct service *service, char *text, size_t size)
 {
+	const char *mode = service->info.native ? "native" : "generic";
 	const int err = service->program.native_error;
 
 	if (service->info.adopted)
-		snprintf(text, size, "%s XDP (adopted program %u)",
-			 service->info.native ? "native" : "generic", service->program.id);
+		snprintf(text, size, "%s XDP (adopted program %u)", mode, service->program.id);
+	else if (service->info.in_dispatcher)
+		snprintf(text, size, "%s XDP (under libxdp's dispatcher)", mode);
 	else if (service->info.native)
 		snprintf(text, size, "native XDP");
+	else if (xr_driver_passes_xdp_down(service->driver.name))
+		snprintf(text, size,
+			 "generic XDP (native XDP would run on the interfaces beneath it)");
+	else if (service->options & XDP_PORT_NATIVE_FAILED)
+		snprintf(text, size, "generic XDP (native XDP delivered nothing)");
 	else if (!err)
 		snprintf(text, size, "generic XDP (as asked)");
 	else if (err == -EOPNOTSUPP)
@@ -235,6 +285,8 @@ static void describe_copying(const struct service *service, char *text, size_t s
 		snprintf(text, size, "zero-copy");
 	else if (!service->info.native)
 		snprintf(text, size, "copy mode");
+	else if (service->options & XDP_PORT_ZERO_COPY_FAILED)
+		snprintf(text, size, "copy mode (zero-copy delivered nothing)");
 	else if (!err)
 		snprintf(text, size, "copy mode (as asked)");
 	else if (err == -EOPNOTSUPP)
@@ -251,7 +303,8 @@ static void describe(struct service *service)
 	const bool limited = !info->multi_buffer && needs_multi_buffer(service->mtu);
 	char program[88], copying[64];
 
-	info->adopted = service->program.link < 0;
+	info->adopted = service->program.adopted;
+	info->in_dispatcher = service->program.dispatcher;
 	info->native = service->program.native;
 	info->max_packet = info->multi_buffer ? XSK_MAX_PACKET : XSK_MAX_SINGLE_PACKET;
 	describe_program(service, program, sizeof(program));
@@ -284,7 +337,9 @@ int service_start(struct service *service, struct error_text *error)
 					 info->name, queue);
 	}
 
-	/* The interface is ours now. An engine that was killed may have left its addresses. */
+	/* The interface is ours now. An engine that was killed may have left these behind. */
+	service->program.leave_dispatcher =
+		service->program.dispatcher && !service->program.adopted;
 	program_unsteer_all(&service->program);
 	for (uint32_t queue = 0; queue < info->queues; queue++) {
 		err = program_add_socket(&service->program, queue, service->sockets[queue]);
@@ -323,7 +378,7 @@ int service_check(struct service *service, struct error_text *error)
 	}
 	if (err)
 		return error_set(error, err, "%s: cannot look the interface up: %m", info->name);
-	if (link.xdp_id != service->program.id) {
+	if (!program_is_attached(&service->program, &link)) {
 		error_format(
 			error,
 			"%s: the XDP program was %s; 'ip link set dev %s xdp obj xroce.bpf.o sec %s' attaches xroce's",
@@ -331,6 +386,7 @@ int service_check(struct service *service, struct error_text *error)
 			link.mtu > ETH_DATA_LEN ? "xdp.frags" : "xdp");
 		return XDP_PORT_DETACHED;
 	}
+	link.queues = MIN(count_queues(&link, &service->driver), XR_MAX_QUEUES);
 	if (link.queues != info->queues) {
 		error_format(error, "%s: the number of receive queues went from %u to %u",
 			     link.name, info->queues, link.queues);

@@ -17,6 +17,7 @@ struct service {
 	struct xdp_info info;
 	struct rtnl *rtnl;
 	unsigned int options;
+	struct rtnl_driver driver;
 	uint32_t mtu; /* When it was opened. */
 	bool started;
 	bool gave_up_multi_buffer; /* To have zero-copy. */
@@ -32,7 +33,7 @@ struct service {
 
 /* Gets the program in place and makes the sockets, for the engine to map. It borrows rtnl. */
 int service_open(struct service **service, struct rtnl *rtnl, const struct rtnl_link *link,
-		 unsigned int options, struct error_text *error);
+		 unsigned int options, unsigned int workers, struct error_text *error);
 
 /* Lists descriptors that stay the service's, and returns their number. */
 unsigned int service_list_fds(const struct service *service, int fds[SERVICE_MAX_FDS]);

@@ -53,12 +53,11 @@ int service_set_addresses(struct service *service, const struct xr_ip *addresses
 
 static int check_interface(struct service *service, uint32_t ifindex, struct error_text *error)
 {
-	struct rtnl_link link;
+	const uint32_t own = service->info.ifindex;
 
-	if (ifindex == service->info.ifindex || (!rtnl_get_link(service->rtnl, ifindex, &link) &&
-						 link.vlan_parent == service->info.ifindex))
+	if (ifindex == own || rtnl_is_above(service->rtnl, ifindex, own))
 		return 0;
-	return error_set(error, -ENODEV, "%s: interface %u is neither it nor a VLAN on top of it",
+	return error_set(error, -ENODEV, "%s: interface %u is neither it nor above it",
 			 service->info.name, ifindex);
 }
 

@@ -6,15 +6,12 @@
 #include "base/list.h"
 #include "netlink/ip.h"
 #include "os/clock.h"
+#include "port/xdp/delivery.h"
 
 #define RETRY_INTERVAL (10 * SECOND)
 
-enum {
-	/* A quarter of a peer's receive slots: a packet can take two, and others send to it too. */
-	PEER_ROOM = XSK_MAX_RX_SLOTS / 4
-};
-
 _Static_assert((int)PORT_BURST <= (int)XSK_MAX_RESERVE, "a burst fits one reservation");
+_Static_assert((int)PORT_BURST <= (int)XSK_MAX_HELD, "a burst can be held until its release");
 
 struct xdp_port {
 	struct port port;
@@ -22,6 +19,8 @@ struct xdp_port {
 	struct xdp_queues *queues; /* NULL while it is stopped. */
 	struct xdp_info info;	   /* Of the latest queues. */
 	bool detached;		   /* It was stopped because its program was taken away. */
+	bool deaf;		   /* No mode is left in which frames may arrive. */
+	struct delivery_watch delivery;
 	/* The last restart, if it failed: its time, and the interface's program and queues then. */
 	struct {
 		uint64_t at;
@@ -83,7 +82,7 @@ static int poll_fd(const struct port *port, uint32_t queue)
 
 static struct port_status describe(const struct port *port, const struct rtnl_link *link)
 {
-	struct port_status status = { .peer_room = PEER_ROOM };
+	struct port_status status = { .peer_room = XSK_PEER_ROOM };
 	const struct xdp_info *info = &xdp_of(port)->info;
 
 	if (link->carrier)
@@ -189,13 +188,33 @@ static void export_counters(struct port *port, const struct xr_port_counters *de
 	store_counters(&queues->driver->counters, driver, sizeof(*driver));
 }
 
+/* Chooses the next slower mode, for the restart. */
+static void step_down(struct xdp_port *xdp)
+{
+	const struct xdp_info *info = &xdp->info;
+
+	if (info->zero_copy)
+		xdp->config.options |= XDP_PORT_COPY | XDP_PORT_ZERO_COPY_FAILED;
+	else if (info->native && !info->adopted && !info->in_dispatcher)
+		xdp->config.options |= XDP_PORT_GENERIC | XDP_PORT_NATIVE_FAILED;
+	else
+		xdp->deaf = true;
+}
+
 static bool has_failed(struct port *port, struct error_text *error)
 {
 	struct xdp_port *xdp = xdp_of(port);
 	int health = parent_check_port(xdp->config.parent, xdp->queues, error);
 
 	xdp->detached = health == XDP_PORT_DETACHED;
-	return health > 0;
+	if (health > 0)
+		return true;
+	if (!delivery_has_failed(&xdp->delivery, xdp->queues, clock_now(CLOCK_MONOTONIC)))
+		return false;
+	error_format(error, "%s: the XDP program redirects frames that never reach its sockets",
+		     xdp->info.name);
+	step_down(xdp);
+	return true;
 }
 
 static void stop(struct port *port)
@@ -221,8 +240,8 @@ static int check_queues(const struct xdp_port *xdp, const char *interface, unsig
 static int start(struct xdp_port *xdp, const char *interface, struct error_text *error)
 {
 	struct xdp_queues *queues;
-	int err = parent_open_port(xdp->config.parent, interface, xdp->config.options, &queues,
-				   error);
+	int err = parent_open_port(xdp->config.parent, interface, xdp->config.options,
+				   xdp->config.workers, &queues, error);
 
 	if (err)
 		return err;
@@ -233,6 +252,7 @@ static int start(struct xdp_port *xdp, const char *interface, struct error_text 
 	}
 	xdp->queues = queues;
 	xdp->info = queues->info;
+	xdp->delivery = (struct delivery_watch){};
 	xdp->port.ifindex = xdp->info.ifindex;
 	xdp->port.queues = xdp->info.queues;
 	return 0;
@@ -243,6 +263,25 @@ static void subtract_adopted_counts(struct xdp_port *xdp)
 {
 #define SUBTRACT(name, help) xdp->earlier.xdp.name -= xdp->queues->xdp->counters.name;
 	XR_XDP_COUNTERS(SUBTRACT)
+}
+
+static int check_restart(const struct xdp_port *xdp, const struct rtnl_link *link,
+			 struct error_text *error)
+{
+	if (xdp->deaf)
+		return error_set(error, -EIO,
+				 "%s: no mode of XDP that is left delivers frames; use --udp",
+				 link->name);
+	/* A program of xroce's own would keep the dispatcher's owner from attaching it again. */
+	if (xdp->detached && !link->xdp_id)
+		return error_set(
+			error, -ENOENT,
+			"%s: libxdp's dispatcher has gone; the port is down until it is back",
+			link->name);
+	/* ethtool gives a bond one queue, so only the attempt can tell. */
+	if (link->queues == 1 && link->max_queues > 1 && !xdp->info.native)
+		return 0;
+	return check_queues(xdp, link->name, link->queues, error);
 }
 
 /*
@@ -258,11 +297,13 @@ static int restart(struct port *port, const struct rtnl_link *link, struct error
 	int err;
 
 	/* Whoever detached the program meant it, so the port waits for it to come back. */
-	if (xdp->detached && !link->xdp_id)
+	if (xdp->detached && !link->xdp_id && !xdp->info.in_dispatcher)
 		return -EAGAIN;
+	/* Another program, or another mode of this one, is worth a try. */
+	xdp->deaf &= !xdp->failure.at || failed_before;
 	if (failed_before && now - xdp->failure.at < RETRY_INTERVAL)
 		return -EAGAIN;
-	err = check_queues(xdp, link->name, link->queues, error) ?: start(xdp, link->name, error);
+	err = check_restart(xdp, link, error) ?: start(xdp, link->name, error);
 	xdp->failure.at = err ? now : 0;
 	xdp->failure.xdp_id = link->xdp_id;
 	xdp->failure.queues = link->queues;
@@ -311,6 +352,7 @@ int xdp_port_open(const struct xdp_port_config *config, const char *interface, s
 	if (!xdp)
 		return error_set(error, -ENOMEM, "%s: the engine is out of memory", interface);
 	xdp->port.ops = &xdp_ops;
+	xdp->port.movable_queues = true;
 	xdp->port.summary = xdp->info.summary;
 	xdp->config = *config;
 	err = start(xdp, interface, error);

@@ -14,14 +14,15 @@
 
 enum {
 	CACHE_LINE = 64,
-	MAPPINGS = 5,		/* The frames and four rings. */
+	MAPPINGS = 5, /* The frames and four rings. */
+	GATHER_AREA_SIZE = XSK_MAX_HELD * XSK_MAX_PACKET,
 	MAX_IDLE_KICKS = 16,	/* Kicks without progress, after which each makes a system call. */
 	SENDS_PER_SYSCALL = 32, /* In copy mode, unless the kernel lets that be raised. */
 	/*
 	 * With multi-buffer, a packet starts this far into its slot. The kernel's copy of the first
 	 * buffer then fits in one page together with its bookkeeping.
 	 */
-	TX_OFFSET = XSK_SLOT_SIZE - XSK_MAX_PACKET,
+	TX_OFFSET = XSK_TX_SLOT_SIZE - XSK_MAX_PACKET,
 };
 
 struct receiver {
@@ -31,6 +32,9 @@ struct receiver {
 	bool lent;	   /* The caller holds some of them. */
 	uint64_t too_long;
 	uint32_t filled; /* The next place in the fill ring. */
+	/* Packets of several buffers are put together here. Its pages are touched only then. */
+	uint8_t *gathered;
+	size_t gathered_size;
 } __attribute__((aligned(CACHE_LINE)));
 
 /* A slot is free, reserved or in flight. Slots are numbered from the first transmit slot. */
@@ -65,26 +69,30 @@ struct xsk {
 /* The counters have one writer, and xsk_get_stats may read them from another thread. */
 #define count_one(counter) __atomic_store_n(&(counter), (counter) + 1, __ATOMIC_RELAXED)
 
-/* Copies the later buffers of a packet in behind its first. The kernel queues only whole ones. */
+/* Copies a packet's buffers into one piece. The kernel queues only whole packets. */
 static bool gather(struct xsk *xsk, struct xsk_packet *packet)
 {
-	const size_t room = XSK_SLOT_SIZE - (size_t)(packet->data - xsk->frames) % XSK_SLOT_SIZE;
+	struct receiver *rx = &xsk->rx;
 	const struct xdp_desc *part;
 	uint32_t index;
 
+	assert(rx->gathered_size + XSK_MAX_PACKET <= GATHER_AREA_SIZE);
+	packet->data = memcpy(rx->gathered + rx->gathered_size, packet->data, packet->length);
 	do {
-		if (!xsk_ring_cons__peek(&xsk->rx.ring, 1, &index))
+		if (!xsk_ring_cons__peek(&rx->ring, 1, &index))
 			return false;
-		part = xsk_ring_cons__rx_desc(&xsk->rx.ring, index);
-		if (packet->length + part->len <= MIN(room, XSK_MAX_PACKET))
+		part = xsk_ring_cons__rx_desc(&rx->ring, index);
+		if (packet->length + part->len <= XSK_MAX_PACKET)
 			memcpy(packet->data + packet->length, xsk->frames + part->addr, part->len);
 		packet->length += part->len;
 	} while (part->options & XDP_PKT_CONTD);
 
-	if (packet->length <= MIN(room, XSK_MAX_PACKET))
-		return true;
-	count_one(xsk->rx.too_long);
-	return false;
+	if (packet->length > XSK_MAX_PACKET) {
+		count_one(rx->too_long);
+		return false;
+	}
+	rx->gathered_size += roundup(packet->length, CACHE_LINE);
+	return true;
 }
 
 static void run_driver(const struct xsk *xsk)
@@ -120,7 +128,7 @@ unsigned int xsk_receive(struct xsk *xsk, struct xsk_packet *packets, unsigned i
 /* The fill ring has twice the room that all the slots need. */
 static void refill(struct receiver *rx, uint16_t slot)
 {
-	*xsk_ring_prod__fill_addr(&rx->fill, rx->filled++) = (uint64_t)slot * XSK_SLOT_SIZE;
+	*xsk_ring_prod__fill_addr(&rx->fill, rx->filled++) = (uint64_t)slot * XSK_CHUNK_SIZE;
 }
 
 static void publish_refills(struct receiver *rx)
@@ -137,12 +145,13 @@ void xsk_release(struct xsk *xsk)
 		return;
 	for (uint32_t i = 0; i < count; i++)
 		refill(rx,
-		       xsk_ring_cons__rx_desc(&rx->ring, rx->released + i)->addr / XSK_SLOT_SIZE);
+		       xsk_ring_cons__rx_desc(&rx->ring, rx->released + i)->addr / XSK_CHUNK_SIZE);
 	/* In this order, the kernel never has a slot without room to deliver it. */
 	xsk_ring_cons__release(&rx->ring, count);
 	publish_refills(rx);
 	rx->released += count;
 	rx->lent = false;
+	rx->gathered_size = 0;
 	if (xsk->zero_copy && xsk_ring_prod__needs_wakeup(&rx->fill))
 		run_driver(xsk);
 }
@@ -159,7 +168,7 @@ static void reap(struct transmitter *tx)
 	/* Backwards, so that the next burst takes the slots in the same order as this one. */
 	for (uint32_t i = count; i-- > 0;) {
 		const uint64_t address = *xsk_ring_cons__comp_addr(&tx->done, index + i);
-		const uint64_t slot = (address - tx->start) / XSK_SLOT_SIZE;
+		const uint64_t slot = (address - tx->start) / XSK_TX_SLOT_SIZE;
 
 		assert(slot < XSK_MAX_TX_SLOTS && tx->parts[slot]);
 		if (!--tx->parts[slot])
@@ -171,7 +180,7 @@ static void reap(struct transmitter *tx)
 
 static uint64_t packet_address(const struct transmitter *tx, uint16_t slot)
 {
-	return tx->start + (uint64_t)slot * XSK_SLOT_SIZE + tx->offset;
+	return tx->start + (uint64_t)slot * XSK_TX_SLOT_SIZE + tx->offset;
 }
 
 unsigned int xsk_reserve(struct xsk *xsk, uint8_t **slots, unsigned int count)
@@ -294,6 +303,7 @@ int xsk_get_stats(const struct xsk *xsk, struct xsk_stats *stats)
 		return -errno;
 	stats->rx_no_room = kernel.rx_dropped + kernel.rx_ring_full;
 	stats->rx_too_long = __atomic_load_n(&xsk->rx.too_long, __ATOMIC_RELAXED);
+	stats->rx_buffers = __atomic_load_n(xsk->rx.ring.producer, __ATOMIC_ACQUIRE);
 	stats->tx_dropped =
 		kernel.tx_invalid_descs + __atomic_load_n(&xsk->tx.dropped, __ATOMIC_RELAXED);
 	return 0;
@@ -341,14 +351,13 @@ static bool map_rings(struct xsk *xsk, const struct xsk_layout *layout)
 			XDP_UMEM_PGOFF_COMPLETION_RING);
 }
 
-/* The kernel gets only the first chunk of a receive slot: the second is for gather. */
 static void hand_out_slots(struct xsk *xsk, const struct xsk_layout *layout)
 {
 	for (uint32_t slot = 0; slot < layout->rx_slots; slot++)
 		refill(&xsk->rx, slot);
 	publish_refills(&xsk->rx);
 
-	xsk->tx.start = (uint64_t)layout->rx_slots * XSK_SLOT_SIZE;
+	xsk->tx.start = (uint64_t)layout->rx_slots * XSK_CHUNK_SIZE;
 	for (uint32_t slot = layout->tx_slots; slot-- > 0;)
 		xsk->tx.free[xsk->tx.free_count++] = slot;
 }
@@ -357,6 +366,7 @@ static void free_xsk(struct xsk *xsk)
 {
 	for (unsigned int i = 0; i < xsk->mapping_count; i++)
 		munmap(xsk->mappings[i].iov_base, xsk->mappings[i].iov_len);
+	free(xsk->rx.gathered);
 	free(xsk);
 }
 
@@ -369,8 +379,9 @@ int xsk_map(int fd, int memory, const struct xsk_layout *layout, struct xsk **ma
 		return -ENOMEM;
 	memset(xsk, 0, sizeof(*xsk));
 	xsk->fd = fd;
+	xsk->rx.gathered = malloc(GATHER_AREA_SIZE);
 	xsk->frames = map(xsk, memory, layout->size, layout->offset);
-	if (!xsk->frames || !map_rings(xsk, layout)) {
+	if (!xsk->rx.gathered || !xsk->frames || !map_rings(xsk, layout)) {
 		err = -errno;
 		free_xsk(xsk);
 		return err;

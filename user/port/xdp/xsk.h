@@ -15,6 +15,8 @@
 enum {
 	/* The most that one xsk_reserve gives. */
 	XSK_MAX_RESERVE = 128,
+	/* The most packets that may be received between two releases. */
+	XSK_MAX_HELD = 128,
 	/* The longest packet with multi-buffer, and without. */
 	XSK_MAX_PACKET = 7168,
 	XSK_MAX_SINGLE_PACKET = 3840,
@@ -31,6 +33,7 @@ struct xsk_packet {
 struct xsk_stats {
 	uint64_t rx_no_room;  /* Dropped by the kernel: no free slot, or too long for one buffer. */
 	uint64_t rx_too_long; /* Dropped here: longer than XSK_MAX_PACKET. */
+	uint32_t rx_buffers;  /* Delivered by the kernel, whether read or not. It wraps. */
 	uint64_t tx_dropped;  /* Dropped by the driver or the veth peer, or refused as invalid. */
 };
 

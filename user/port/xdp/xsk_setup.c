@@ -14,12 +14,21 @@
 #define XDP_MAX_TX_SKB_BUDGET 9
 #endif
 
-/* The kernel pins every slot. A port takes 18 to 22 MiB up to 16 queues, then 1.25 MiB a queue. */
+/* The kernel pins every slot. docs/nic.md says what that comes to. */
 enum {
-	MIN_RX_SLOTS = 128,
-	MIN_TX_SLOTS = 32,
+	/*
+	 * One QP's packets all land on one queue, so each holds a peer's window more than twice:
+	 * busy CPUs make the path seem longer, and the window then grows. If the MTU is raised
+	 * later, so that a packet takes two slots, one window still fits.
+	 */
+	RX_PACKETS = 5 * XSK_PEER_ROOM / 2,
+	SINGLE_QUEUE_RX_SLOTS = 4 * XSK_PEER_ROOM,
+	MAX_DRIVER_RING = 8192,
+	MIN_TX_SLOTS = 256,
+	IDLE_TX_SLOTS = 8,
+	/* In slots, so that each queue's memory starts on a page, of up to 64 KiB. */
+	SLOT_ALIGNMENT = 16,
 
-	SEND_BUFFER_SIZE = XSK_MAX_TX_SLOTS * XSK_SLOT_SIZE,
 	BUSY_POLL_MICROSECONDS = 20,
 	BUSY_POLL_BUDGET = 64,
 };
@@ -33,18 +42,34 @@ static uint32_t ring_for(uint32_t entries)
 	return size;
 }
 
-struct xsk_layout xsk_layout(uint32_t queues, uint32_t queue)
+struct xsk_sizes xsk_choose_sizes(const struct xsk_demand *demand)
 {
-	/* With one worker the first queue does all the sending, so it always has a full share. */
-	const uint32_t later_tx_slots = MAX(XSK_MAX_TX_SLOTS / queues, MIN_TX_SLOTS);
-	struct xsk_layout layout = { .rx_slots = MAX(XSK_MAX_RX_SLOTS / queues, MIN_RX_SLOTS),
-				     .tx_slots = queue ? later_tx_slots : XSK_MAX_TX_SLOTS };
+	const uint32_t rx_slots = MAX(RX_PACKETS * demand->slots_per_packet,
+				      demand->queues == 1 ? SINGLE_QUEUE_RX_SLOTS : 0) +
+				  MIN(demand->rx_ring, MAX_DRIVER_RING);
+	const uint32_t tx_slots = MIN(MAX(demand->tx_ring, MIN_TX_SLOTS), XSK_MAX_TX_SLOTS);
 
-	if (queue)
-		layout.offset =
-			(size_t)XSK_SLOT_SIZE *
-			(queue * layout.rx_slots + XSK_MAX_TX_SLOTS + (queue - 1) * later_tx_slots);
-	layout.size = (size_t)XSK_SLOT_SIZE * (layout.rx_slots + layout.tx_slots);
+	return (struct xsk_sizes){ .rx_slots = roundup(rx_slots, SLOT_ALIGNMENT),
+				   .tx_slots = roundup(tx_slots, SLOT_ALIGNMENT),
+				   .senders = demand->workers };
+}
+
+static size_t queue_size(uint32_t rx_slots, uint32_t tx_slots)
+{
+	return (size_t)rx_slots * XSK_CHUNK_SIZE + (size_t)tx_slots * XSK_TX_SLOT_SIZE;
+}
+
+struct xsk_layout xsk_layout(const struct xsk_sizes *sizes, uint32_t queue)
+{
+	const uint32_t senders_before = MIN(queue, sizes->senders);
+	struct xsk_layout layout = {
+		.offset = senders_before * queue_size(sizes->rx_slots, sizes->tx_slots) +
+			  (queue - senders_before) * queue_size(sizes->rx_slots, IDLE_TX_SLOTS),
+		.rx_slots = sizes->rx_slots,
+		.tx_slots = queue < sizes->senders ? sizes->tx_slots : IDLE_TX_SLOTS,
+	};
+
+	layout.size = queue_size(layout.rx_slots, layout.tx_slots);
 	layout.rx_ring = ring_for(layout.rx_slots);
 	/* The kernel gives the fill ring's entries back late. */
 	layout.fill_ring = 2 * layout.rx_ring;
@@ -60,9 +85,9 @@ static int close_on_error(int fd, int err)
 	return err;
 }
 
-int xsk_create_memory(uint32_t queues)
+int xsk_create_memory(const struct xsk_sizes *sizes, uint32_t queues)
 {
-	const struct xsk_layout last = xsk_layout(queues, queues - 1);
+	const struct xsk_layout last = xsk_layout(sizes, queues - 1);
 	int fd = memfd_create("xroce-frames", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 
 	if (fd < 0)
@@ -133,7 +158,7 @@ int xsk_create(int memory, const struct xsk_layout *layout, bool busy_poll)
 	if (!err && busy_poll)
 		err = prefer_busy_polling(fd);
 	/* Where these two are refused, copy mode just needs more kicks. */
-	set_option(fd, SOL_SOCKET, SO_SNDBUFFORCE, SEND_BUFFER_SIZE);
+	set_option(fd, SOL_SOCKET, SO_SNDBUFFORCE, layout->tx_slots * XSK_TX_SLOT_SIZE);
 	set_option(fd, SOL_XDP, XDP_MAX_TX_SKB_BUDGET, layout->tx_ring);
 	return close_on_error(fd, err);
 }

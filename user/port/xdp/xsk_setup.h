@@ -20,10 +20,20 @@
 
 enum {
 	XSK_CHUNK_SIZE = 4096,
-	/* Two chunks, so that a packet of two buffers can lie in one piece. */
-	XSK_SLOT_SIZE = 2 * XSK_CHUNK_SIZE,
-	XSK_MAX_RX_SLOTS = 2048, /* A port's queues share them. */
-	XSK_MAX_TX_SLOTS = 256,
+	/* A receive slot is one chunk. A transmit slot is two, so that any packet lies in one
+	 * piece. */
+	XSK_TX_SLOT_SIZE = 2 * XSK_CHUNK_SIZE,
+	/* What one peer may have on its way here. A packet can take two slots. */
+	XSK_PEER_ROOM = 512,
+	XSK_MAX_TX_SLOTS = 2048,
+};
+
+/* The slots of each of a port's queues. */
+struct xsk_sizes {
+	uint32_t rx_slots;
+	uint32_t tx_slots;
+	uint32_t senders; /* The first queues, on which the workers send. The rest have few to send.
+			   */
 };
 
 /* A queue's part of the port's frame memory, receive slots first, and the sizes of its rings. */
@@ -37,10 +47,20 @@ struct xsk_layout {
 	uint32_t tx_ring; /* The completion ring is as large. */
 };
 
-struct xsk_layout xsk_layout(uint32_t queues, uint32_t queue);
+/* What the sizes follow from. */
+struct xsk_demand {
+	uint32_t queues;
+	uint32_t workers;
+	uint32_t slots_per_packet;
+	uint32_t rx_ring; /* The slots that the driver may take for its own ring. */
+	uint32_t tx_ring; /* The frames that it may hold on to. */
+};
+
+struct xsk_sizes xsk_choose_sizes(const struct xsk_demand *demand);
+struct xsk_layout xsk_layout(const struct xsk_sizes *sizes, uint32_t queue);
 
 /* The frame memory is a sealed memfd for all the queues of a port. */
-int xsk_create_memory(uint32_t queues);
+int xsk_create_memory(const struct xsk_sizes *sizes, uint32_t queues);
 int xsk_create(int memory, const struct xsk_layout *layout, bool busy_poll);
 int xsk_bind(int fd, uint32_t ifindex, uint32_t queue, uint16_t flags);
 

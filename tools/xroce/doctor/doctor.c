@@ -8,11 +8,13 @@
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
+#include <xroce/drivers.h>
+#include <xroce/maps.h>
 #include <xroce/udp_buffer.h>
 
-#include "install.h"
-#include "rights.h"
-#include "snapshot.h"
+#include "../install.h"
+#include "../rights.h"
+#include "../snapshot.h"
 
 enum {
 	LOCKED_MIB_A_QUEUE = 64, /* Comfortably more than one socket's packet buffers. */
@@ -200,7 +202,9 @@ static void check_engine(struct snapshot *snapshot)
 static void check_interface(const struct interface *interface, const struct snapshot *snapshot)
 {
 	const struct device *device = NULL;
-	bool udp = !interface->ethernet || (!interface->xdp_program && !may_attach_xdp());
+	bool udp = !interface->ethernet ||
+		   (!interface->xdp_program &&
+		    (!may_attach_xdp() || xr_driver_passes_xdp_down(interface->driver)));
 
 	for (size_t i = 0; i < snapshot->device_count; i++) {
 		const struct xr_device_info *info = &snapshot->devices[i].info;
@@ -231,15 +235,11 @@ static void check_served_interfaces(const struct snapshot *snapshot)
 	}
 }
 
-static int doctor_main(int argc, char **argv)
+static void check_machine(const char *name)
 {
 	struct interface interface = { .queues = 1 };
 	struct snapshot snapshot = { 0 };
-	const char *name;
 
-	parse_no_options(argc, argv);
-	limit_operands(argc, argv, 1);
-	name = argv[optind];
 	if (name && !interface_inspect(&interface, name))
 		fail("%s: no such interface in this network namespace; 'ip link' lists them", name);
 
@@ -255,17 +255,55 @@ static int doctor_main(int argc, char **argv)
 		check_interface(&interface, &snapshot);
 	else
 		check_served_interfaces(&snapshot);
+}
+
+static int doctor_main(int argc, char **argv)
+{
+	static const struct option known[] = { { "listen", no_argument, NULL, 'l' },
+					       { "peer", required_argument, NULL, 'p' },
+					       { "port", required_argument, NULL, 'P' },
+					       HELP_OPTION };
+	const char *peer = NULL;
+	bool listens = false;
+	uint16_t port = 0;
+	int option;
+
+	while ((option = next_option(argc, argv, ":h", known)) != -1) {
+		if (option == 'l')
+			listens = true;
+		else if (option == 'p')
+			peer = optarg;
+		else
+			port = parse_number("--port", optarg, 1, UINT16_MAX);
+	}
+	if (listens && peer)
+		fail_usage("give --listen on one host, and --peer on the other");
+	if (port && !listens && !peer)
+		fail_usage("--port goes with --listen or --peer");
+	limit_operands(argc, argv, listens || peer ? 0 : 1);
+	setlinebuf(stdout);
+	if (listens)
+		doctor_listen(port ?: XR_ROCE_UDP_PORT);
+	else if (peer)
+		doctor_check_peer(peer, port ?: XR_ROCE_UDP_PORT);
+	else
+		check_machine(argv[optind]);
 	return problems ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 const struct command doctor_command = {
 	.name = "doctor",
-	.summary = "Check this machine and an interface, and say what to fix",
+	.summary = "Check this machine, an interface or a path, and say what to fix",
 	.help = "Usage: xroce doctor [IFACE]\n"
+		"       xroce doctor --listen | --peer HOST [--port N]\n"
 		"Check the kernel, privileges and limits, and IFACE or each interface that is being\n"
 		"served: its link and MTU, and for XDP its driver, queues, offloads and program. It\n"
 		"needs no engine and changes nothing. Exits 1 if it finds a problem; advice does not\n"
 		"count.\n\n"
-		"  -h, --help  Show this text\n",
+		"      --listen     Wait for one other host's --peer, and be the far end of its test\n"
+		"      --peer HOST  Measure loss, latency and bandwidth to HOST, at each path MTU. Where\n"
+		"                   no engine serves the interface, both start one as 'run --netdev' does\n"
+		"      --port N     The TCP port on which the two meet (default 4791)\n"
+		"  -h, --help       Show this text\n",
 	.main = doctor_main,
 };

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Between the two halves of `xroce doctor`: the machine's checks, and an interface's. */
+/* Between the parts of `xroce doctor`: the checks of the machine, an interface and a path. */
 #ifndef XROCE_DOCTOR_H
 #define XROCE_DOCTOR_H
 
-#include "command.h"
-#include "interface.h"
-#include "snapshot.h"
+#include "../command.h"
+#include "../interface.h"
+#include "../snapshot.h"
 
 enum verdict {
 	FINE,
@@ -22,5 +22,10 @@ bool kernel_at_least(unsigned long major, unsigned long minor);
 /* `device` is the one that serves it, or NULL. */
 void doctor_check_for_xdp(const struct interface *interface, const struct device *device);
 void doctor_check_for_udp(const struct interface *interface, const struct device *device);
+
+/* The two ends of a test of the path between two hosts. `port` is the TCP port on which they meet.
+ */
+void doctor_listen(uint16_t port);
+void doctor_check_peer(const char *host, uint16_t port);
 
 #endif

@@ -2,6 +2,7 @@
 /* xroce doctor's checks of one interface. */
 #include <string.h>
 
+#include <xroce/drivers.h>
 #include <xroce/maps.h>
 
 #include "doctor.h"
@@ -15,11 +16,12 @@ enum {
 /* Where the kernel cannot say, these drivers are known to have native XDP. */
 static bool is_native(const struct interface *interface)
 {
-	static const char *const drivers[] = { "bnxt_en", "ena",     "gve",	  "hv_netvsc",
-					       "i40e",	  "ice",     "igb",	  "igc",
-					       "ixgbe",	  "mlx4_en", "mlx5_core", "nfp",
-					       "sfc",	  "tun",     "veth",	  "virtio_net" };
+	static const char *const drivers[] = { "bnxt_en", "ena", "gve",	  "i40e",    "ice",
+					       "igb",	  "igc", "ixgbe", "mlx4_en", "mlx5_core",
+					       "nfp",	  "sfc", "tun",	  "veth",    "virtio_net" };
 
+	if (xr_driver_passes_xdp_down(interface->driver))
+		return false;
 	if (interface->knows_xdp_features)
 		return interface->xdp_features & XDP_FEATURE_REDIRECT;
 	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++)
@@ -44,13 +46,47 @@ static void check_link(const struct interface *interface)
 	if (interface->has_address)
 		return;
 	doctor_find(ADVICE, "address", "%s has no IP address but a link-local one", name);
-	doctor_fix("ip address add ADDRESS/PREFIX dev %s, unless a VLAN on it has one", name);
+	doctor_fix("ip address add ADDRESS/PREFIX dev %s, unless an interface above it has one",
+		   name);
+}
+
+static void check_hardware_roce(const struct interface *interface)
+{
+	if (!interface->roce_device[0])
+		return;
+	doctor_find(PROBLEM, "hardware",
+		    "the NIC does RoCE itself, as %s, and takes the packets before xroce sees them",
+		    interface->roce_device);
+	if (!strcmp(interface->driver, "mlx5_core"))
+		doctor_fix(
+			"devlink dev param set pci/ADDRESS name enable_roce value false cmode driverinit, then devlink dev reload pci/ADDRESS");
+	else
+		doctor_fix("unload the driver of %s, or serve another interface",
+			   interface->roce_device);
+}
+
+/*
+ * These drivers take a transmit queue for each receive queue's XDP. Linux's ENA driver offers no
+ * XDP until they are free. Amazon's own has no such rule, and so offers it whatever the count.
+ */
+static bool lacks_free_queues(const struct interface *interface)
+{
+	if (!interface->max_queues || interface->queues <= interface->max_queues / 2)
+		return false;
+	if (!strcmp(interface->driver, "ena"))
+		return !(interface->xdp_features & XDP_FEATURE_REDIRECT);
+	return !strcmp(interface->driver, "gve");
 }
 
 static void check_driver(const struct interface *interface)
 {
 	const char *copying = "";
 
+	if (lacks_free_queues(interface)) {
+		doctor_find(FINE, "driver", "%s has native XDP, with fewer queues",
+			    interface->driver);
+		return;
+	}
 	if (!is_native(interface)) {
 		doctor_find(ADVICE, "driver", "%s offers generic XDP only, which is slower",
 			    interface->driver);
@@ -93,23 +129,39 @@ static void check_mtu(const struct interface *interface, bool multi_buffer)
 	}
 }
 
-static void check_queues(const struct interface *interface)
+/* The kernel refuses to take a queue away from under an AF_XDP socket. */
+static void advise_queues(const struct interface *interface, const struct device *device,
+			  unsigned int count)
 {
-	bool needs_half = !strcmp(interface->driver, "ena") || !strcmp(interface->driver, "gve");
-	unsigned int max =
-		needs_half && interface->max_queues ? interface->max_queues / 2 : XR_MAX_QUEUES;
+	const char *name = interface->name;
+	char change[64];
 
-	if (interface->queues <= max) {
+	if (!strcmp(interface->driver, "gve"))
+		snprintf(change, sizeof(change), "ethtool -L %s rx %u tx %u", name, count, count);
+	else
+		snprintf(change, sizeof(change), "ethtool -L %s combined %u", name, count);
+	if (device)
+		doctor_fix("xroce link del %s && %s && xroce link add %s netdev %s",
+			   NAME_TEXT(device->info.name), change, NAME_TEXT(device->info.name),
+			   name);
+	else
+		doctor_fix("%s", change);
+}
+
+static void check_queues(const struct interface *interface, const struct device *device)
+{
+	if (lacks_free_queues(interface)) {
+		doctor_find(ADVICE, "queues", "%u of %u are in use, and native XDP needs half free",
+			    interface->queues, interface->max_queues);
+		advise_queues(interface, device, interface->max_queues / 2);
+	} else if (interface->queues > XR_MAX_QUEUES) {
+		doctor_find(ADVICE, "queues", "%u are in use, and the XDP port serves up to %d",
+			    interface->queues, XR_MAX_QUEUES);
+		advise_queues(interface, device, XR_MAX_QUEUES);
+	} else {
 		doctor_find(FINE, "queues", "%u for receiving, with an AF_XDP socket for each",
 			    interface->queues);
-		return;
 	}
-	doctor_find(PROBLEM, "queues", "%u are in use, and %s allows %u", interface->queues,
-		    needs_half ? "the driver's XDP" : "xroce", max);
-	if (!strcmp(interface->driver, "gve"))
-		doctor_fix("ethtool -L %s rx %u tx %u", interface->name, max, max);
-	else
-		doctor_fix("ethtool -L %s combined %u", interface->name, max);
 }
 
 static void check_offloads(const struct interface *interface)
@@ -137,14 +189,17 @@ static void check_xdp_program(const struct interface *interface, const struct de
 		doctor_find(FINE, "xdp", "no program is attached");
 	} else if (!strcmp(program, "xroce") || !strcmp(program, "xroce_frags")) {
 		doctor_find(FINE, "xdp", "xroce's program is attached, for xroced to adopt");
+	} else if (!strcmp(program, "xdp_dispatcher")) {
+		doctor_find(FINE, "xdp", "libxdp's dispatcher is attached, for xroced to join");
 	} else if (!*program) {
 		doctor_find(ADVICE, "xdp", "program %u is attached; only root can see whose it is",
 			    interface->xdp_program);
 		doctor_fix("sudo xroce doctor %s", interface->name);
 	} else {
-		doctor_find(PROBLEM, "xdp", "another program (%s, id %u) is attached", program,
-			    interface->xdp_program);
-		doctor_fix("stop whatever attached it, or: ip link set dev %s %s off",
+		doctor_find(ADVICE, "xdp",
+			    "another program (%s, id %u) is attached, so xroced takes the UDP port",
+			    program, interface->xdp_program);
+		doctor_fix("for XDP, stop whatever attached it, or: ip link set dev %s %s off",
 			   interface->name, interface->xdp_keyword);
 	}
 }
@@ -152,9 +207,10 @@ static void check_xdp_program(const struct interface *interface, const struct de
 void doctor_check_for_xdp(const struct interface *interface, const struct device *device)
 {
 	check_link(interface);
+	check_hardware_roce(interface);
 	check_driver(interface);
 	check_mtu(interface, has_multi_buffer(interface));
-	check_queues(interface);
+	check_queues(interface, device);
 	check_offloads(interface);
 	check_xdp_program(interface, device);
 }
@@ -178,14 +234,19 @@ static void check_udp_counters(const struct xr_port_counters *counters)
 void doctor_check_for_udp(const struct interface *interface, const struct device *device)
 {
 	check_link(interface);
+	check_hardware_roce(interface);
 	check_mtu(interface, true);
 	if (device) {
 		doctor_find(FINE, "udp", "served as %s", NAME_TEXT(device->info.name));
 		check_udp_counters(&device->port);
+	} else if (xr_driver_passes_xdp_down(interface->driver)) {
+		doctor_find(FINE, "udp",
+			    "the %s driver has no native XDP for AF_XDP, so it gets the UDP port",
+			    interface->driver);
 	} else if (interface->ethernet) {
 		doctor_find(FINE, "udp",
 			    "any user can serve it; the firewall must allow port 4791");
 	} else {
-		doctor_find(FINE, "udp", "it is not Ethernet, so serve it with 'datapath udp'");
+		doctor_find(FINE, "udp", "it is not Ethernet, so it gets the UDP port");
 	}
 }
