@@ -163,7 +163,7 @@ upper_device() {
 	connects 203.0.113.2
 	connects 2001:db8:7::2
 	expect_counter b from_wire -gt 50
-	configure b "link del upper0"
+	configure b "address flush dev upper0"
 	within 5 has_gids "$own"
 }
 add_test upper_bridge upper_device "link add upper0 type bridge" "link set eth0 master upper0"
