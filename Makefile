@@ -3,19 +3,18 @@
 VERSION := 0.1.0
 BUILD ?= build
 CLANG ?= clang
-BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 CFLAGS ?= -O2 -g
 # For xroced, whose packet path crosses many small files. Set it empty where the linker cannot.
 LTO ?= -flto=auto
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
 	$(if $(WERROR),-Werror)
-INCLUDES := -D_GNU_SOURCE -DXROCE_VERSION='"$(VERSION)"' -Iinclude -Iuser -isystem $(BUILD)/generated
+INCLUDES := -D_GNU_SOURCE -DXROCE_VERSION='"$(VERSION)"' -Iinclude -Iuser
 COMPILE := -std=gnu11 $(INCLUDES) $(WARNINGS) -MMD -MP
 HARDEN := -fPIC -fvisibility=hidden -fstack-protector-strong
 LINK := -Wl,-z,relro,-z,now -Wl,--as-needed
 BPF_FLAGS := -target bpf -O2 -g -Wall -Wextra $(if $(WERROR),-Werror) -Iinclude \
-	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
+	-idirafter /usr/include/$(shell cc -print-multiarch)
 
 sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/$(or $(2),obj)/%.o,$(1))
@@ -36,7 +35,6 @@ PORT_LIBS := -lxdp -lbpf -lmnl
 DAEMON_LIBS := $(CORE_LIBS) $(PORT_LIBS) -lcap -lseccomp -pthread
 COMMAND_LIBS := -ljson-c -lpcap -lcap -lbpf -lmnl
 
-SKELETON := $(BUILD)/generated/xroce.skel.h
 LIBRARIES := $(BUILD)/lib/libxroce.so $(BUILD)/lib/libxroce-check.so
 PRODUCTS := $(BUILD)/bin/xroce $(BUILD)/bin/xroced $(LIBRARIES) $(BUILD)/bpf/xroce.bpf.o
 
@@ -52,12 +50,11 @@ $(BUILD)/bpf/xroce.bpf.o: bpf/xroce.bpf.c
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -MMD -MP -c $< -o $@
 
-$(SKELETON): $(BUILD)/bpf/xroce.bpf.o
-	@mkdir -p $(@D)
-	$(BPFTOOL) gen skeleton $< name xroce_bpf > $@
-
-# -MMD leaves out system headers, which the generated skeleton counts as.
-$(call objects,$(PORT_SOURCES)): $(SKELETON)
+# The assembler includes the XDP program in this object, in each of its builds.
+EMBEDDERS := $(foreach kind,obj asan tsan,$(call objects,user/port/xdp/embedded.c,$(kind)))
+$(EMBEDDERS): $(BUILD)/bpf/xroce.bpf.o
+$(EMBEDDERS): COMPILE += -Wa,-I$(BUILD)/bpf
+$(EMBEDDERS): LTO :=
 
 $(call objects,$(filter-out $(SESSION_SOURCES),$(XROCED_SOURCES))): COMPILE += $(LTO)
 

@@ -54,7 +54,7 @@ $(foreach name,$(PROGRAM_NAMES),$(eval $(call program,$(name))))
 
 include $(wildcard selftests/*/*.mk)
 
-.PHONY: selftests test lint check check-vm tidy-flags bpf-flags
+.PHONY: selftests test lint check check-vm check-arm tidy-flags bpf-flags
 
 selftests: all $(TEST_BINARIES) $(TEST_HELPERS)
 	@mkdir -p $(TEST_BUILD) && echo $(TEST_BINARIES:$(BUILD)/%=%) > $(TEST_BUILD)/binaries
@@ -75,7 +75,10 @@ check-vm: selftests
 	KERNEL='$(KERNEL)' GUEST_TESTS='$(TESTS)' $(RUN_TESTS) --jobs 1 \
 		$(if $(KERNEL),vm/kernels/own,'vm/kernels/debian_*')
 
-tidy-flags: $(if $(wildcard bpf/*.c),$(SKELETON))
+check-arm:
+	BUILD=$(BUILD) KERNEL='$(KERNEL)' selftests/vm/arm64
+
+tidy-flags:
 	@printf '%s\n' $(TIDY_FLAGS)
 
 bpf-flags:

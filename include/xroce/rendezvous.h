@@ -54,6 +54,10 @@ struct xr_place {
 int xr_place_find(enum xr_scope scope, struct xr_place *place);
 const char *xr_place_error(int err);
 
+/* A number that tells this thread's network namespace from others. Returns 0 or a negative errno.
+ */
+int xr_netns_cookie(unsigned long long *cookie);
+
 /* The place of a node, as in "node3", in a cluster's directory. */
 int xr_place_of_node(const char *directory, const char *node, struct xr_place *place);
 /* Whether this process is on a node of a cluster. */

@@ -15,8 +15,6 @@ $(DAEMON_SHIMS): $(TEST_BUILD)/%.so: $(BUILD)/obj/selftests/daemon/%.o
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LINK) $(LDFLAGS) -shared $^ -o $@
 
-$(call objects,$(PORT_SOURCES),tsan): $(SKELETON)
-
 # ThreadSanitizer ignores fences. The engine's fences only decide who wakes whom, and guard no data.
 $(call objects,$(XROCED_SOURCES),tsan): COMPILE += -Wno-unknown-warning-option -Wno-tsan
 

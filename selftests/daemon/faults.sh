@@ -89,7 +89,7 @@ add_test sessions on_a_local_engine 30 bad_client create_one_of_each
 add_test soak_verbs on_a_local_engine 50 stress_test everything here
 
 add_and_delete() {
-	on a xroce link add spare netdev eth1 >/dev/null || return
+	on a xroce link add spare netdev eth1 datapath xdp >/dev/null || return
 	on a xroce link del spare
 }
 

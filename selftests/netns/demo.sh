@@ -22,3 +22,19 @@ test_as_root() {
 test_as_nobody() {
 	demo 'needed no privilege' as-nobody
 }
+
+# names_packages OS_RELEASE REGEX: on a system without dpkg, whose make only says that it was run.
+names_packages() {
+	mkdir bin
+	ln -s "$(command -v awk)" /usr/bin/{dirname,echo,nproc,sed,sort,tr,xargs} bin
+	printf '#!/bin/sh\necho make was run; exit 3\n' >bin/make
+	chmod +x bin/make
+	echo "$1" >os-release
+	mount -n --bind os-release /etc/os-release
+	expect_failure "$2" env PATH="$WORK/bin" "$TOP/tools/bootstrap" demo
+	expect_match "$OUTPUT" 'make was run'
+}
+add_test bootstrap_on_rocky names_packages $'ID=rocky\nID_LIKE="rhel centos fedora"' \
+	'^  dnf install clang gcc iproute json-c-devel .* make rdma-core-devel$'
+add_test bootstrap_on_arch names_packages ID=arch '^  pacman -S --needed base-devel clang '
+add_test bootstrap_elsewhere names_packages ID=other 'what Debian calls build-essential clang '

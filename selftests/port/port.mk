@@ -6,8 +6,6 @@ MOCK_ENGINE_SOURCES := $(wildcard selftests/port/*.c user/daemon/privsep/*.c use
 
 TEST_HELPERS += $(TEST_BUILD)/mock-engine
 
-$(call objects,$(PORT_SOURCES),asan): $(SKELETON)
-
 $(TEST_BUILD)/mock-engine: $(call objects,$(MOCK_ENGINE_SOURCES),asan)
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) $(LDFLAGS) $^ $(CORE_LIBS) $(PORT_LIBS) -lcap -lseccomp -pthread -o $@

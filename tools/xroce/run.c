@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* xroce run: becomes a program, with the library preloaded and an engine to talk to. */
 #include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -17,7 +18,12 @@
 #include "session.h"
 #include "summary.h"
 
-static _Noreturn void hold_until_exit(int session, int process)
+enum {
+	LOOK_INTERVAL_MS = 1000
+};
+
+/* `process` is a pidfd of `pid`, or -1 where the system has none. */
+static _Noreturn void hold_until_exit(int session, int process, pid_t pid)
 {
 	struct pollfd ends[] = { { .fd = session }, { .fd = process, .events = POLLIN } };
 	int last = session > process ? session : process;
@@ -29,8 +35,9 @@ static _Noreturn void hold_until_exit(int session, int process)
 	closefrom(last + 1);
 	if (chdir("/"))
 		_exit(EXIT_FAILURE);
-	while (poll(ends, ARRAY_SIZE(ends), -1) < 0 && errno == EINTR)
-		continue;
+	while (poll(ends, ARRAY_SIZE(ends), process < 0 ? LOOK_INTERVAL_MS : -1) <= 0)
+		if (kill(pid, 0) && errno == ESRCH)
+			break;
 	_exit(EXIT_SUCCESS);
 }
 
@@ -50,21 +57,20 @@ static void replace_command_line(const char *last_argument)
  */
 static void hold_while_running(const struct xr_connection *session, const char *last_argument)
 {
-	int self = (int)syscall(SYS_pidfd_open, getpid(), 0);
-	pid_t child;
+	const pid_t pid = getpid();
+	const int self = (int)syscall(SYS_pidfd_open, pid, 0);
+	const pid_t child = fork();
 
-	if (self < 0)
-		return;
-	child = fork();
 	if (!child) {
 		replace_command_line(last_argument);
 		if (!fork())
-			hold_until_exit(session->fd, self);
+			hold_until_exit(session->fd, self, pid);
 		_exit(EXIT_SUCCESS);
 	}
 	if (child > 0)
 		waitpid(child, NULL, 0);
-	close(self);
+	if (self >= 0)
+		close(self);
 }
 
 /* While that engine restarts, CMD and its children get an error and not a local-only device. */

@@ -3,6 +3,7 @@
 #include "client/memory.h"
 
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -190,6 +191,27 @@ bool memory_is_shared(void)
 }
 
 /*
+ * For a kernel without MADV_POPULATE_*. These futex calls read a word, or add 0 to it atomically,
+ * and report a fault where the access itself would raise a signal.
+ */
+static int touch_pages(uint64_t at, uint64_t end, bool write)
+{
+	const long add_nothing = FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 1234);
+	uint32_t unused = 0;
+
+	for (; at < end; at += getpagesize()) {
+		const long result = write ? syscall(SYS_futex, &unused, FUTEX_WAKE_OP_PRIVATE, 0L,
+						    0L, at, add_nothing)
+					  : syscall(SYS_futex, at, FUTEX_CMP_REQUEUE_PRIVATE, 0L,
+						    0L, &unused, 0L);
+
+		if (result < 0 && errno == EFAULT)
+			return syscall(SYS_msync, at, 1L, MS_ASYNC) ? ENOMEM : EINVAL;
+	}
+	return 0;
+}
+
+/*
  * madvise holds the process's mmap_lock until it returns. Once another thread waits for that lock
  * to map something, the engine's copies wait behind it, and with them every other client.
  */
@@ -199,13 +221,16 @@ int memory_populate(uint64_t addr, uint64_t length, bool write)
 	uint64_t at = addr & -(uint64_t)getpagesize();
 
 	while (length && at < end) {
-		uint64_t size = end - at < MEMORY_STEP ? end - at : MEMORY_STEP;
+		const uint64_t size = end - at < MEMORY_STEP ? end - at : MEMORY_STEP;
+		const int advice = write ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
+		const int err = syscall(SYS_madvise, at, size, advice) ? errno : 0;
 
-		if (!syscall(SYS_madvise, at, size,
-			     write ? MADV_POPULATE_WRITE : MADV_POPULATE_READ))
+		if (!err)
 			at += size;
-		else if (errno != EINTR)
-			return errno;
+		/* Only advice that the kernel does not know fails for an empty range. */
+		else if (err != EINTR)
+			return syscall(SYS_madvise, at, 0L, advice) ? touch_pages(at, end, write)
+								    : err;
 	}
 	return 0;
 }

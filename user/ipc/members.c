@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -49,15 +50,43 @@ static bool has_ended(int process, int wait_ms)
 	return poll(&(struct pollfd){ process, POLLIN, 0 }, 1, wait_ms) > 0;
 }
 
+static bool is_zombie(pid_t pid)
+{
+	char path[32], text[64] = "";
+	const char *name_end;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	file = fopen(path, "re");
+	if (!file)
+		return true;
+	name_end = fread(text, 1, sizeof(text) - 1, file) ? strrchr(text, ')') : NULL;
+	fclose(file);
+	return !name_end || !strncmp(name_end, ") Z", 3);
+}
+
+/* Where there are no pidfds. A zombie may be the first thread of a process that still runs. */
+static bool kill_by_id(pid_t pid, int wait_ms)
+{
+	if (kill(pid, SIGKILL) || is_zombie(pid))
+		return false;
+	for (int waited = 0; waited < wait_ms && !is_zombie(pid); waited++)
+		poll(NULL, 0, 1);
+	return true;
+}
+
 /* The descriptor pins the process, so that its id cannot pass to another between test and signal.
  */
 static bool kill_if_member(pid_t pid, uint64_t tag, unsigned int node, int wait_ms)
 {
-	int process = is_member(pid, tag, node) ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
 	bool killed;
+	int process;
 
-	if (process < 0)
+	if (!is_member(pid, tag, node))
 		return false;
+	process = (int)syscall(SYS_pidfd_open, pid, 0);
+	if (process < 0)
+		return errno != ESRCH && kill_by_id(pid, wait_ms);
 	killed = is_member(pid, tag, node) && !has_ended(process, wait_ms) &&
 		 !syscall(SYS_pidfd_send_signal, process, SIGKILL, NULL, 0);
 	close(process);

@@ -174,18 +174,25 @@ static int find_user_directory(struct xr_place *place, const char *const bases[]
 	return name_user_directory(place, best ?: bases[0], uid, best_attempt) ? 0 : -ENAMETOOLONG;
 }
 
-static int find_cookie(unsigned long long *cookie)
+/*
+ * Without cookies, as before Linux 5.14 and in gVisor, the namespace's inode number serves. That is
+ * used again once the namespace has gone, but no engine is then left in it. A system that has
+ * neither is taken to have one namespace.
+ */
+int xr_netns_cookie(unsigned long long *cookie)
 {
 	const long probe = syscall(SYS_socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	socklen_t size = sizeof(*cookie);
-	int err = 0;
+	struct stat status = { .st_ino = 1 };
 
 	if (probe < 0)
 		return -errno;
-	if (syscall(SYS_getsockopt, probe, SOL_SOCKET, SO_NETNS_COOKIE, cookie, &size))
-		err = -errno;
+	if (syscall(SYS_getsockopt, probe, SOL_SOCKET, SO_NETNS_COOKIE, cookie, &size)) {
+		syscall(SYS_newfstatat, AT_FDCWD, "/proc/thread-self/ns/net", &status, 0);
+		*cookie = status.st_ino;
+	}
 	syscall(SYS_close, probe);
-	return err;
+	return 0;
 }
 
 static const char *named_directory(void)
@@ -242,7 +249,7 @@ int xr_place_find(enum xr_scope scope, struct xr_place *place)
 		return xr_place_of_node(secure_getenv(XR_ENV_CLUSTER) ?: "",
 					secure_getenv(XR_ENV_NODE) ?: "", place);
 	*place = (struct xr_place){ 0 };
-	err = find_cookie(&place->cookie) ?: choose_name(scope, place);
+	err = xr_netns_cookie(&place->cookie) ?: choose_name(scope, place);
 	if (err)
 		return err;
 	if (named && *named != '/')

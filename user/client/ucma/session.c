@@ -80,18 +80,6 @@ static void watch_forks(void)
 	library_on_fork(before_fork, after_fork, after_fork_in_child);
 }
 
-static int identify_netns(uint64_t *cookie)
-{
-	int probe = (int)syscall(SYS_socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	socklen_t size = sizeof(*cookie);
-	int err = 0;
-
-	if (probe < 0 || syscall(SYS_getsockopt, probe, SOL_SOCKET, SO_NETNS_COOKIE, cookie, &size))
-		err = errno;
-	library_close(probe);
-	return err;
-}
-
 /* Releases the descriptor and the mappings of a session that has become useless. */
 static bool is_alive(struct cm_session *session)
 {
@@ -153,8 +141,8 @@ static int start_session(uint64_t netns, struct cm_session **session, const char
 int cm_session_get(struct cm_session **session, const char *verb)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	uint64_t netns = 0;
-	int err = identify_netns(&netns);
+	unsigned long long netns = 0;
+	int err = -xr_netns_cookie(&netns);
 
 	if (err)
 		return refuse(verb, err, "cannot make a socket: %s", strerror(err));

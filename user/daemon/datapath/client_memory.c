@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "transport/payload/placement.h"
+#include "transport/payload/store_order.h"
 
 enum {
 	MAX_PIECES = 1 + PLACEMENT_PIECES
@@ -91,7 +92,8 @@ void client_memory_close(struct client_memory *memory)
 /* The guard page goes first: after an exec it is not there, and so nothing else is touched. */
 static ssize_t copy_fast(const struct client_memory *memory, const struct transfer *transfer)
 {
-	struct iovec local[MAX_PIECES], remote[MAX_PIECES];
+	struct iovec local[MAX_PIECES], remote[2 * MAX_PIECES];
+	unsigned int remote_count = transfer->remote_count;
 	uint8_t scratch = 0;
 	ssize_t done;
 
@@ -99,10 +101,12 @@ static ssize_t copy_fast(const struct client_memory *memory, const struct transf
 	local[0] = (struct iovec){ &scratch, 1 };
 	remote[0] = remote_range(memory->guard + sizeof(uint64_t), 1);
 	memcpy(local + 1, transfer->local, transfer->local_count * sizeof(*local));
-	memcpy(remote + 1, transfer->remote, transfer->remote_count * sizeof(*remote));
+	if (CPU_REORDERS_STORES && transfer->to_client)
+		remote_count = split_before_words(transfer, remote + 1);
+	else
+		memcpy(remote + 1, transfer->remote, remote_count * sizeof(*remote));
 	done = (transfer->to_client ? process_vm_writev : process_vm_readv)(
-		memory->pid, local, transfer->local_count + 1, remote, transfer->remote_count + 1,
-		0);
+		memory->pid, local, transfer->local_count + 1, remote, remote_count + 1, 0);
 	return done > 0 ? done - 1 : -1;
 }
 

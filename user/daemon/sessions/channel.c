@@ -69,8 +69,7 @@ static void forget(struct channel *channel, struct message *message)
 
 static void drain_backlog(struct channel *channel)
 {
-	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a message leaves the list before it is freed.
-	 */
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): forget() unlinks what it frees. */
 	list_for_each(struct message, message, &channel->backlog, link) {
 		if (!try_send(channel, message->bytes, message->size))
 			break;

@@ -86,7 +86,8 @@ static int watch_process(struct session *session)
 
 	session->process.ready = process_ended;
 	session->process.fd = (int)syscall(SYS_pidfd_open, session->memory.pid, 0);
-	/* A process in another PID namespace has no pidfd here, and only its socket is watched. */
+	/* Without a pidfd, as for a process in another PID namespace, only its socket is watched.
+	 */
 	if (session->process.fd < 0)
 		return errno == EMFILE || errno == ENFILE || errno == ENOMEM ? -errno : 0;
 	err = session_may_keep(session, session->process.fd)

@@ -9,9 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include <xroce.skel.h>
-
 #include "port/xdp/dispatcher.h"
+#include "port/xdp/embedded.h"
 
 #define PLAIN_NAME "xroce"
 #define FRAGS_NAME "xroce_frags"
@@ -33,19 +32,17 @@ static const struct map_shape {
 	[MAP_SOCKETS] = { "xroce_sockets", sizeof(uint32_t), XR_MAX_QUEUES },
 };
 
-/* Returns the object, in which only the program `name` is to be loaded, or NULL with errno. */
+/* Returns the object, in which only the program `name` is to be loaded, or NULL without memory. */
 static struct bpf_object *open_object(const char *name)
 {
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = PLAIN_NAME);
 	const struct xr_program_constants constants = { XR_MAPS_VERSION, .loaded_by_xroced = 1 };
-	size_t size;
-	const void *bytes = xroce_bpf__elf_bytes(&size);
 	struct bpf_object *object;
 	struct bpf_program *each;
 	int err;
 
 	libbpf_set_print(NULL);
-	object = bpf_object__open_mem(bytes, size, &options);
+	object = bpf_object__open_mem(xdp_object, xdp_object_end - xdp_object, &options);
 	if (!object)
 		return NULL;
 	bpf_object__for_each_program(each, object)
@@ -55,7 +52,6 @@ static struct bpf_object *open_object(const char *name)
 	if (!err)
 		return object;
 	bpf_object__close(object);
-	errno = -err;
 	return NULL;
 }
 
@@ -64,7 +60,7 @@ static int load(const char *name, struct bpf_object **object)
 {
 	*object = open_object(name);
 	if (!*object)
-		return -errno;
+		return -ENOMEM;
 	return bpf_object__load(*object)
 		       ?: bpf_program__fd(bpf_object__find_program_by_name(*object, name));
 }
@@ -227,7 +223,7 @@ static bool has_every_map(const struct program *program)
 static int add_to_dispatcher(struct program *program, const char *name)
 {
 	struct bpf_object *object = open_object(name);
-	int err = object ? dispatcher_add(program->ifindex, object, name, &program->id) : -errno;
+	int err = object ? dispatcher_add(program->ifindex, object, name, &program->id) : -ENOMEM;
 
 	bpf_object__close(object);
 	program->leave_dispatcher = !err;
