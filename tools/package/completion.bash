@@ -72,6 +72,7 @@ _xroce() {
 		_xroce_offer "run up down status hosts exec ssh partition heal link shape crash restart"
 		_xroce_offer "stat res top capture metrics"
 		;;
+	*,doctor,--peer,*) _xroce_offer "$(compgen -A hostname)" ;;
 	*,doctor,*,*) _xroce_offer_interfaces ;;
 	*,res,*,*) _xroce_offer "qp cq mr mw pd ah srq xrcd dm comp_cntr channel context cm_id" ;;
 	*,capture,-d,* | *,capture,--device,*) _xroce_offer_devices ;;
