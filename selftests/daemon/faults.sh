@@ -28,7 +28,10 @@ start_up() {
 	touch "$FAULTS"
 	while arm; do
 		start_counted "$FAULTS" "$1" "${@:3}"
-		until ! is_running "engine-$1" || engine_serves "$1"; do :; done
+		local deadline=$((SECONDS + 20 * SLOWDOWN))
+		until serves_or_has_ended "$1"; do
+			((SECONDS < deadline)) || fail "it runs but does not serve: $(output "engine-$1")"
+		done
 		disarm || break
 		echo "$COUNT: $FAILED: $(output "engine-$1")"
 		if within 5 serves_or_has_ended "$1" && engine_serves "$1"; then

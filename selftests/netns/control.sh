@@ -43,9 +43,9 @@ test_xroced_refuses() {
 	two_hosts
 	expect_refusal "nosuch0: no such interface.*ip link" on a xroced nosuch0
 	expect_refusal "nosuch0: no such interface" on a xroced eth0 nosuch0
-	expect_refusal "lo: loopback" on a xroced lo
+	expect_refusal "lo: loopback" on a xroced --xdp lo
 	expect_refusal "eth0" on a xroced eth0 eth0
-	expect_refusal "root.*sudo" on a as-nobody xroced eth0
+	expect_refusal "root.*sudo" on a as-nobody xroced --xdp eth0
 	expect_nothing_on_a
 }
 
@@ -86,7 +86,7 @@ test_link_refuses() {
 	start_engine a
 	on a ip link set dev eth2 xdp obj "$BUILD/selftests/foreign_xdp.bpf.o" sec xdp
 	expect_refusal "nosuch0: no such interface" on a xroce link add fast0 netdev nosuch0
-	expect_refusal "another XDP program" on a xroce link add fast0 netdev eth2
+	expect_refusal "another XDP program" on a xroce link add fast0 netdev eth2 datapath xdp
 	expect_refusal "eth0" on a xroce link add fast0 netdev eth0
 	expect_refusal "xroce0" on a xroce link add xroce0 netdev eth1
 	expect_refusal "name" on a xroce link add ../fast0 netdev eth1

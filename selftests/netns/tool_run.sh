@@ -140,7 +140,7 @@ test_failed_link_add_leaves_nothing() {
 	need_root
 	two_hosts
 	on a ip link set dev eth0 xdp obj "$BUILD/selftests/foreign_xdp.bpf.o" sec xdp
-	expect_refusal 'another XDP program' on a xroce link add left netdev eth0
+	expect_refusal 'another XDP program' on a xroce link add left netdev eth0 datapath xdp
 	expect_refusal 'needs root' on a as-nobody xroce link add left netdev eth0 datapath xdp
 	within 1 has_no_process a
 	expect_equal "$(ls -A /run/xroce)" "" "what was left behind"

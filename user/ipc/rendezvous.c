@@ -184,14 +184,20 @@ int xr_netns_cookie(unsigned long long *cookie)
 	const long probe = syscall(SYS_socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	socklen_t size = sizeof(*cookie);
 	struct stat status = { .st_ino = 1 };
+	int err;
 
 	if (probe < 0)
 		return -errno;
-	if (syscall(SYS_getsockopt, probe, SOL_SOCKET, SO_NETNS_COOKIE, cookie, &size)) {
-		syscall(SYS_newfstatat, AT_FDCWD, "/proc/thread-self/ns/net", &status, 0);
-		*cookie = status.st_ino;
-	}
+	err = syscall(SYS_getsockopt, probe, SOL_SOCKET, SO_NETNS_COOKIE, cookie, &size) ? errno
+											 : 0;
 	syscall(SYS_close, probe);
+	/* After a passing failure, the inode would be a name that no other process looks for. */
+	if (!err || err == ENOMEM || err == ENOBUFS)
+		return -err;
+	if (syscall(SYS_newfstatat, AT_FDCWD, "/proc/thread-self/ns/net", &status, 0) &&
+	    errno == ENOMEM)
+		return -ENOMEM;
+	*cookie = status.st_ino;
 	return 0;
 }
 

@@ -86,8 +86,7 @@ static int watch_process(struct session *session)
 
 	session->process.ready = process_ended;
 	session->process.fd = (int)syscall(SYS_pidfd_open, session->memory.pid, 0);
-	/* Without a pidfd, as for a process in another PID namespace, only its socket is watched.
-	 */
+	/* Without a pidfd, as across PID namespaces, only the socket is watched. */
 	if (session->process.fd < 0)
 		return errno == EMFILE || errno == ENFILE || errno == ENOMEM ? -errno : 0;
 	err = session_may_keep(session, session->process.fd)
