@@ -52,7 +52,7 @@ static int change_answer(void *answer, int result)
 	if (info->cmd == ETHTOOL_GDRVINFO && driver)
 		snprintf(info->driver, sizeof(info->driver), "%s", driver);
 	if (channels->cmd == ETHTOOL_GCHANNELS && max_channels)
-		channels->max_combined = strtoul(max_channels, NULL, 10);
+		channels->max_rx = strtoul(max_channels, NULL, 10);
 	if (rings->cmd != ETHTOOL_GRINGPARAM || !ring)
 		return result;
 	rings->rx_pending = rings->tx_pending = strtoul(ring, NULL, 10);

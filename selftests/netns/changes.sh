@@ -148,7 +148,7 @@ detached() {
 	streaming
 	steered=$(counter a redirected)
 	"$2"
-	expect_log "eth0: the XDP program was detached.*ip link set dev eth0 xdp obj"
+	expect_log "eth0: the XDP program was detached.*xroce doctor eth0"
 	expect_log "xroce0: the port is down"
 	# The engine checks its interfaces every second, and must not put the program back.
 	sleep 1.2

@@ -146,7 +146,7 @@ test_peer_finds_a_narrow_link_and_a_firewall() {
 	start_engines
 	filter_wire "udp length gt 1500 drop"
 	check_peer 1 "${IPV6[b]}"
-	finish listener
+	finish listener 1
 	expect_match "$(output peer)" '^ok +mtu 1024 '
 	expect_match "$(output peer)" '^PROBLEM +mtu 2048 +a write failed: transport retry counter exceeded'
 	expect_match "$(output peer)" 'fix: .*keep to path MTU 1024'
@@ -154,6 +154,70 @@ test_peer_finds_a_narrow_link_and_a_firewall() {
 	check_peer 1 "${IPV4[b]}"
 	expect_match "$(output peer)" '^PROBLEM +mtu 256 +a small read failed.*lost 100.00% out'
 	expect_match "$(output peer)" 'fix: +let UDP port 4791 through'
+}
+
+test_peer_finds_this_hosts_own_firewall() {
+	need nft
+	two_hosts
+	on a nft "add table ip t; add chain ip t c { type filter hook output priority 0; }; \
+		add rule ip t c udp dport 4791 drop"
+	check_peer 1 "${IPV4[b]}" as-nobody
+	finish listener 1
+	expect_match "$(output peer)" 'fix: +this host refuses to send'
+	expect_match "$(on a as-nobody xroce doctor)" '^advice +packets +[0-9]+ could not be sent'
+	on a as-nobody xroce stop
+	on b as-nobody xroce stop
+}
+
+# A veth lets packets that are joined for segmentation through, whatever its MTU.
+test_a_bridge_with_a_narrow_port() {
+	two_hosts 4200
+	configure a "address flush dev eth0" "link add br0 type bridge" "link set eth0 mtu 1500 master br0" \
+		"link set br0 mtu 4200 up" "address add ${IPV4[a]}/24 dev br0"
+	within 5 link_is_up a br0
+	expect_no_match "$(on a xroce doctor eth0)" '^advice +address'
+	expect_failure '^PROBLEM +mtu +4200 is more than the 1500 of its port eth0' on a xroce doctor br0
+	check_peer 1 "${IPV4[b]}" as-nobody
+	finish listener 1
+	expect_match "$(output peer)" '^PROBLEM +mtu 2048 '
+	expect_no_match "$(output peer)" 'keep to path MTU 2048'
+	on a as-nobody xroce stop
+	on b as-nobody xroce stop
+}
+
+port_is() {
+	[[ $(link_field a state) == "$1" ]]
+}
+
+test_a_detached_program() {
+	two_hosts
+	attach_xdp a
+	start_engine a
+	configure a "link set eth0 xdp off"
+	within 5 port_is DOWN
+	expect_failure '^PROBLEM +xdp +served as xroce0, whose port is down' on a xroce doctor eth0
+	apply_fix xdp
+	within 5 port_is ACTIVE
+}
+
+test_too_many_queues() {
+	need_root
+	need ethtool
+	two_hosts 1500 130
+	apply_fix queues
+	expect_match "$(on a xroce doctor eth0)" 'fix: +give both ends as many queues'
+	on b ethtool -L eth0 rx 128 tx 128
+	expect_no_match "$(on a xroce doctor eth0)" '^advice +(queues|driver)'
+}
+
+test_another_users_engine_is_named() {
+	need_root
+	two_hosts
+	on a as-nobody xroce link add xroce0 netdev eth0
+	expect_match "$(on a xroce doctor)" '^advice +udp port +4791 is held by (process [0-9]+ of )?user 65534'
+	start_engine a
+	has_said engine-a '4791 is held by (process [0-9]+ of )?user 65534.*no more RoCE packets'
+	on a as-nobody xroce stop
 }
 
 test_listener_refuses_a_stranger() {

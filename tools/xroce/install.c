@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Where xroced and libxroce.so are. */
+/* Where xroced, libxroce.so and the XDP program are. */
 #include "install.h"
 
 #include <limits.h>
@@ -33,4 +33,9 @@ char *install_find_library(const char *name)
 	installed = find_beside_self(relative);
 	snprintf(relative, sizeof(relative), "../lib/%s", name);
 	return installed ? installed : find_beside_self(relative);
+}
+
+char *install_find_xdp_object(void)
+{
+	return install_find_library("xroce.bpf.o") ?: find_beside_self("../bpf/xroce.bpf.o");
 }

@@ -6,5 +6,6 @@
 /* Each returns an absolute path for the caller to free, or NULL. */
 char *install_find_engine(void);
 char *install_find_library(const char *name);
+char *install_find_xdp_object(void);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Reads an interface's settings through ioctls, ethtool, generic netlink and BPF. */
+/* Reads an interface's settings through ioctls, ethtool, netlink and BPF. */
 #include "interface.h"
 
 #include <bpf/bpf.h>
@@ -10,6 +10,7 @@
 #include <libmnl/libmnl.h>
 #include <linux/ethtool.h>
 #include <linux/genetlink.h>
+#include <linux/rtnetlink.h>
 #include <linux/sockios.h>
 #include <net/if_arp.h>
 #include <netinet/in.h>
@@ -140,6 +141,7 @@ static void read_driver(struct interface *interface, int fd, struct ifreq *reque
 		 ethtool(fd, request, &driver) ? driver.driver : "unknown");
 	if (ethtool(fd, request, &channels)) {
 		interface->queues = channels.rx_count + channels.combined_count;
+		interface->combines_queues = channels.max_combined;
 		interface->max_queues =
 			channels.max_combined ? channels.max_combined : channels.max_rx;
 	}
@@ -178,18 +180,86 @@ static bool is_routable(const struct sockaddr *address)
 		(address->sa_family == AF_INET6 && !IN6_IS_ADDR_LINKLOCAL(&ipv6->sin6_addr)));
 }
 
-static void read_addresses(struct interface *interface)
+static bool has_address(unsigned int index)
 {
 	struct ifaddrs *all;
+	bool found = false;
 
 	if (getifaddrs(&all))
-		return;
+		return false;
 	/* An address's label may be IFACE:ALIAS, which if_nametoindex understands. */
 	for (const struct ifaddrs *entry = all; entry; entry = entry->ifa_next)
-		if (is_routable(entry->ifa_addr) &&
-		    if_nametoindex(entry->ifa_name) == interface->index)
-			interface->has_address = true;
+		if (is_routable(entry->ifa_addr) && if_nametoindex(entry->ifa_name) == index)
+			found = true;
 	freeifaddrs(all);
+	return found;
+}
+
+static int keep_attribute(const struct nlattr *attribute, void *data)
+{
+	const struct nlattr **attributes = data;
+
+	if (mnl_attr_type_valid(attribute, IFLA_MAX) > 0)
+		attributes[mnl_attr_get_type(attribute)] = attribute;
+	return MNL_CB_OK;
+}
+
+static uint32_t number_of(const struct nlattr *attribute)
+{
+	return attribute ? mnl_attr_get_u32(attribute) : 0;
+}
+
+static bool is_veth(const struct nlattr *link_info)
+{
+	const struct nlattr *attributes[IFLA_MAX + 1] = { 0 };
+
+	if (link_info)
+		mnl_attr_parse_nested(link_info, keep_attribute, attributes);
+	return attributes[IFLA_INFO_KIND] &&
+	       !strcmp(mnl_attr_get_str(attributes[IFLA_INFO_KIND]), "veth");
+}
+
+/* IFLA_LINK names the interface beneath a VLAN or a macvlan, but a veth's peer. */
+static int take_link(const struct nlmsghdr *message, void *data)
+{
+	const struct ifinfomsg *link = mnl_nlmsg_get_payload(message);
+	const struct nlattr *attributes[IFLA_MAX + 1] = { 0 };
+	const unsigned int index = link->ifi_index;
+	struct interface *interface = data;
+	unsigned int master, mtu;
+
+	mnl_attr_parse(message, sizeof(*link), keep_attribute, attributes);
+	master = number_of(attributes[IFLA_MASTER]);
+	mtu = number_of(attributes[IFLA_MTU]);
+	if (index == interface->index) {
+		interface->has_address |= has_address(index) || (master && has_address(master));
+	} else if (master == interface->index) {
+		if ((!interface->port_mtu || mtu < interface->port_mtu) &&
+		    if_indextoname(index, interface->port_name))
+			interface->port_mtu = mtu;
+	} else if (number_of(attributes[IFLA_LINK]) == interface->index &&
+		   !attributes[IFLA_LINK_NETNSID] && !is_veth(attributes[IFLA_LINKINFO])) {
+		interface->has_address |= has_address(index);
+	}
+	return MNL_CB_OK;
+}
+
+static void read_related_links(struct interface *interface)
+{
+	struct mnl_socket *netlink = mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC);
+	_Alignas(struct nlmsghdr) char buffer[32768] = { 0 };
+	struct nlmsghdr *message = mnl_nlmsg_put_header(buffer);
+	ssize_t length;
+
+	if (!netlink)
+		return;
+	message->nlmsg_type = RTM_GETLINK;
+	message->nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
+	mnl_nlmsg_put_extra_header(message, sizeof(struct ifinfomsg));
+	length = mnl_socket_sendto(netlink, message, message->nlmsg_len);
+	while (length > 0 && (length = mnl_socket_recvfrom(netlink, buffer, sizeof(buffer))) > 0)
+		length = mnl_cb_run(buffer, length, 0, 0, take_link, interface);
+	mnl_socket_close(netlink);
 }
 
 /* An iWARP card's node type is RNIC, and it leaves UDP alone. */
@@ -225,7 +295,7 @@ bool interface_inspect(struct interface *interface, const char *name)
 	if (!interface->index || !if_indextoname(interface->index, interface->name))
 		return false;
 	read_link(interface);
-	read_addresses(interface);
+	read_related_links(interface);
 	read_roce_device(interface);
 	read_xdp_features(interface);
 	read_xdp_program(interface);

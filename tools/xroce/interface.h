@@ -23,10 +23,15 @@ struct interface {
 	unsigned int mtu;
 	unsigned int queues;
 	unsigned int max_queues; /* 0 where the number cannot be changed. */
+	bool combines_queues;	 /* A channel both receives and sends. */
 	bool ethernet;
-	bool has_address; /* Other than a link-local one. */
+	bool has_address; /* Other than a link-local one, on it or on an interface just above. */
 	bool lro;
 	bool strips_vlan;
+
+	/* Of a bridge's or a bond's ports, the one with the smallest MTU. 0 where there is none. */
+	unsigned int port_mtu;
+	char port_name[IF_NAMESIZE];
 
 	bool knows_xdp_features; /* From Linux 6.3. */
 	uint64_t xdp_features;

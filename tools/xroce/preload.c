@@ -48,6 +48,10 @@ static void preload(char *library)
 	if (strpbrk(library, ":;"))
 		fail("the loader cannot preload %s; move xroce to a path without ':' or ';'",
 		     library);
+	if (strstr(library, "${") || strstr(library, "$LIB") || strstr(library, "$ORIGIN") ||
+	    strstr(library, "$PLATFORM"))
+		fail("the loader would expand the '$' in %s; move xroce to a path without one",
+		     library);
 	/* A space separates the items of LD_PRELOAD, but not those of LD_LIBRARY_PATH. */
 	if (strchr(library, ' ')) {
 		char *slash = strrchr(library, '/');

@@ -233,6 +233,8 @@ static void print_tables(json_object *report, bool details)
 		table_print(array, columns[kind], details);
 		gap = "\n";
 	}
+	if (!*gap)
+		notice("there are no objects to show");
 }
 
 static int res_main(int argc, char **argv)

@@ -42,7 +42,7 @@ void session_require(struct xr_connection *session)
 	int err = session_find(session);
 
 	if (err == -ENOENT)
-		fail("no engine is running in this network namespace; 'xroce run CMD' starts a local-only one, and 'xroce link add xroce0 netdev IFACE' serves an interface");
+		fail("no engine is running in this network namespace, other users' own aside; 'xroce run CMD' starts a local-only one, and 'xroce link add xroce0 netdev IFACE' serves an interface");
 	if (err)
 		fail("%s", session->why);
 }

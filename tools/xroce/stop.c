@@ -47,7 +47,7 @@ static int stop_main(int argc, char **argv)
 	if (!stopped || !xr_outer_uid())
 		stopped |= stop_scope(XR_SCOPE_SYSTEM);
 	if (!stopped)
-		notice("no engine is running in this network namespace");
+		notice("no engine is running in this network namespace, other users' own aside");
 	return 0;
 }
 

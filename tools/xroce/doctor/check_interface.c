@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* xroce doctor's checks of one interface. */
+#include <net/ethernet.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <xroce/drivers.h>
 #include <xroce/maps.h>
 
+#include "../install.h"
 #include "doctor.h"
 
 enum {
@@ -46,8 +49,7 @@ static void check_link(const struct interface *interface)
 	if (interface->has_address)
 		return;
 	doctor_find(ADVICE, "address", "%s has no IP address but a link-local one", name);
-	doctor_fix("ip address add ADDRESS/PREFIX dev %s, unless an interface above it has one",
-		   name);
+	doctor_fix("ip address add ADDRESS/PREFIX dev %s", name);
 }
 
 static void check_hardware_roce(const struct interface *interface)
@@ -90,7 +92,14 @@ static void check_driver(const struct interface *interface)
 	if (!is_native(interface)) {
 		doctor_find(ADVICE, "driver", "%s offers generic XDP only, which is slower",
 			    interface->driver);
-		doctor_fix("serve the physical interface beneath it, or one with native XDP");
+		if (!strcmp(interface->driver, "veth"))
+			doctor_fix(
+				"give both ends as many queues, with 'ethtool -L IFACE rx N tx N'");
+		else if (interface->port_mtu)
+			doctor_fix("serve an interface beneath it, such as %s",
+				   interface->port_name);
+		else
+			doctor_fix("serve the interface beneath it, or one with native XDP");
 		return;
 	}
 	if (interface->knows_xdp_features)
@@ -111,7 +120,11 @@ static void check_mtu(const struct interface *interface, bool multi_buffer)
 
 	while (path_mtu >= 256 && path_mtu + HEADERS > interface->mtu)
 		path_mtu /= 2;
-	if (path_mtu < 256) {
+	if (interface->port_mtu && interface->port_mtu < interface->mtu) {
+		doctor_find(PROBLEM, "mtu", "%u is more than the %u of its port %s", interface->mtu,
+			    interface->port_mtu, interface->port_name);
+		doctor_fix("ip link set dev %s mtu %u", interface->port_name, interface->mtu);
+	} else if (path_mtu < 256) {
 		doctor_find(PROBLEM, "mtu", "%u is too small for any path MTU", interface->mtu);
 		doctor_fix("ip link set dev %s mtu 1500", interface->name);
 	} else if (!multi_buffer && interface->mtu >= LARGEST_PATH_MTU + HEADERS) {
@@ -122,8 +135,9 @@ static void check_mtu(const struct interface *interface, bool multi_buffer)
 	} else if (multi_buffer && path_mtu < LARGEST_PATH_MTU) {
 		doctor_find(ADVICE, "mtu", "%u allows path MTU %u; 4096 is faster", interface->mtu,
 			    path_mtu);
-		doctor_fix("ip link set dev %s mtu %d, if the whole path carries that",
-			   interface->name, JUMBO_MTU);
+		doctor_fix("ip link set dev %s mtu %d, if the whole path carries that%s",
+			   interface->name, JUMBO_MTU,
+			   interface->port_mtu ? "; its ports first" : "");
 	} else {
 		doctor_find(FINE, "mtu", "%u allows path MTU %u", interface->mtu, path_mtu);
 	}
@@ -134,18 +148,19 @@ static void advise_queues(const struct interface *interface, const struct device
 			  unsigned int count)
 {
 	const char *name = interface->name;
+	const char *peer = !strcmp(interface->driver, "veth") ? ", and the same at its peer" : "";
 	char change[64];
 
-	if (!strcmp(interface->driver, "gve"))
+	if (!interface->combines_queues)
 		snprintf(change, sizeof(change), "ethtool -L %s rx %u tx %u", name, count, count);
 	else
 		snprintf(change, sizeof(change), "ethtool -L %s combined %u", name, count);
 	if (device)
-		doctor_fix("xroce link del %s && %s && xroce link add %s netdev %s",
-			   NAME_TEXT(device->info.name), change, NAME_TEXT(device->info.name),
-			   name);
+		doctor_fix("xroce link del %s && %s && xroce link add %s netdev %s%s",
+			   NAME_TEXT(device->info.name), change, NAME_TEXT(device->info.name), name,
+			   peer);
 	else
-		doctor_fix("%s", change);
+		doctor_fix("%s%s", change, peer);
 }
 
 static void check_queues(const struct interface *interface, const struct device *device)
@@ -179,11 +194,31 @@ static void check_offloads(const struct interface *interface)
 		doctor_find(FINE, "offloads", "none gets in the way");
 }
 
+static void explain_port_down(const struct interface *interface, const struct device *device)
+{
+	char *object = install_find_xdp_object();
+
+	doctor_find(PROBLEM, "xdp", "served as %s, whose port is down%s",
+		    NAME_TEXT(device->info.name),
+		    interface->xdp_program ? "" : ": no program is attached");
+	if (interface->xdp_program)
+		doctor_fix(
+			"see what xroced has logged; 'xroce link del' and 'add' choose a way anew");
+	else
+		doctor_fix("ip link set dev %s xdp obj '%s' sec %s", interface->name,
+			   object ?: "xroce.bpf.o",
+			   interface->mtu > ETH_DATA_LEN ? "xdp.frags" : "xdp");
+	free(object);
+}
+
 static void check_xdp_program(const struct interface *interface, const struct device *device)
 {
 	const char *program = interface->xdp_program_name;
 
-	if (device) {
+	if (device && !(device->info.flags & XR_DEVICE_ACTIVE) &&
+	    (interface->flags & IFF_RUNNING)) {
+		explain_port_down(interface, device);
+	} else if (device) {
 		doctor_find(FINE, "xdp", "served as %s", NAME_TEXT(device->info.name));
 	} else if (!interface->xdp_program) {
 		doctor_find(FINE, "xdp", "no program is attached");
@@ -217,6 +252,12 @@ void doctor_check_for_xdp(const struct interface *interface, const struct device
 
 static void check_udp_counters(const struct xr_port_counters *counters)
 {
+	if (counters->drop_send_failed) {
+		doctor_find(ADVICE, "packets", "%llu could not be sent",
+			    counters->drop_send_failed);
+		doctor_fix(
+			"let UDP port 4791 out through this host's firewall, and check its routes");
+	}
 	if (counters->drop_bad_icrc) {
 		doctor_find(ADVICE, "packets",
 			    "%llu had a wrong ICRC, as all do that have crossed a NAT",

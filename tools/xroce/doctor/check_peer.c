@@ -27,6 +27,8 @@ struct path_test {
 	struct probe probe;
 	struct side_message own, peer;
 	unsigned int passed; /* The largest path MTU that has, in bytes. */
+	uint64_t unsent;     /* The device's drop_send_failed. */
+	bool refused;	     /* That has risen since it was last read. */
 };
 
 /* Returns the index of the GID, on a device that other hosts can reach, or -1. */
@@ -42,6 +44,7 @@ static int find_gid(struct path_test *test)
 						    .device = snapshot.devices[i].index };
 
 		test->device = snapshot.devices[i].info;
+		test->unsent = snapshot.devices[i].port.drop_send_failed;
 		if ((test->device.flags & XR_DEVICE_LOCAL_ONLY) ||
 		    session_try(&test->session, &request, &reply))
 			continue;
@@ -149,6 +152,8 @@ static void exchange_packet_counts(struct path_test *test)
 		    device && device->info.index == test->device.index) {
 			test->own.sent_pkts = htobe64(record->qp.totals.sent_pkts);
 			test->own.rcvd_pkts = htobe64(record->qp.totals.rcvd_pkts);
+			test->refused = device->port.drop_send_failed > test->unsent;
+			test->unsent = device->port.drop_send_failed;
 		}
 	}
 	snapshot_free(&snapshot);
@@ -176,6 +181,9 @@ static void report(struct path_test *test, unsigned int bytes, const struct prob
 		if (test->passed)
 			doctor_fix("raise the MTU of each link on the way, or keep to path MTU %u",
 				   test->passed);
+		else if (test->refused)
+			doctor_fix(
+				"this host refuses to send: let UDP port 4791 out through its firewall");
 		else
 			doctor_fix(
 				"let UDP port 4791 through both ways, and run 'xroce doctor' on both hosts");
@@ -203,6 +211,8 @@ static void test_mtu(struct path_test *test, enum ibv_mtu mtu)
 	exchange(test);
 	if (test->measures && !err)
 		result = probe_measure(&test->probe);
+	if (err || (test->measures && result.failed))
+		test->own.failed = true;
 	exchange(test);
 	exchange_packet_counts(test);
 	if (test->measures || err)
@@ -242,9 +252,19 @@ static void test_path(int channel, bool measures)
 	doctor_find(FINE, "peer", "%s on %s", text_of_gid(test.peer.gid).chars, test.peer.about);
 	if (!test.own.active_mtu || !test.peer.active_mtu)
 		fail("a link's MTU is too small for any path MTU");
+	if (test.own.active_mtu != test.peer.active_mtu) {
+		doctor_find(
+			ADVICE, "mtu",
+			"the ports' active MTUs differ, and a program that takes its own fails");
+		doctor_fix("give both links one MTU, or both programs the smaller path MTU");
+	}
 	for (int mtu = IBV_MTU_256; mtu <= test.own.active_mtu && mtu <= test.peer.active_mtu;
 	     mtu++)
 		test_mtu(&test, mtu);
+	if (!measures && test.peer.failed) {
+		doctor_find(PROBLEM, "path", "the test failed");
+		doctor_fix("see what the other host has printed");
+	}
 }
 
 void doctor_listen(uint16_t port)

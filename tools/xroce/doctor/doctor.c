@@ -15,6 +15,7 @@
 #include "../install.h"
 #include "../rights.h"
 #include "../snapshot.h"
+#include "os/udp_holder.h"
 
 enum {
 	LOCKED_MIB_A_QUEUE = 64, /* Comfortably more than one socket's packet buffers. */
@@ -199,6 +200,21 @@ static void check_engine(struct snapshot *snapshot)
 	}
 }
 
+/* An engine that serves an interface holds the port itself. */
+static void check_port_holder(const struct snapshot *snapshot)
+{
+	struct udp_holder holder;
+
+	for (size_t i = 0; i < snapshot->device_count; i++)
+		if (!(snapshot->devices[i].info.flags & XR_DEVICE_LOCAL_ONLY))
+			return;
+	if (!udp_holder_find(NULL, &holder))
+		return;
+	doctor_find(ADVICE, "udp port", "4791 is held by %s", holder.name);
+	doctor_fix("%s; else the UDP port cannot have its addresses, and XDP takes its packets",
+		   holder.is_kernel ? "rmmod rdma_rxe" : "end that, as with 'xroce stop'");
+}
+
 static void check_interface(const struct interface *interface, const struct snapshot *snapshot)
 {
 	const struct device *device = NULL;
@@ -245,6 +261,7 @@ static void check_machine(const char *name)
 
 	check_install();
 	check_engine(&snapshot);
+	check_port_holder(&snapshot);
 	check_kernel();
 	check_privileges();
 	if (may_use_xdp())
@@ -297,7 +314,7 @@ const struct command doctor_command = {
 	.help = "Usage: xroce doctor [IFACE]\n"
 		"       xroce doctor --listen | --peer HOST [--port N]\n"
 		"Check the kernel, privileges and limits, and IFACE or each interface that is being\n"
-		"served: its link and MTU, and for XDP its driver, queues, offloads and program. It\n"
+		"served: its link and MTU, and for XDP its driver, queues, offloads and program. That\n"
 		"needs no engine and changes nothing. Exits 1 if it finds a problem; advice does not\n"
 		"count.\n\n"
 		"      --listen     Wait for one other host's --peer, and be the far end of its test\n"

@@ -118,6 +118,7 @@ int probe_connect(struct probe *probe, const struct side_message *peer, enum ibv
 	memcpy(&attributes.ah_attr.grh.dgid, peer->gid, sizeof(peer->gid));
 	probe->remote_address = be64toh(peer->address);
 	probe->rkey = be32toh(peer->rkey);
+	probe->path_mtu = 128U << mtu;
 	for (size_t i = 0; !err && i < ARRAY_SIZE(steps); i++) {
 		attributes.qp_state = steps[i].state;
 		err = VERB(ibv_modify_qp)(probe->qp, &attributes, IBV_QP_STATE | steps[i].mask);
@@ -214,6 +215,11 @@ struct probe_result probe_measure(struct probe *probe)
 	if (getrandom(written, MESSAGE_SIZE, 0) < 0)
 		fail("getrandom: %s", strerror(errno));
 	result.round_trip_us = measure_round_trip(probe, &result);
+	/* Packets that are still joined for segmentation can cross a link that one alone cannot. */
+	post(probe, IBV_WR_RDMA_WRITE, probe->path_mtu);
+	complete(probe, "a write", &result);
+	post(probe, IBV_WR_RDMA_READ, probe->path_mtu);
+	complete(probe, "a read", &result);
 	result.write_gbps = measure_bandwidth(probe, IBV_WR_RDMA_WRITE, "a write", &result);
 	result.read_gbps = measure_bandwidth(probe, IBV_WR_RDMA_READ, "a read", &result);
 	if (!result.failed && memcmp(written, read_back, MESSAGE_SIZE) != 0) {

@@ -19,6 +19,7 @@ struct probe {
 	unsigned int gid_index;
 	uint64_t remote_address;
 	uint32_t rkey;
+	uint32_t path_mtu; /* In bytes. */
 };
 
 struct probe_result {

@@ -78,7 +78,8 @@ int side_connect(const char *host, uint16_t port)
 	snprintf(service, sizeof(service), "%u", port);
 	err = getaddrinfo(host, service, &hints, &found);
 	if (err)
-		fail("%s: %s", host, gai_strerror(err));
+		fail("%s: %s%s", host, gai_strerror(err),
+		     strchr(host, ':') ? "; a port is given with --port" : "");
 	for (const struct addrinfo *at = found; at; at = at->ai_next) {
 		int fd = socket(at->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
@@ -92,8 +93,9 @@ int side_connect(const char *host, uint16_t port)
 		if (fd >= 0)
 			close(fd);
 	}
-	fail("%s, TCP port %u: %s; run 'xroce doctor --listen' there first", host, port,
-	     strerror(err));
+	fail("%s, TCP port %u: %s; %s", host, port, strerror(err),
+	     err == ECONNREFUSED ? "run 'xroce doctor --listen' there first"
+				 : "check the address, and the firewalls on the way");
 }
 
 union any_address {

@@ -18,7 +18,8 @@ struct side_message {
 	uint32_t rkey;
 	uint32_t qpn;
 	uint8_t active_mtu; /* enum ibv_mtu */
-	uint8_t reserved[7];
+	uint8_t failed;	    /* At some path MTU. */
+	uint8_t reserved[6];
 };
 
 _Static_assert(sizeof(struct side_message) == 248, "it crosses the network");

@@ -8,8 +8,8 @@
 
 #include "base/numbers.h"
 #include "netlink/ip.h"
+#include "os/udp_holder.h"
 #include "port/udp/address.h"
-#include "port/udp/holder.h"
 
 enum {
 	/* Less than the usual queueing discipline holds, so that a socket fills before it drops. */
@@ -107,11 +107,26 @@ static int bind_one(const struct gid *gid, uint32_t ifindex, bool share)
 	return err;
 }
 
+static int explain_taken(const struct gid *gid, struct error_text *error)
+{
+	const char *fix =
+		"if that is an engine, use its device, with no --netdev, or end it with 'xroce stop' as that user";
+	struct udp_holder holder;
+	struct in6_addr address;
+
+	memcpy(&address, gid->raw, sizeof(address));
+	if (!udp_holder_find(&address, &holder))
+		fix = "see 'ss -ulpn'";
+	else if (holder.is_kernel)
+		fix = "see 'rmmod rdma_rxe'";
+	return error_set(error, -EADDRINUSE, "UDP port %d of %s is taken by %s; %s", ROCE_UDP_PORT,
+			 gid_text(gid).text, holder.name, fix);
+}
+
 static int explain_failure(const struct gid *gid, int err, struct error_text *error)
 {
 	if (err == -EADDRINUSE)
-		return error_set(error, err, "UDP port %d of %s is taken %s", ROCE_UDP_PORT,
-				 gid_text(gid).text, udp_holder_describe(gid).text);
+		return explain_taken(gid, error);
 	return error_set(error, err, "cannot %s %s: %m",
 			 gid_is_multicast(gid) ? "join" : "bind UDP port 4791 of",
 			 gid_text(gid).text);

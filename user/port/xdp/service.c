@@ -77,7 +77,7 @@ static int check_link(const struct rtnl_link *link, struct error_text *error)
 	if (link->queues > XR_MAX_QUEUES)
 		return error_set(
 			error, -E2BIG,
-			"%s: it has %u receive queues, and the XDP port serves at most %d; lower that with 'ethtool -L %s combined 16'",
+			"%s: it has %u receive queues, and the XDP port serves at most %d; 'xroce doctor %s' says how to lower that",
 			link->name, link->queues, XR_MAX_QUEUES, link->name);
 	return 0;
 }
@@ -272,6 +272,9 @@ static void describe_program(const struct service *service, char *text, size_t s
 		snprintf(text, size, "generic XDP (as asked)");
 	else if (err == -EOPNOTSUPP)
 		snprintf(text, size, "generic XDP (the driver has no native XDP for this set-up)");
+	else if (err == -ENOSPC && !strcmp(service->driver.name, "veth"))
+		snprintf(text, size,
+			 "generic XDP (the veth's peer sends on more queues than it has)");
 	else
 		snprintf(text, size, "generic XDP (the driver refused native XDP at MTU %u: %s)",
 			 service->mtu, strerror(-err));
@@ -381,9 +384,8 @@ int service_check(struct service *service, struct error_text *error)
 	if (!program_is_attached(&service->program, &link)) {
 		error_format(
 			error,
-			"%s: the XDP program was %s; 'ip link set dev %s xdp obj xroce.bpf.o sec %s' attaches xroce's",
-			link.name, link.xdp_id ? "replaced" : "detached", link.name,
-			link.mtu > ETH_DATA_LEN ? "xdp.frags" : "xdp");
+			"%s: the XDP program was %s; 'xroce doctor %s' says how to attach xroce's",
+			link.name, link.xdp_id ? "replaced" : "detached", link.name);
 		return XDP_PORT_DETACHED;
 	}
 	link.queues = MIN(count_queues(&link, &service->driver), XR_MAX_QUEUES);

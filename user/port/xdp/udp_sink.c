@@ -10,6 +10,8 @@
 
 #include <xroce/maps.h>
 
+#include "os/udp_holder.h"
+
 static int enable(int fd, int level, int option)
 {
 	const int on = 1;
@@ -58,15 +60,19 @@ static int hold(int family, int *held)
 
 int udp_sink_open(int fds[SINK_SOCKETS], struct error_text *error)
 {
-	int ipv4 = hold(AF_INET, &fds[0]);
-	int ipv6 = hold(AF_INET6, &fds[1]);
-	int err = ipv4 ? ipv4 : ipv6;
+	struct udp_holder holder;
+	int ipv4, ipv6, err;
 
+	/* Asked first, or the answer could be one of the sockets below. */
+	udp_holder_find(NULL, &holder);
+	ipv4 = hold(AF_INET, &fds[0]);
+	ipv6 = hold(AF_INET6, &fds[1]);
+	err = ipv4 ? ipv4 : ipv6;
 	if (err == -EADDRINUSE)
 		return error_set(
 			error, err,
-			"UDP port %d is held by Soft-RoCE (rdma_rxe) or another program; carrying on: xroce takes the RoCE packets of the interfaces it serves, and the holder gets the rest",
-			XR_ROCE_UDP_PORT);
+			"UDP port %d is held by %s; carrying on: that gets no more RoCE packets from the interfaces that XDP serves",
+			XR_ROCE_UDP_PORT, holder.name);
 	if (err)
 		return error_set(
 			error, err,

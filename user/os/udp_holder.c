@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "port/udp/holder.h"
+#include "os/udp_holder.h"
 
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "wire/packet.h"
+#include <xroce/maps.h>
 
-struct holder {
+struct socket_owner {
 	uid_t uid;
 	ino_t inode; /* 0 for a socket of the kernel's own. */
 };
@@ -23,11 +24,11 @@ static void format_endpoint(char text[40], const uint8_t *address, size_t size)
 		memcpy(&word, address + at, sizeof(word));
 		text += sprintf(text, "%08X", word);
 	}
-	sprintf(text, ":%04X", ROCE_UDP_PORT);
+	sprintf(text, ":%04X", XR_ROCE_UDP_PORT);
 }
 
 static bool find_in_table(const char *table, const uint8_t *address, size_t size,
-			  struct holder *holder)
+			  struct socket_owner *owner)
 {
 	char line[256], wanted[40], local[40], uid[16], inode[24];
 	FILE *file = fopen(table, "re");
@@ -39,25 +40,28 @@ static bool find_in_table(const char *table, const uint8_t *address, size_t size
 	while (!found && fgets(line, sizeof(line), file))
 		found = sscanf(line, "%*s %39s %*s %*s %*s %*s %*s %15s %*s %23s", local, uid,
 			       inode) == 3 &&
-			!strcmp(local, wanted);
+			strstr(local, wanted);
 	fclose(file);
 	if (found)
-		*holder = (struct holder){ strtoul(uid, NULL, 10), strtoull(inode, NULL, 10) };
+		*owner = (struct socket_owner){ strtoul(uid, NULL, 10), strtoull(inode, NULL, 10) };
 	return found;
 }
 
 /* A socket on the IPv6 wildcard can have the IPv4 addresses too. */
-static bool find_holder(const struct gid *address, struct holder *holder)
+static bool find_owner(const struct in6_addr *address, struct socket_owner *owner)
 {
 	static const char ipv4[] = "/proc/net/udp", ipv6[] = "/proc/net/udp6";
-	static const struct gid any;
+	const uint8_t *any = in6addr_any.s6_addr;
 
-	if (gid_is_ipv4(address) &&
-	    (find_in_table(ipv4, address->raw + GID_IPV4_OFFSET, sizeof(struct in_addr), holder) ||
-	     find_in_table(ipv4, any.raw, sizeof(struct in_addr), holder)))
+	if (!address)
+		return find_in_table(ipv4, any, 0, owner) || find_in_table(ipv6, any, 0, owner);
+	if (IN6_IS_ADDR_V4MAPPED(address) &&
+	    (find_in_table(ipv4, (const uint8_t *)&address->s6_addr32[3], sizeof(struct in_addr),
+			   owner) ||
+	     find_in_table(ipv4, any, sizeof(struct in_addr), owner)))
 		return true;
-	return find_in_table(ipv6, address->raw, sizeof(any), holder) ||
-	       find_in_table(ipv6, any.raw, sizeof(any), holder);
+	return find_in_table(ipv6, address->s6_addr, sizeof(*address), owner) ||
+	       find_in_table(ipv6, any, sizeof(*address), owner);
 }
 
 /* Returns 0 if its descriptors are hidden, as another user's are, and an engine's. */
@@ -77,29 +81,27 @@ static long find_process(ino_t inode)
 	return pid;
 }
 
-struct udp_holder_text udp_holder_describe(const struct gid *address)
+bool udp_holder_find(const struct in6_addr *address, struct udp_holder *holder)
 {
-	struct udp_holder_text out = { "by a program that cannot be seen; see 'ss -ulpn'" };
-	struct holder holder;
-	char process[40] = "";
+	struct socket_owner owner;
 	long pid;
 
-	if (!find_holder(address, &holder))
-		return out;
-	if (!holder.inode)
-		return (struct udp_holder_text){
-			"by the kernel, as it is while Soft-RoCE is loaded; see 'rmmod rdma_rxe'"
+	*holder = (struct udp_holder){ .name = "a program that cannot be seen" };
+	if (!find_owner(address, &owner))
+		return false;
+	if (!owner.inode) {
+		*holder = (struct udp_holder){
+			.is_kernel = true, .name = "the kernel, as it is while Soft-RoCE is loaded"
 		};
-	pid = find_process(holder.inode);
-	if (!pid && holder.uid == geteuid())
-		return (struct udp_holder_text){
-			"by a program of yours; if that is an engine, use its device, or end it with 'xroce stop'"
-		};
+		return true;
+	}
+	pid = find_process(owner.inode);
 	if (pid)
-		snprintf(process, sizeof(process), "process %ld of ", pid);
-	snprintf(
-		out.text, sizeof(out.text),
-		"by %suser %u; if that is an engine, use its device, or end it with 'xroce stop' as that user",
-		process, holder.uid);
-	return out;
+		snprintf(holder->name, sizeof(holder->name), "process %ld of user %u", pid,
+			 owner.uid);
+	else if (owner.uid == geteuid())
+		snprintf(holder->name, sizeof(holder->name), "a program of yours");
+	else
+		snprintf(holder->name, sizeof(holder->name), "user %u", owner.uid);
+	return true;
 }
