@@ -51,7 +51,7 @@ static void expect_read_from(struct rig *rig, const struct ibv_mr *mr, uint64_t 
 
 static void extended_registration_takes_an_address_and_an_iova(struct rig *rig)
 {
-	struct mr_attr attr = { 64, FULL_ACCESS, WITH_ADDR, 0x5000, rig->memory + 4096, .fd = 0 };
+	struct mr_attr attr = { 64, FULL_ACCESS, WITH_ADDR, 0x51000, rig->memory + 4096, .fd = 0 };
 	struct ibv_mr *mr = made(reg_mr_ex(rig->pd, attr));
 
 	check(mr->addr == attr.addr && mr->length == 64 && mr->pd == rig->pd);

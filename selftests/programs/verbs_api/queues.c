@@ -108,11 +108,11 @@ static void a_fenced_write_sends_what_was_read(struct rig *rig)
 
 static void small_messages_follow_the_iova(struct rig *rig)
 {
-	struct ibv_mr *mr = made(ibv_reg_mr_iova(rig->pd, rig->memory, 256, 0x7000, FULL_ACCESS));
+	struct ibv_mr *mr = made(ibv_reg_mr_iova(rig->pd, rig->memory, 256, 0x70000, FULL_ACCESS));
 
 	memcpy(rig->memory + 8, "shifted", 8);
-	check(!post_receive(rig->receiver, (struct ibv_sge){ 0x7080, 8, mr->lkey }, 0));
-	check(!post(rig, IBV_WR_SEND, (struct ibv_sge){ 0x7008, 8, mr->lkey }, 0, 0));
+	check(!post_receive(rig->receiver, (struct ibv_sge){ 0x70080, 8, mr->lkey }, 0));
+	check(!post(rig, IBV_WR_SEND, (struct ibv_sge){ 0x70008, 8, mr->lkey }, 0, 0));
 	expect_successes(rig->cq, 2);
 	check(!strcmp(rig->memory + 0x80, "shifted"));
 	check(!ibv_dereg_mr(mr));

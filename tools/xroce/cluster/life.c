@@ -138,6 +138,11 @@ static void start(struct launch *launch, const char *name)
 	signal(SIGCHLD, SIG_DFL);
 	cluster_name_directory(&launch->cluster, name);
 	take_directory(launch, name);
+	/* A node's own list of names is mounted over that file. */
+	if (!launch->settings.no_namespaces && access("/etc/hosts", F_OK)) {
+		snprintf(obstacle, sizeof(obstacle), "there is no /etc/hosts");
+		launch->settings.no_namespaces = true;
+	}
 	status = try_engine(launch, program);
 	if (status == XR_EXIT_NO_NAMESPACES) {
 		memcpy(obstacle, launch->why, sizeof(obstacle));
