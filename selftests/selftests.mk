@@ -76,7 +76,7 @@ check-vm: selftests
 		$(if $(KERNEL),vm/kernels/own,'vm/kernels/debian_*')
 
 check-arm:
-	BUILD=$(BUILD) KERNEL='$(KERNEL)' selftests/vm/arm64
+	BUILD=$(BUILD) KERNEL='$(KERNEL)' TESTS='$(TESTS)' selftests/vm/arm64
 
 tidy-flags:
 	@printf '%s\n' $(TIDY_FLAGS)
