@@ -66,10 +66,10 @@ lint:
 	BUILD=$(BUILD) tools/lint
 
 # Everything is built afresh, since an object that is up to date would keep its warnings to itself.
+# The linters run as the test lint/sources/are_clean.
 check:
 	$(MAKE) --always-make $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc)) WERROR=1 selftests
-	BUILD=$(BUILD) tools/lint
-	$(RUN_TESTS) $(TESTS)
+	$(RUN_TESTS) $(if $(TESTS),lint $(TESTS))
 
 check-vm: selftests
 	KERNEL='$(KERNEL)' GUEST_TESTS='$(TESTS)' $(RUN_TESTS) --jobs 1 \

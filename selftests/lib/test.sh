@@ -21,6 +21,7 @@ add_test() {
 #   timeout=N    its limit in seconds, in place of 60
 #   alone        with no other test running
 #   early        before the others, since it is long
+#   background   early, and not counted as a job, since it sleeps or takes only idle CPU time
 #   manual       only when it is asked for by name
 #   guest        in the guests of 'make check-vm' too
 #   guest_only   only in a guest

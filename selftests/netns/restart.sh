@@ -100,7 +100,7 @@ test_commands_give_up_on_a_stuck_engine() {
 	expect_failure 'has not answered for 5 s' xroce stat
 	expect_match "$OUTPUT" 'does not answer'
 }
-options commands_give_up_on_a_stuck_engine early
+options commands_give_up_on_a_stuck_engine background
 
 test_too_few_descriptors_stop_the_start() {
 	local needed

@@ -44,3 +44,16 @@ test_ci_allows_no_missing_tool() {
 	EXTRA=(CI=true)
 	expect_failure '^0 passed, 1 failed$' run_samples lacks
 }
+
+# With one job, each of these two tests would wait for the other for ever.
+test_a_background_test_takes_no_job() {
+	mkdir -p /tmp/tree/selftests/samples
+	mkfifo /tmp/tree/meeting
+	cat >/tmp/tree/selftests/samples/meet.sh <<-'END'
+		test_reads() { [[ $(<"$TOP/meeting") == hello ]]; }
+		test_writes() { echo hello >"$TOP/meeting"; }
+		options '*' timeout=10
+		options writes background
+	END
+	expect_equal "$(run_samples --jobs 1 meet | tail -n 1)" "2 passed, 0 failed"
+}

@@ -102,3 +102,26 @@ test_programs_on_different_engines_are_told_so() {
 	expect_match "$OUTPUT" 'REJECTED.* engine in /tmp/two/.* different engine in /tmp/one/'
 	expect_no_match "$OUTPUT" 'nobody listens'
 }
+
+# yields_with_quota TEXT: sets YIELDS to the engine's number, where its cgroup's cpu.max has that text.
+yields_with_quota() {
+	echo "$1" >/sys/fs/cgroup/cpu.max
+	start_engine here --local
+	start trace here strace -e trace=sched_yield -p "$(engine_pid here)"
+	await_output trace attached
+	expect_transfer env
+	stop trace INT
+	stop engine-here
+	YIELDS=$(output trace | awk '/^sched_yield/ { count++ } END { print count + 0 }')
+}
+
+# A worker that spins would use the quota up, and then the whole container stops for a period.
+test_the_engine_does_not_spin_under_a_cpu_quota() {
+	need strace
+	(($(nproc) > 1)) || skip "needs more CPUs than a quota of one allows"
+	mount -n -t tmpfs cgroup /sys/fs/cgroup
+	yields_with_quota 'max 100000'
+	expect_number "$YIELDS" -gt 0 "the number of yields without a quota"
+	yields_with_quota '50000 100000'
+	expect_equal "$YIELDS" 0 "the number of yields with half a CPU"
+}

@@ -70,7 +70,7 @@ is_alone_with() {
 test_engine_waits_for_a_slow_script() {
 	xroce run -q sh -c 'sleep 63; ibv_devinfo -d xroce0'
 }
-options engine_waits_for_a_slow_script timeout=90 early
+options engine_waits_for_a_slow_script timeout=90 background
 
 test_a_copy_runs_from_a_path_with_spaces() {
 	mkdir "/tmp/my build"

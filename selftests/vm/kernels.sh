@@ -21,7 +21,10 @@ add_test own in_guest "${KERNEL-}" "${chosen[@]}"
 options 'debian_*' bare manual timeout=5400
 options own bare manual timeout=5400
 
-# What 'make check' has time for: all that cannot be tested without a guest.
-add_test quick in_guest 6.12 vm/interop vm/virtio \
+# What 'make check' has time for: all that cannot be tested without a guest. Most cases against
+# Soft-RoCE run on one port here, and on both in 'make check-vm'.
+add_test quick in_guest 6.12 vm/virtio \
+	interop/{reliable_1024,connection_manager,odd_read_depth,smaller_mtu_at_the_peer,vlan} \
+	interop/{reliable_4096,stock_programs,other_verbs,vlan}@udp living_together \
 	udp_port/{bond,macvlan,wireguard} vlan_mtu_and_priority 'nics/bond_*' 'nics/dispatcher_*'
 options quick bare early timeout=3600
