@@ -89,9 +89,15 @@ struct xr_cm_reply {
 	struct xr_cm_snapshot snapshot;
 	uint32_t stale_tokens;
 	uint32_t source_stale_tokens;
+	/* Of a destroyed id: an unread DISCONNECTED or TIMEWAIT_EXIT. `cookie` is 0 for none. */
+	struct xr_cm_unread_event {
+		uint64_t cookie;
+		uint32_t type;
+		int32_t status;
+	} unread;
 };
 
 _Static_assert(sizeof(struct xr_cm_request) == 320, "CM request layout");
-_Static_assert(sizeof(struct xr_cm_reply) == 1248, "CM reply layout");
+_Static_assert(sizeof(struct xr_cm_reply) == 1264, "CM reply layout");
 
 #endif

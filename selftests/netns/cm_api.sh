@@ -13,6 +13,13 @@ for case in readiness interruptions threads reused_descriptor forked_child; do
 	add_test "$case" channel_case "$case"
 done
 
+# rping's threads race so at its end.
+test_a_thread_that_is_fetching_gets_the_event_of_a_destroyed_id() {
+	start_engine here --local
+	xroce run cm_api destroy_while_fetching "$(pgrep --parent "${PID[engine-here]}")"
+	within 5 has_no_objects here
+}
+
 # descriptor_case CASE: on a device with a wire, and as a plain user on the local-only one.
 descriptor_case() {
 	ulimit -n 5000

@@ -61,6 +61,15 @@ static int on_create(struct call *call)
 static int on_destroy(struct call *call)
 {
 	call->reply->events_reported = call->id->events_reported;
+	list_for_each(struct event, event, &call->id->waiting, sibling) {
+		if (event->type == RDMA_CM_EVENT_DISCONNECTED ||
+		    event->type == RDMA_CM_EVENT_TIMEWAIT_EXIT) {
+			call->reply->unread =
+				(struct xr_cm_unread_event){ call->id->cookie, event->type,
+							     event->status };
+			break;
+		}
+	}
 	id_destroy(call->id);
 	call->id = NULL;
 	return 0;

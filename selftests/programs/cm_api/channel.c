@@ -71,27 +71,31 @@ static void *take_one(void *tid)
 	return take(shared, RDMA_CM_EVENT_ADDR_RESOLVED);
 }
 
-static bool is_asleep(pid_t tid)
+/* Of a process or a thread: 'S' while it sleeps, and 'T' once it has been stopped. */
+static char state_of(pid_t tid)
 {
-	char text[128];
+	char text[128], *name_end;
 	FILE *file;
 
-	snprintf(text, sizeof(text), "/proc/self/task/%d/stat", tid);
+	snprintf(text, sizeof(text), "/proc/%d/stat", tid);
 	file = fopen(text, "r");
 	require(file && fgets(text, sizeof(text), file));
 	fclose(file);
-	return strstr(text, ") S ");
+	name_end = strrchr(text, ')');
+	require(name_end);
+	return name_end[2];
 }
 
-static pthread_t blocked_thread(void)
+/* The routine's argument is the place for its thread's id. */
+static pthread_t blocked_in(void *(*routine)(void *tid))
 {
 	_Atomic pid_t tid = 0;
 	pthread_t thread;
 
-	require(!pthread_create(&thread, NULL, take_one, (void *)&tid));
+	require(!pthread_create(&thread, NULL, routine, (void *)&tid));
 	do
 		usleep(SETTLING_US);
-	while (!tid || !is_asleep(tid));
+	while (!tid || state_of(tid) != 'S');
 	return thread;
 }
 
@@ -119,7 +123,7 @@ void interruptions(char **arguments)
 	action.sa_flags = SA_RESTART;
 	require(!sigaction(SIGALRM, &action, NULL));
 	signals = 0;
-	thread = blocked_thread();
+	thread = blocked_in(take_one);
 	require(!pthread_kill(thread, SIGALRM));
 	usleep(SETTLING_US);
 	id = resolving_id(shared, LOOPBACK);
@@ -133,18 +137,18 @@ void threads(char **arguments)
 
 	(void)arguments;
 	shared = new_channel();
-	first = blocked_thread();
+	first = blocked_in(take_one);
 	require(!pthread_cancel(first) && result_of(first) == PTHREAD_CANCELED);
 
-	first = blocked_thread();
-	second = blocked_thread();
+	first = blocked_in(take_one);
+	second = blocked_in(take_one);
 	resolving_id(shared, LOOPBACK);
 	resolving_id(shared, LOOPBACK);
 	require(result_of(first) != result_of(second));
 
 	/* As on Linux, a call goes on waiting when its channel is destroyed, and is its last user.
 	 */
-	first = blocked_thread();
+	first = blocked_in(take_one);
 	fd = shared->fd;
 	rdma_destroy_event_channel(shared);
 	usleep(SETTLING_US);
@@ -240,4 +244,63 @@ void engine_death(char **arguments)
 	require(!rdma_destroy_id(listener) && !rdma_destroy_id(moved));
 	rdma_destroy_event_channel(channel);
 	rdma_destroy_event_channel(other);
+}
+
+static struct rdma_cm_id *doomed;
+
+static void *destroy_doomed(void *tid)
+{
+	*(_Atomic pid_t *)tid = gettid();
+	require(!rdma_destroy_id(doomed));
+	return NULL;
+}
+
+static void *take_disconnected(void *tid)
+{
+	*(_Atomic pid_t *)tid = gettid();
+	return take(shared, RDMA_CM_EVENT_DISCONNECTED);
+}
+
+/* Returns the server's end. Neither end has a QP. */
+static struct rdma_cm_id *connect_doomed(void)
+{
+	struct rdma_conn_param parameters = { .qp_num = 100 };
+	struct rdma_event_channel *server = new_channel();
+	struct rdma_cm_id *accepted;
+
+	new_listener(server);
+	doomed = resolving_id(shared, LOOPBACK);
+	take(shared, RDMA_CM_EVENT_ADDR_RESOLVED);
+	require(!rdma_resolve_route(doomed, 3000));
+	take(shared, RDMA_CM_EVENT_ROUTE_RESOLVED);
+	require(!rdma_connect(doomed, &parameters));
+	accepted = take(server, RDMA_CM_EVENT_CONNECT_REQUEST);
+	parameters.qp_num++;
+	require(!rdma_accept(accepted, &parameters));
+	take(shared, RDMA_CM_EVENT_CONNECT_RESPONSE);
+	require(!rdma_establish(doomed));
+	return take(server, RDMA_CM_EVENT_ESTABLISHED);
+}
+
+/* The argument is the engine's process id. Stopping it holds rdma_destroy_id half-way. */
+void destroy_while_fetching(char **arguments)
+{
+	const pid_t engine = (pid_t)strtol(arguments[0], NULL, 10);
+	struct pollfd readable = { .events = POLLIN };
+	pthread_t destroyer, fetcher;
+
+	shared = new_channel();
+	readable.fd = shared->fd;
+	require(engine > 1 && !rdma_disconnect(connect_doomed()));
+	require(poll(&readable, 1, -1) == 1);
+
+	require(!kill(engine, SIGSTOP));
+	while (state_of(engine) != 'T')
+		usleep(SETTLING_US);
+	destroyer = blocked_in(destroy_doomed);
+	fetcher = blocked_in(take_disconnected);
+	require(!kill(engine, SIGCONT));
+	require(result_of(fetcher) == doomed);
+	result_of(destroyer);
+	require(poll(&readable, 1, 0) == 0);
 }

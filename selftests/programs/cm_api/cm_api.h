@@ -25,6 +25,7 @@ void threads(char **arguments);
 void reused_descriptor(char **arguments);
 void forked_child(char **arguments);
 void engine_death(char **arguments);
+void destroy_while_fetching(char **arguments);
 void only_readable(char **arguments);
 void copies(char **arguments);
 void last_close(char **arguments);

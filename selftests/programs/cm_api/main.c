@@ -82,6 +82,7 @@ int main(int count, char **arguments)
 		{ "reused_descriptor", reused_descriptor, 0 },
 		{ "forked_child", forked_child, 0 },
 		{ "engine_death", engine_death, 0 },
+		{ "destroy_while_fetching", destroy_while_fetching, 1 },
 		{ "only_readable", only_readable, 1 },
 		{ "copies", copies, 1 },
 		{ "last_close", last_close, 1 },

@@ -15,7 +15,12 @@ struct cm_channel {
 	_Atomic ino_t inode;
 	struct cm_session *session;
 	struct cm_channel *next;
-	struct id_cache ids; /* Under the session's lock. */
+	/* The threads that have seen the channel readable, and wait for the session's lock. */
+	_Atomic unsigned int fetchers;
+
+	/* Under the session's lock. */
+	struct id_cache ids;
+	struct ucma_abi_event_resp kept_event; /* For one of `fetchers`. Its uid is 0 for none. */
 };
 
 /* Sets `fd`, which is close-on-exec. Returns 0, or a positive errno that has been explained. */

@@ -72,6 +72,37 @@ static void discard_tokens(int fd, uint32_t count)
 		syscall(SYS_recvfrom, fd, NULL, 0, MSG_DONTWAIT, NULL, NULL);
 }
 
+/*
+ * Linux destroys an id and its unread events in one quick call. Here that takes a round trip, in
+ * which another thread can see the channel readable and then block for ever, as rping's does. So a
+ * thread that is already fetching still gets the event, and rdma_destroy_id waits for its ack.
+ */
+static void keep_unread_event(struct call *call)
+{
+	const struct xr_cm_unread_event *unread = &call->reply.unread;
+	struct cm_channel *channel = call->channel;
+
+	if (!unread->cookie || !channel->fetchers || channel->kept_event.uid)
+		return;
+	channel->kept_event = (struct ucma_abi_event_resp){ .uid = unread->cookie,
+							    .id = call->request.destroy.id,
+							    .event = unread->type,
+							    .status = unread->status };
+	call->reply.events_reported++;
+}
+
+static bool take_kept_event(struct call *call)
+{
+	struct cm_channel *channel = call->channel;
+
+	channel->fetchers--;
+	if (!channel->kept_event.uid)
+		return false;
+	call->reply.event = channel->kept_event;
+	channel->kept_event.uid = 0;
+	return true;
+}
+
 static int ask_engine(struct call *call)
 {
 	struct cm_channel *channel = call->channel;
@@ -91,6 +122,7 @@ static int ask_engine(struct call *call)
 		discard_tokens((int)call->request.migrate.fd, call->reply.source_stale_tokens);
 	if (err)
 		return err == EAGAIN ? err : refuse(call->verb, err, "%s", reply.why);
+	keep_unread_event(call);
 	id_cache_update(&channel->ids, &call->request, &call->reply);
 	if (call->source)
 		id_cache_put(&channel->ids,
@@ -101,10 +133,15 @@ static int ask_engine(struct call *call)
 static int exchange(struct call *call)
 {
 	struct cm_channel *channel = call->channel;
+	const bool fetches = call->request.header.cmd == UCMA_CMD_GET_EVENT;
 	int err = 0;
 
+	if (fetches)
+		channel->fetchers++;
 	pthread_mutex_lock(&channel->session->lock);
-	if (cm_session_has_ended(channel->session))
+	if (fetches && take_kept_event(call))
+		err = 0;
+	else if (cm_session_has_ended(channel->session))
 		err = answer_without_engine(call);
 	else if (!id_cache_query(&channel->ids, &call->request, &call->reply))
 		err = ask_engine(call);
