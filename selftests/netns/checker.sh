@@ -180,3 +180,14 @@ add_test last_byte_as_a_flag fails_only_under placement=reversed last_byte_as_a_
 test_worst_timing_keeps_the_last_byte_last() {
 	xroce run -q --fault timing=worst hidden_bugs last_byte_as_a_flag wrong
 }
+
+# A signal handler that allocates, as perftest's does, would deadlock inside the checker's malloc.
+test_the_checker_has_a_heap_of_its_own() {
+	local imports
+
+	need nm
+	# memory_hooks.c wraps the allocator, and so names its functions.
+	imports=$(nm --undefined-only "$BUILD"/obj/user/client/check/!(memory_hooks).o)
+	expect_match "$imports" ' checker_malloc$'
+	expect_no_match "$imports" ' (__libc_)?(malloc|calloc|realloc|free|strdup|tsearch)$'
+}

@@ -229,7 +229,11 @@ static void show_all(void)
 
 		made = finding->next;
 		show(finding);
-		libc_free(finding);
+		inside_checker = false;
+		checker_lock();
+		checker_free(finding);
+		checker_unlock();
+		inside_checker = true;
 		unshown--;
 	}
 	sanitizer_ignore_calls(false);

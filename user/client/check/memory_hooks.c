@@ -10,6 +10,8 @@
 #include "client/interpose/wrapper.h"
 #include "client/memory.h"
 
+void libc_free(void *memory) __asm__("__libc_free");
+
 /* Whether blocks come from the C library, whose C++ operators also pass through these wrappers. */
 static atomic_bool follows_malloc;
 static atomic_bool free_is_wrapped; /* Not so if the program itself defines it. */

@@ -34,9 +34,11 @@ int check_context_opened(struct context *context, const char *verb)
 	err = context_exchange(context, verb, &request, -1, &reply, NULL);
 	if (err)
 		return err;
+	if (!checker_enter())
+		return refuse(verb, EDEADLK, "it was called from inside the checker");
 	checked = checker_calloc(sizeof(*checked));
-	if (!checked || !checker_enter()) {
-		libc_free(checked);
+	if (!checked) {
+		checker_leave();
 		return refuse(verb, ENOMEM, "out of memory");
 	}
 	checked->context = context;
@@ -119,7 +121,7 @@ static void bury(struct checked *checked, const struct stack *stack)
 	}
 	if (object->kind == XR_KIND_MR && checked->region.context)
 		region_remove(&checked->region);
-	libc_free(checked->receives.posted);
+	checker_free(checked->receives.posted);
 	checked->destroyed = stack;
 	object->generation = GENERATION_DESTROYED;
 	sanitizer_keep(object);
@@ -139,7 +141,7 @@ static struct object *take_oldest(void)
 	object = oldest->object;
 	TAILQ_REMOVE(&destroyed, oldest, link);
 	destroyed_count--;
-	libc_free(oldest);
+	checker_free(oldest);
 	return object;
 }
 

@@ -75,7 +75,7 @@ static void check_sge(struct receive *receive, const struct ibv_sge *sge)
 static bool make_room(struct checked_receives *receives, struct queue *queue)
 {
 	if (receives->slots != queue->shape.slots) {
-		libc_free(receives->posted);
+		checker_free(receives->posted);
 		receives->posted =
 			checker_calloc(queue->shape.slots * sizeof(const struct stack *));
 		receives->slots = receives->posted ? queue->shape.slots : 0;

@@ -121,7 +121,7 @@ static void erase(struct interval_tree *tree, uint64_t start, uint64_t end)
 		interval_remove(tree, found);
 		add_range(tree, found->start, start, &range->loss);
 		add_range(tree, end, found->end, &range->loss);
-		libc_free(range);
+		checker_free(range);
 	}
 }
 

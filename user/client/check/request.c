@@ -95,7 +95,7 @@ void request_remove(struct request *request)
 		interval_remove(tree_of(request), &request->buffers[i].interval);
 		snapshot_put(request->buffers[i].snapshot);
 	}
-	libc_free(request);
+	checker_free(request);
 }
 
 const char *request_name(const struct request *request)

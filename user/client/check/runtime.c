@@ -27,10 +27,3 @@ void checker_reset_lock(void)
 	pthread_mutex_init(&lock, NULL);
 	inside_checker = false;
 }
-
-void *checker_calloc(size_t size)
-{
-	void *memory = libc_malloc(size);
-
-	return memory ? memset(memory, 0, size) : NULL;
-}

@@ -38,7 +38,7 @@ struct snapshot *snapshot_take(uint64_t addr, uint32_t length, struct snapshot *
 		earlier->users++;
 		return earlier;
 	}
-	snapshot = libc_malloc(sizeof(*snapshot) + length);
+	snapshot = checker_malloc(sizeof(*snapshot) + length);
 	if (!snapshot)
 		return NULL;
 	snapshot->users = 1;
@@ -52,5 +52,5 @@ struct snapshot *snapshot_take(uint64_t addr, uint32_t length, struct snapshot *
 void snapshot_put(struct snapshot *snapshot)
 {
 	if (snapshot && !--snapshot->users)
-		libc_free(snapshot);
+		checker_free(snapshot);
 }
