@@ -37,11 +37,6 @@ stop_stream() {
 	stop "$1" TERM 0
 }
 
-# engine_pid HOST: of the process that serves clients.
-engine_pid() {
-	pgrep --parent "${PID[engine-$1]}"
-}
-
 # holdings PID: its descriptors, and the memory that it shares.
 holdings() {
 	local descriptors=("/proc/$1/fd"/*)

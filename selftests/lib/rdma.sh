@@ -62,6 +62,11 @@ start_engines() {
 	done
 }
 
+# engine_pid HOST: of the process that serves clients.
+engine_pid() {
+	pgrep --parent "${PID[engine-$1]}"
+}
+
 # stop_engine HOST: it must still be running, and must stop cleanly.
 stop_engine() {
 	stop "engine-$1" TERM 0

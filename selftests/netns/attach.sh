@@ -101,7 +101,7 @@ test_parent_follows_a_killed_engine() {
 
 	two_hosts
 	start_engine b
-	engine=$(pgrep --parent "${PID[engine-b]}")
+	engine=$(engine_pid b)
 	kill -KILL "$engine"
 	within 2 none_runs_on_b
 	not wait "${PID[engine-b]}"

@@ -16,7 +16,7 @@ done
 # rping's threads race so at its end.
 test_a_thread_that_is_fetching_gets_the_event_of_a_destroyed_id() {
 	start_engine here --local
-	xroce run cm_api destroy_while_fetching "$(pgrep --parent "${PID[engine-here]}")"
+	xroce run cm_api destroy_while_fetching "$(engine_pid here)"
 	within 5 has_no_objects here
 }
 

@@ -37,7 +37,7 @@ add_test queues_64_jumbo many_queues 4200 64
 
 # frame_memory HOST: in KiB.
 frame_memory() {
-	grep -A 1 xroce-frames "/proc/$(pgrep --parent "${PID[engine-$1]}")/smaps" |
+	grep -A 1 xroce-frames "/proc/$(engine_pid "$1")/smaps" |
 		awk '/^Size/ { total += $2 } END { print total }'
 }
 

@@ -221,24 +221,22 @@ static void show_all(void)
 {
 	int cancel;
 
-	inside_checker = true;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
 	sanitizer_ignore_calls(true);
 	while (made) {
 		struct finding *finding = made;
 
 		made = finding->next;
+		inside_checker = true;
 		show(finding);
 		inside_checker = false;
 		checker_lock();
 		checker_free(finding);
 		checker_unlock();
-		inside_checker = true;
 		unshown--;
 	}
 	sanitizer_ignore_calls(false);
 	pthread_setcancelstate(cancel, NULL);
-	inside_checker = false;
 }
 
 void checker_leave(void)

@@ -7,8 +7,7 @@
 #include <unistd.h>
 
 enum {
-	/* Blocks of up to 2 to this power are cut from chunks and reused. Larger ones are mapped.
-	 */
+	/* Blocks of up to 2^MAX_ORDER bytes are cut from chunks, and larger ones mapped. */
 	MAX_ORDER = 22,
 	CHUNK_SIZE = 16 << 20,
 };
