@@ -28,7 +28,8 @@ SESSION_SOURCES := $(call sources,user/ipc)
 CHECK_SOURCES := $(call sources,user/client/check)
 CLIENT_SOURCES := $(filter-out $(CHECK_SOURCES) %/members.c,$(call sources,user/client) \
 	$(SESSION_SOURCES))
-COMMAND_SOURCES := $(call sources,tools/xroce) $(SESSION_SOURCES) user/os/udp_holder.c
+COMMAND_SOURCES := $(call sources,tools/xroce) $(SESSION_SOURCES) user/os/process.c \
+	user/os/udp_holder.c
 
 CORE_LIBS := -ldeflate
 PORT_LIBS := -lxdp -lbpf -lmnl

@@ -7,7 +7,8 @@ DAEMON_SHIMS := $(TEST_BUILD)/faults.so $(TEST_BUILD)/definedness.so \
 TEST_HELPERS += $(TEST_BUILD)/programs/bad_client $(DAEMON_SHIMS) $(TEST_BUILD)/address/xroced \
 	$(TEST_BUILD)/thread/xroced $(TEST_BUILD)/thread/stress_test $(TEST_BUILD)/sharing/xroced
 
-$(TEST_BUILD)/programs/bad_client: $(call objects,selftests/daemon/bad_client.c $(SESSION_SOURCES))
+$(TEST_BUILD)/programs/bad_client: $(call objects,selftests/daemon/bad_client.c \
+	$(filter-out %/members.c,$(SESSION_SOURCES)))
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LINK) $(LDFLAGS) $^ -o $@
 

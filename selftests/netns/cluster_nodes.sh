@@ -86,6 +86,24 @@ several_at_once() {
 	nothing_is_left
 }
 
+# The engine closes the session before it has ended, and on a busy CPU may be preempted just then.
+test_down_waits_for_the_engines_exit() {
+	local round cpu engine state
+
+	cpu=$(awk -F '[\t,-]' '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)
+	taskset -pc "$cpu" "$BASHPID"
+	start spinner here sh -c 'while :; do :; done'
+	for ((round = 0; round < 20; round++)); do
+		cluster_up 50 2 --no-namespaces
+		engine=$(pgrep -r R,S,D -x xroced)
+		taskset -apc "$cpu" "$engine"
+		chrt -a --idle -p 0 "$engine"
+		cluster down
+		read -r _ _ state _ 2>/dev/null <"/proc/$engine/stat" || state=Z
+		expect_match "$state" '[ZX]'
+	done
+}
+
 one_view() {
 	cluster_up 3
 	start capture here "${XROCE[@]}" cluster capture -c 10 -w /tmp/all.pcap

@@ -67,6 +67,8 @@ test_first_use_in_the_gap_gets_no_local_device() {
 	on a xroce run -q true
 	attempt gap "verbs fail, cm fails"
 	start_engine a
+	# That has not waited, since the local-only engine answers too.
+	await_output engine-a 'serving eth0'
 	attempt back "verbs ${IPV4[a]}, cm works"
 }
 

@@ -8,9 +8,11 @@
 
 #include "command.h"
 #include "launch.h"
+#include "os/process.h"
 
 enum {
 	STOP_TIMEOUT_MS = 30000,
+	EXIT_TIMEOUT_MS = 5000,
 };
 
 int session_find_netdev_engine(struct xr_connection *session)
@@ -112,6 +114,9 @@ static void await_end(struct xr_connection *session)
 	if (poll(&hangup, 1, STOP_TIMEOUT_MS) != 1)
 		fail("the engine (process %u) has not ended after %d s; end it with 'kill -KILL %u'",
 		     session->pid, STOP_TIMEOUT_MS / 1000, session->pid);
+	/* A process closes its descriptors one by one, and the session's need not be the last. */
+	if (session->listener)
+		process_await_end(session->listener, EXIT_TIMEOUT_MS);
 	launch_remove_log(session->scope);
 	xr_disconnect(session);
 }

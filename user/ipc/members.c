@@ -9,10 +9,11 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "os/process.h"
 
 #define NODE_BITS UINT64_C(0xff)
 
@@ -50,28 +51,12 @@ static bool has_ended(int process, int wait_ms)
 	return poll(&(struct pollfd){ process, POLLIN, 0 }, 1, wait_ms) > 0;
 }
 
-static bool is_zombie(pid_t pid)
-{
-	char path[32], text[64] = "";
-	const char *name_end;
-	FILE *file;
-
-	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
-	file = fopen(path, "re");
-	if (!file)
-		return true;
-	name_end = fread(text, 1, sizeof(text) - 1, file) ? strrchr(text, ')') : NULL;
-	fclose(file);
-	return !name_end || !strncmp(name_end, ") Z", 3);
-}
-
 /* Where there are no pidfds. A zombie may be the first thread of a process that still runs. */
 static bool kill_by_id(pid_t pid, int wait_ms)
 {
-	if (kill(pid, SIGKILL) || is_zombie(pid))
+	if (kill(pid, SIGKILL) || process_has_ended(pid))
 		return false;
-	for (int waited = 0; waited < wait_ms && !is_zombie(pid); waited++)
-		poll(NULL, 0, 1);
+	process_await_end(pid, wait_ms);
 	return true;
 }
 

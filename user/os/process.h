@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The end of a process that is not our child. It is read from /proc, so it needs no pidfds. */
+#ifndef XROCE_OS_PROCESS_H
+#define XROCE_OS_PROCESS_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Whether it is gone, or a zombie. */
+bool process_has_ended(pid_t pid);
+/* Returns when it has ended, or after about that time. */
+void process_await_end(pid_t pid, int wait_ms);
+
+#endif
