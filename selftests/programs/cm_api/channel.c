@@ -86,6 +86,17 @@ static char state_of(pid_t tid)
 	return name_end[2];
 }
 
+/* The id is 0 until the thread has started. */
+static void await_state(const _Atomic pid_t *tid, char state)
+{
+	int tries = 0;
+
+	do {
+		require(tries++ < MANY);
+		usleep(SETTLING_US);
+	} while (!*tid || state_of(*tid) != state);
+}
+
 /* The routine's argument is the place for its thread's id. */
 static pthread_t blocked_in(void *(*routine)(void *tid))
 {
@@ -93,9 +104,7 @@ static pthread_t blocked_in(void *(*routine)(void *tid))
 	pthread_t thread;
 
 	require(!pthread_create(&thread, NULL, routine, (void *)&tid));
-	do
-		usleep(SETTLING_US);
-	while (!tid || state_of(tid) != 'S');
+	await_state(&tid, 'S');
 	return thread;
 }
 
@@ -285,18 +294,17 @@ static struct rdma_cm_id *connect_doomed(void)
 /* The argument is the engine's process id. Stopping it holds rdma_destroy_id half-way. */
 void destroy_while_fetching(char **arguments)
 {
-	const pid_t engine = (pid_t)strtol(arguments[0], NULL, 10);
+	const _Atomic pid_t engine = (pid_t)strtol(arguments[0], NULL, 10);
 	struct pollfd readable = { .events = POLLIN };
 	pthread_t destroyer, fetcher;
 
 	shared = new_channel();
 	readable.fd = shared->fd;
 	require(engine > 1 && !rdma_disconnect(connect_doomed()));
-	require(poll(&readable, 1, -1) == 1);
+	require(poll(&readable, 1, MANY * SETTLING_US / 1000) == 1);
 
 	require(!kill(engine, SIGSTOP));
-	while (state_of(engine) != 'T')
-		usleep(SETTLING_US);
+	await_state(&engine, 'T');
 	destroyer = blocked_in(destroy_doomed);
 	fetcher = blocked_in(take_disconnected);
 	require(!kill(engine, SIGCONT));
