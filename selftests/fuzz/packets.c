@@ -19,13 +19,12 @@ static void play_payload(void)
 {
 	static struct icrc_solver solver;
 	struct udp_datagram udp = { fixture.peer->envelope, .length = take_short() };
-	uint8_t *buffer = calloc(1, MAX_ENVELOPE + udp.length);
+	uint8_t *buffer = calloc(1, udp.length ?: 1);
 	struct packet packet;
 
-	take_bytes(buffer + MAX_ENVELOPE, min(udp.length, take_byte()));
-	icrc_check_payload(&udp, buffer + MAX_ENVELOPE, &solver);
-	check(all_zero(buffer, MAX_ENVELOPE));
-	packet_parse(&packet, &udp, buffer + MAX_ENVELOPE);
+	take_bytes(buffer, min(udp.length, take_byte()));
+	icrc_check_payload(&udp, buffer, &solver);
+	packet_parse(&packet, &udp, buffer);
 	free(buffer);
 }
 

@@ -136,6 +136,38 @@ WorldTest(wire, the_ipv4_id_is_solved_for_and_damage_still_shows)
 	check(missed[0] <= 1 && !missed[1]);
 }
 
+/* Each segment must be what the whole frame has in that place, when it leaves with its own id. */
+WorldTest(wire, segments_are_sealed_for_the_ids_that_the_kernel_gives)
+{
+	static uint8_t wanted[64 * MAX_FRAME], sealed[sizeof(wanted)];
+	static struct icrc_solver solver;
+	struct node *node = node_new();
+	const struct peer *peers[] = { peer_new(node, GID_IPV4), peer_new(node, GID_IPV6) };
+	const struct headers headers = { .opcode = RC(SEND_ONLY) };
+
+	for (unsigned int i = 0; i < 200; i++) {
+		struct envelope envelope = peers[i % 2]->envelope;
+		const uint32_t count = 1 + roll(64), full = 1 + roll(MAX_PAYLOAD);
+		uint32_t size = 0, segment = 0;
+
+		for (envelope.ip_id = 0; envelope.ip_id < count; envelope.ip_id++) {
+			const uint32_t length = envelope.ip_id + 1U < count ? full : 1 + roll(full);
+			uint8_t frame[MAX_FRAME];
+			struct udp_datagram udp;
+
+			frame_unwrap(&udp, frame, build_over(0, frame, &envelope, &headers, length),
+				     true);
+			check(!udp.bad_icrc);
+			memcpy(wanted + size, frame + udp.start, udp.length);
+			memcpy(sealed + size, frame + udp.start, udp.length - ICRC_LENGTH);
+			segment = segment ?: udp.length;
+			size += udp.length;
+		}
+		icrc_seal_segments(&peers[i % 2]->envelope, sealed, size, segment, &solver);
+		check(!memcmp(wanted, sealed, size));
+	}
+}
+
 WorldTest(wire, damaged_frames_are_refused)
 {
 	static const struct {

@@ -84,6 +84,15 @@ static void commit(struct host *host, struct device *device, const uint32_t *len
 	port->ops->commit(port, shard_of(host)->index, lengths, count);
 }
 
+static void commit_payloads(struct host *host, struct device *device,
+			    const struct envelope *envelope, const uint32_t *lengths,
+			    unsigned int count)
+{
+	struct port *port = link_of(host, device)->port;
+
+	port->ops->commit_payloads(port, shard_of(host)->index, envelope, lengths, count);
+}
+
 static void hand_over(struct host *host, unsigned int worker, const struct arrival *arrival)
 {
 	handover_send(shard_of(host), worker, arrival);
@@ -148,6 +157,7 @@ const struct host host_operations = {
 	.client_memory_is_gone = is_gone,
 	.reserve = reserve,
 	.commit = commit,
+	.commit_payloads = commit_payloads,
 	.hand_over = hand_over,
 	.tap = tap,
 	.route = find_route,

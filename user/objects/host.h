@@ -102,6 +102,13 @@ struct host {
 	/* Sends the first `count` of the reserved frames. */
 	void (*commit)(struct host *host, struct device *device, const uint32_t *lengths,
 		       unsigned int count);
+	/*
+	 * The same where the IP stack adds the headers, for UDP payloads that were built one after
+	 * another from the start of the first frame.
+	 */
+	void (*commit_payloads)(struct host *host, struct device *device,
+				const struct envelope *envelope, const uint32_t *lengths,
+				unsigned int count);
 	/* Copies a frame to another worker. Called only where there are several. */
 	void (*hand_over)(struct host *host, unsigned int worker, const struct arrival *arrival);
 	/* Shows a frame to the captures. Called only while `capturing` is set. */

@@ -80,6 +80,9 @@ struct port_ops {
 	/* Queues the first `count` of the frames lent. */
 	void (*commit)(struct port *port, uint32_t queue, const uint32_t *lengths,
 		       unsigned int count);
+	/* As in struct host, and only with `ip_stack`. Such a port lends adjacent frames. */
+	void (*commit_payloads)(struct port *port, uint32_t queue, const struct envelope *envelope,
+				const uint32_t *lengths, unsigned int count);
 	/* Sends what is queued. Returns true if it must be called again before the worker sleeps.
 	 */
 	bool (*flush)(struct port *port, uint32_t queue);

@@ -22,13 +22,13 @@ static uint16_t source_port(uint32_t flow_label, uint32_t qpn, uint32_t dest_qpn
 	return DYNAMIC_PORTS | ((flow_label ^ flow_label >> 14) & 0x3fff);
 }
 
-static void make_header_template(struct burst *burst, const struct xr_address *address,
-				 uint16_t port)
+static void make_envelope(struct burst *burst, const struct xr_address *address, uint16_t port)
 {
 	const struct path *path = burst->path;
 	/* Programs from InfiniBand pass 0 or 1, and count on Linux to put the route's in. */
 	bool unset = address->hop_limit <= (path->multicast ? 0 : 1);
-	struct envelope envelope = {
+
+	burst->envelope = (struct envelope){
 		.source = path->key.source,
 		.destination = path->key.destination,
 		.vlan = path->vlan ? path->vlan | (address->sl & 7) << VLAN_PRIORITY_SHIFT : 0,
@@ -37,20 +37,39 @@ static void make_header_template(struct burst *burst, const struct xr_address *a
 		.traffic_class = (address->traffic_class & ~ECN_MASK) | ECN_CAPABLE,
 		.hop_limit = unset ? DEFAULT_HOP_LIMIT : address->hop_limit,
 	};
+	memcpy(burst->envelope.source_mac, path->source_mac, MAC_LENGTH);
+	memcpy(burst->envelope.destination_mac, path->next_hop_mac, MAC_LENGTH);
+}
 
-	memcpy(envelope.source_mac, path->source_mac, MAC_LENGTH);
-	memcpy(envelope.destination_mac, path->next_hop_mac, MAC_LENGTH);
-	header_template_make(&burst->template, &envelope);
+static unsigned int open_burst(struct burst *burst, struct path *path,
+			       const struct xr_address *address, uint16_t port, bool needs_frames,
+			       unsigned int wanted)
+{
+	path_use(path);
+	burst->path = path;
+	burst->count = 0;
+	burst->frameless = !needs_frames && transmit_needs_no_frames(path);
+	make_envelope(burst, address, port);
+	if (burst->frameless)
+		burst->template.length = 0;
+	else
+		header_template_make(&burst->template, &burst->envelope);
+	return transmit_reserve(path, burst->frames, min(wanted, BURST));
 }
 
 unsigned int burst_open(struct burst *burst, struct path *path, const struct xr_address *address,
 			uint32_t qpn, uint32_t dest_qpn, unsigned int wanted)
 {
-	path_use(path);
-	burst->path = path;
-	burst->count = 0;
-	make_header_template(burst, address, source_port(address->flow_label, qpn, dest_qpn));
-	return transmit_reserve(path, burst->frames, min(wanted, BURST));
+	return open_burst(burst, path, address, source_port(address->flow_label, qpn, dest_qpn),
+			  true, wanted);
+}
+
+/* Faults hold whole frames back. */
+unsigned int burst_open_for(struct burst *burst, struct qp *qp, unsigned int wanted)
+{
+	return open_burst(burst, qp->path, &qp->address,
+			  source_port(qp->address.flow_label, qp->qpn, qp->attr.dest_qp_num),
+			  qp->context->faults, wanted);
 }
 
 uint8_t *burst_add(struct burst *burst, const struct headers *headers, uint32_t length)
@@ -58,12 +77,17 @@ uint8_t *burst_add(struct burst *burst, const struct headers *headers, uint32_t 
 	unsigned int i = burst->count++;
 	uint8_t *payload;
 
+	if (i && burst->frameless)
+		burst->frames[i] = burst->frames[i - 1] + burst->lengths[i - 1];
 	if (i && headers->opcode == burst->opcode &&
 	    traits_are_middle(opcode_traits(headers->opcode))) {
 		burst->lengths[i] = burst->lengths[i - 1];
 		payload = burst->frames[i] + burst->lengths[i] - ICRC_LENGTH - length;
 		packet_build_next(burst->frames[i], burst->frames[i - 1], burst->lengths[i],
-				  &burst->template, headers);
+				  burst->template.length, headers->psn, headers->ack_request);
+	} else if (burst->frameless) {
+		burst->lengths[i] =
+			packet_build_transport(burst->frames[i], headers, length, &payload);
 	} else {
 		burst->lengths[i] =
 			packet_build(burst->frames[i], &burst->template, headers, length, &payload);
@@ -73,7 +97,32 @@ uint8_t *burst_add(struct burst *burst, const struct headers *headers, uint32_t 
 	return payload;
 }
 
-void burst_send(struct burst *burst, struct qp *qp)
+static void send_payloads(struct burst *burst, struct qp *qp)
+{
+	const uint32_t envelope = envelope_length(&burst->envelope);
+	struct host *host = qp->core->host;
+	uint8_t *end = burst->frames[0];
+	unsigned int wired = 0;
+
+	qp->totals.sent_pkts += burst->count;
+	for (unsigned int i = 0; i < burst->count; i++) {
+		const uint32_t length = burst->lengths[i];
+
+		qp->totals.sent_bytes += envelope + length;
+		if (!transmit_admit(burst->path, envelope + length))
+			continue;
+		/* Those after a dropped one move up. */
+		if (wired != i)
+			memmove(end, burst->frames[i], length);
+		end += length;
+		burst->lengths[wired++] = length;
+	}
+	if (wired)
+		host->commit_payloads(host, burst->path->device, &burst->envelope, burst->lengths,
+				      wired);
+}
+
+static void send_frames(struct burst *burst, struct qp *qp)
 {
 	struct faults *faults = qp ? qp->context->faults : NULL;
 	struct path *path = burst->path;
@@ -104,4 +153,12 @@ void burst_send(struct burst *burst, struct qp *qp)
 	}
 	if (wired)
 		host->commit(host, path->device, burst->lengths, wired);
+}
+
+void burst_send(struct burst *burst, struct qp *qp)
+{
+	if (burst->frameless)
+		send_payloads(burst, qp);
+	else
+		send_frames(burst, qp);
 }

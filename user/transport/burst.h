@@ -15,7 +15,10 @@ enum {
 
 struct burst {
 	struct path *path;
-	struct header_template template;
+	/* Only UDP payloads are built, one after another, and the port gets the envelope. */
+	bool frameless;
+	struct envelope envelope;
+	struct header_template template; /* Of length 0 if frameless. */
 	unsigned int count;
 	uint8_t opcode; /* Of the latest packet. */
 	uint8_t *frames[BURST];
@@ -29,15 +32,11 @@ struct burst {
  */
 unsigned int burst_open(struct burst *burst, struct path *path, const struct xr_address *address,
 			uint32_t qpn, uint32_t dest_qpn, unsigned int wanted);
+unsigned int burst_open_for(struct burst *burst, struct qp *qp, unsigned int wanted);
 /* Returns where the payload goes. */
 uint8_t *burst_add(struct burst *burst, const struct headers *headers, uint32_t length);
 /* `qp` is NULL for the management QP. */
 void burst_send(struct burst *burst, struct qp *qp);
-
-static inline unsigned int burst_open_for(struct burst *burst, struct qp *qp, unsigned int wanted)
-{
-	return burst_open(burst, qp->path, &qp->address, qp->qpn, qp->attr.dest_qp_num, wanted);
-}
 
 static inline struct headers headers_for(const struct qp *qp)
 {

@@ -35,22 +35,44 @@ unsigned int transmit_reserve(struct path *path, uint8_t **frames, unsigned int 
 	return wanted;
 }
 
-bool transmit_route(struct path *path, struct arrival *frame)
+bool transmit_needs_no_frames(const struct path *path)
+{
+	const struct device *device = path->device;
+
+	return device->state.ip_stack && is_wired(path) && !path->multicast &&
+	       !device->core->capturing;
+}
+
+static uint32_t ip_length_of(const struct path *path, uint32_t frame_length)
+{
+	return frame_length - ETHERNET_LENGTH - (path->vlan ? VLAN_LENGTH : 0);
+}
+
+bool transmit_admit(struct path *path, uint32_t frame_length)
 {
 	struct device *device = path->device;
-	struct core *core = device->core;
-	uint32_t ip_length = frame->length - ETHERNET_LENGTH - (path->vlan ? VLAN_LENGTH : 0);
 
 	if (path->state != PATH_READY) {
 		device->counters.drop_no_neighbour++;
 		return false;
 	}
-	if (!path->local && ip_length > device->state.max_ip_length) {
+	if (!path->local && ip_length_of(path, frame_length) > device->state.max_ip_length) {
 		device->counters.drop_too_big++;
 		return false;
 	}
 	device->counters.sent_pkts++;
-	device->counters.sent_bytes += frame->length;
+	device->counters.sent_bytes += frame_length;
+	return true;
+}
+
+bool transmit_route(struct path *path, struct arrival *frame)
+{
+	const uint32_t ip_length = ip_length_of(path, frame->length);
+	struct device *device = path->device;
+	struct core *core = device->core;
+
+	if (!transmit_admit(path, frame->length))
+		return false;
 	if (core->capturing || needs_icrc(path))
 		icrc_seal(frame->frame + frame->length - ip_length, ip_length);
 	frame->device = path->local ?: device;

@@ -17,24 +17,32 @@ enum {
 	IPV4_ID = 4,
 	IPV6_ADDRESSES = 8,
 	UDP_CHECKSUM = 6,
+	BTH_MASKED = 4, /* The byte with FECN and BECN. */
 };
 
-/* Fields that routers may change count as ones. Masking in place makes it one pass. */
-static inline uint32_t sum_masked(uint8_t *ip, uint32_t length, uint32_t ip_header)
+/* Fields that routers may change count as ones. */
+static inline void mask_headers(uint8_t *ip, uint32_t ip_header)
 {
-	uint8_t saved[LRH_LENGTH + IPV6_LENGTH + UDP_LENGTH + BTH_LENGTH];
-	uint32_t masked = LRH_LENGTH + ip_header + UDP_LENGTH + BTH_LENGTH, crc;
-	uint8_t *start = ip - LRH_LENGTH, *udp = ip + ip_header;
-
-	memcpy(saved, start, masked);
-	memset(start, 0xff, LRH_LENGTH);
+	memset(ip - LRH_LENGTH, 0xff, LRH_LENGTH);
 	if (ip_header == IPV4_LENGTH) {
 		ip[1] = ip[8] = ip[10] = ip[11] = 0xff;
 	} else {
 		ip[0] |= 0xf;
 		ip[1] = ip[2] = ip[3] = ip[7] = 0xff;
 	}
-	udp[6] = udp[7] = udp[UDP_LENGTH + 4] = 0xff;
+	put16(ip + ip_header + UDP_CHECKSUM, UINT16_MAX);
+}
+
+/* Masking in place makes it one pass. */
+static inline uint32_t sum_masked(uint8_t *ip, uint32_t length, uint32_t ip_header)
+{
+	uint8_t saved[LRH_LENGTH + IPV6_LENGTH + UDP_LENGTH + BTH_LENGTH];
+	uint32_t masked = LRH_LENGTH + ip_header + UDP_LENGTH + BTH_LENGTH, crc;
+	uint8_t *start = ip - LRH_LENGTH;
+
+	memcpy(saved, start, masked);
+	mask_headers(ip, ip_header);
+	ip[ip_header + UDP_LENGTH + BTH_MASKED] = 0xff;
 	crc = libdeflate_crc32(0, start, LRH_LENGTH + length - ICRC_LENGTH);
 	memcpy(start, saved, masked);
 	return htole32(crc);
@@ -91,18 +99,6 @@ void icrc_seal(uint8_t *ip, uint32_t length)
 		seal_udp(ip, length);
 }
 
-void icrc_seal_for_id(uint8_t *ip, uint32_t length, uint16_t id)
-{
-	const uint16_t own = get16(ip + IPV4_ID);
-	uint32_t crc;
-
-	if (header_is_ipv4(ip))
-		put16(ip + IPV4_ID, id);
-	crc = icrc_of(ip, length);
-	put16(ip + IPV4_ID, own);
-	memcpy(ip + length - ICRC_LENGTH, &crc, sizeof(crc));
-}
-
 bool icrc_valid(uint8_t *ip, uint32_t length)
 {
 	uint32_t crc = icrc_of(ip, length);
@@ -154,43 +150,87 @@ static bool solve_for_id(struct envelope *envelope, uint32_t crc_difference, uin
 	return true;
 }
 
-/* Packets that follow each other mostly differ only in the id, and in fields that are masked. */
-static void update_headers(struct icrc_solver *solver, const struct udp_datagram *udp)
+static void make_id_terms(struct icrc_solver *solver)
 {
-	const struct envelope *known = &solver->latest.envelope, *envelope = &udp->envelope;
+	uint8_t bytes[IPV4_LENGTH + UDP_LENGTH - IPV4_ID] = { 0 };
+	const uint32_t of_zero = libdeflate_crc32(0, bytes, sizeof(bytes));
 
-	if (solver->latest.length == udp->length && known->source_port == envelope->source_port &&
+	for (unsigned int half = 0; half < 2; half++) {
+		for (unsigned int value = 0; value <= UINT8_MAX; value++) {
+			put16(bytes, value << 8 * half);
+			solver->id_terms[half][value] =
+				libdeflate_crc32(0, bytes, sizeof(bytes)) ^ of_zero;
+		}
+	}
+}
+
+/* Packets that follow each other mostly differ only in the id, and in fields that are masked. */
+static void sum_headers(struct icrc_solver *solver, const struct envelope *envelope,
+			uint32_t udp_length)
+{
+	const struct envelope *known = &solver->envelope;
+	struct header_template headers;
+	uint8_t *ip;
+
+	if (solver->udp_length == udp_length && known->source_port == envelope->source_port &&
 	    known->may_fragment == envelope->may_fragment &&
 	    gid_equal(&known->source, &envelope->source) &&
 	    gid_equal(&known->destination, &envelope->destination))
 		return;
-	solver->latest = *udp;
-	header_template_for(&solver->headers, envelope, udp->length);
+	if (!solver->udp_length)
+		make_id_terms(solver);
+	solver->envelope = *envelope;
+	solver->envelope.ip_id = 0;
+	solver->udp_length = udp_length;
+	header_template_for(&headers, known, udp_length);
+	ip = headers.bytes + headers.ip_offset;
+	solver->headers_length = headers.length - headers.ip_offset;
+	mask_headers(ip, solver->headers_length - UDP_LENGTH);
+	solver->headers_sum =
+		libdeflate_crc32(0, ip - LRH_LENGTH, LRH_LENGTH + solver->headers_length);
+}
+
+/* The ICRC of a payload that follows the headers which were summed last. */
+static uint32_t sum_payload(const struct icrc_solver *solver, uint8_t *payload, uint16_t id)
+{
+	const uint8_t saved = payload[BTH_MASKED];
+	uint32_t crc = solver->headers_sum;
+
+	if (solver->headers_length == IPV4_LENGTH + UDP_LENGTH)
+		crc ^= solver->id_terms[0][id & UINT8_MAX] ^ solver->id_terms[1][id >> 8];
+	payload[BTH_MASKED] = 0xff;
+	crc = libdeflate_crc32(crc, payload, solver->udp_length - ICRC_LENGTH);
+	payload[BTH_MASKED] = saved;
+	return htole32(crc);
+}
+
+void icrc_seal_segments(const struct envelope *envelope, uint8_t *payloads, uint32_t size,
+			uint32_t segment, struct icrc_solver *solver)
+{
+	sum_headers(solver, envelope, segment);
+	for (uint32_t offset = 0, id = 0; offset < size; offset += segment, id++) {
+		uint8_t *payload = payloads + offset;
+		uint32_t crc;
+
+		if (size - offset < segment)
+			sum_headers(solver, envelope, size - offset);
+		crc = sum_payload(solver, payload, id);
+		memcpy(payload + solver->udp_length - ICRC_LENGTH, &crc, sizeof(crc));
+	}
 }
 
 void icrc_check_payload(struct udp_datagram *udp, uint8_t *payload, struct icrc_solver *solver)
 {
-	uint8_t saved[MAX_ENVELOPE], *start = payload - sizeof(saved);
-	uint32_t header_length, ip_length, received, difference;
-	const struct header_template *headers = &solver->headers;
+	uint32_t received, difference;
 
 	udp->bad_icrc = true;
 	if (udp->length < BTH_LENGTH + ICRC_LENGTH || udp->length > MAX_FRAME - MAX_ENVELOPE ||
 	    udp->length % 4)
 		return;
-	update_headers(solver, udp);
-	header_length = headers->length - headers->ip_offset;
-	ip_length = header_length + udp->length;
+	sum_headers(solver, &udp->envelope, udp->length);
 	memcpy(&received, payload + udp->length - ICRC_LENGTH, sizeof(received));
-
-	memcpy(saved, start, sizeof(saved));
-	memcpy(payload - header_length, headers->bytes + headers->ip_offset, header_length);
-	if (header_is_ipv4(payload - header_length))
-		put16(payload - header_length + IPV4_ID, udp->envelope.ip_id);
-	difference = le32toh(received ^ icrc_of(payload - header_length, ip_length));
-	memcpy(start, saved, sizeof(saved));
-
-	udp->bad_icrc =
-		difference && !(gid_is_ipv4(&udp->envelope.source) &&
-				solve_for_id(&udp->envelope, difference, ip_length, solver));
+	difference = le32toh(received ^ sum_payload(solver, payload, udp->envelope.ip_id));
+	udp->bad_icrc = difference && !(gid_is_ipv4(&udp->envelope.source) &&
+					solve_for_id(&udp->envelope, difference,
+						     solver->headers_length + udp->length, solver));
 }

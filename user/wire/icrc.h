@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * The invariant CRC that ends each packet. The functions take the IP header and the length up to
- * the ICRC's end. They borrow the 8 bytes before the header, and change only what they say.
+ * The invariant CRC that ends each packet. The first two functions take the IP header and the
+ * length up to the ICRC's end, and borrow the 8 bytes before the header. All change only what they
+ * say.
  */
 #ifndef XROCE_WIRE_ICRC_H
 #define XROCE_WIRE_ICRC_H
@@ -10,20 +11,28 @@
 
 /* Over IPv6 this sets the UDP checksum too, which may not be 0 there. */
 void icrc_seal(uint8_t *ip, uint32_t length);
-/* Sets the ICRC alone, for a packet that will leave with this IPv4 id in place of its own. */
-void icrc_seal_for_id(uint8_t *ip, uint32_t length, uint16_t id);
 bool icrc_valid(uint8_t *ip, uint32_t length);
 
-/* What icrc_check_payload() has worked out before. All zero to begin with. */
+/* What the two functions for sockets have worked out before. All zero to begin with. */
 struct icrc_solver {
-	struct udp_datagram latest;
-	struct header_template headers;	     /* Of that one. */
+	/* The latest packet's IP and UDP headers, and their CRC with IPv4 id 0. */
+	struct envelope envelope;
+	uint32_t udp_length;
+	uint32_t headers_length;
+	uint32_t headers_sum;
+	uint32_t id_terms[2][UINT8_MAX + 1]; /* What each byte of an id changes in that CRC. */
 	uint32_t factors[MAX_FRAME / 4 + 1]; /* For each length, in words. */
 };
 
 /*
- * Sets udp->bad_icrc for a payload that came from a socket, without its headers. It borrows the
- * MAX_ENVELOPE bytes before the payload.
+ * Seals the UDP payloads that fill `size` bytes, and that the kernel will cut at every `segment`
+ * bytes. It numbers them from IPv4 id 0.
+ */
+void icrc_seal_segments(const struct envelope *envelope, uint8_t *payloads, uint32_t size,
+			uint32_t segment, struct icrc_solver *solver);
+
+/*
+ * Sets udp->bad_icrc for a payload that came from a socket, without its headers.
  *
  * A socket shows neither the IPv4 id nor the DF flag, which the ICRC covers. The envelope has a
  * guess at them. If that is wrong, they are solved for and put there, which leaves 15 bits of

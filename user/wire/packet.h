@@ -140,9 +140,13 @@ void header_template_make(struct header_template *template, const struct envelop
 uint32_t packet_build(uint8_t *frame, const struct header_template *template,
 		      const struct headers *headers, uint32_t length, uint8_t **payload);
 
-/* The same for a MIDDLE packet that follows another, whose frame has `length` bytes. */
+/* The same from the BTH on, which is the UDP payload. */
+uint32_t packet_build_transport(uint8_t *bth, const struct headers *headers, uint32_t length,
+				uint8_t **payload);
+
+/* Either, for a MIDDLE packet that follows another of `length` bytes. */
 void packet_build_next(uint8_t *frame, const uint8_t *previous, uint32_t length,
-		       const struct header_template *template, const struct headers *headers);
+		       uint32_t bth_offset, uint32_t psn, bool ack_request);
 
 /* The envelope in wire form, for a UDP payload of that length. */
 void header_template_for(struct header_template *template, const struct envelope *envelope,

@@ -82,8 +82,8 @@ static void read_messages(struct udp_receiver *receiver, const struct udp_socket
 	int received;
 
 	for (unsigned int i = 0; i < count; i++) {
-		buffers[i] = (struct iovec){ receiver->buffers[receiver->count + i] + UDP_HEADROOM,
-					     UDP_BUFFER_SIZE - UDP_HEADROOM };
+		buffers[i] =
+			(struct iovec){ receiver->buffers[receiver->count + i], UDP_BUFFER_SIZE };
 		messages[i].msg_hdr = (struct msghdr){ .msg_name = &addresses[i],
 						       .msg_namelen = sizeof(addresses[i]),
 						       .msg_iov = &buffers[i],
@@ -159,7 +159,8 @@ static void read_ready_sockets(struct udp_receiver *receiver)
 			read_messages(receiver, socket,
 				      min(end - receiver->count, messages_wanted(receiver)));
 	}
-	receiver->sockets->busy = ready == 1 ? events[0].data.ptr : NULL;
+	if (ready > 0)
+		receiver->sockets->busy = ready == 1 ? events[0].data.ptr : NULL;
 }
 
 /* A stream goes on in the same socket, so epoll is asked only now and then. */
@@ -168,7 +169,7 @@ static void read_sockets(struct udp_receiver *receiver)
 	receiver->next = receiver->count = 0;
 	if (receiver->sockets->busy && ++receiver->reads % READS_FOR_EACH_POLL)
 		read_messages(receiver, receiver->sockets->busy, messages_wanted(receiver));
-	if (!receiver->count)
+	else
 		read_ready_sockets(receiver);
 }
 

@@ -12,10 +12,7 @@
 
 enum {
 	UDP_MESSAGES = 32,
-	/* Before a message, for icrc_check_payload(). The CRC then starts aligned, and is faster.
-	 */
-	UDP_HEADROOM = 2 * XR_CACHE_LINE + 4,
-	UDP_BUFFER_SIZE = 3 * XR_CACHE_LINE + (64 << 10),
+	UDP_BUFFER_SIZE = 64 << 10,
 };
 
 /* What is left of a message. `udp` describes its next packet, with the length of a full one. */

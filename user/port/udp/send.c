@@ -5,13 +5,14 @@
 
 #include "base/numbers.h"
 #include "port/udp/address.h"
-#include "wire/icrc.h"
 
 enum {
 	/* The kernel's limits for one message. */
 	MAX_SEGMENTS = 64,
 	MAX_MESSAGE = UINT16_MAX - IPV6_LENGTH - UDP_LENGTH,
 	MAX_MESSAGES = 64,
+	/* Moving more than this to the start of the buffer costs what a message of its own does. */
+	MAX_HELD = 16 << 10,
 	VLAN_ID_MASK = 0xfff,
 	DISCARD_PORT = 9,
 };
@@ -27,7 +28,7 @@ struct batch {
 	struct mmsghdr messages[MAX_MESSAGES];
 	union udp_address addresses[MAX_MESSAGES];
 	struct control controls[MAX_MESSAGES];
-	struct iovec segments[UDP_SEND_FRAMES];
+	struct iovec buffers[MAX_MESSAGES];
 };
 
 /* The same link-local address can be on an interface and on its VLANs. */
@@ -52,21 +53,6 @@ static bool same_headers(const struct envelope *a, const struct envelope *b)
 	       a->flow_label == b->flow_label;
 }
 
-/* How many frames from `first` on can be one message: all of one size, but for a shorter last. */
-static unsigned int count_segments(const struct udp_sender *sender, unsigned int first)
-{
-	const struct udp_datagram *run = &sender->datagrams[first];
-	unsigned int limit =
-		min(min(sender->queued - first, MAX_SEGMENTS), MAX_MESSAGE / run->length);
-	unsigned int count = 1;
-
-	while (count < limit && run[count - 1].length == run->length &&
-	       run[count].length <= run->length &&
-	       same_headers(&run[count].envelope, &run->envelope))
-		count++;
-	return count;
-}
-
 static void add_control(struct msghdr *message, int level, int type, const void *value, size_t size)
 {
 	struct cmsghdr *header = (void *)((char *)message->msg_control + message->msg_controllen);
@@ -77,37 +63,24 @@ static void add_control(struct msghdr *message, int level, int type, const void 
 	message->msg_controllen += CMSG_SPACE(size);
 }
 
-/* The kernel numbers the segments of a message from IPv4 id 0, and the ICRC covers that id. */
-static void seal_segments(struct udp_sender *sender, unsigned int first, unsigned int count,
-			  struct iovec *segments)
-{
-	const bool ipv4 = gid_is_ipv4(&sender->datagrams[first].envelope.destination);
-	const uint32_t headers = (ipv4 ? IPV4_LENGTH : IPV6_LENGTH) + UDP_LENGTH;
-
-	for (unsigned int i = 0; i < count; i++) {
-		const struct udp_datagram *udp = &sender->datagrams[first + i];
-		uint8_t *payload = sender->frames[first + i] + udp->start;
-
-		icrc_seal_for_id(payload - headers, headers + udp->length, i);
-		segments[i] = (struct iovec){ payload, udp->length };
-	}
-}
-
+/* Adds `size` bytes of the segments, from `offset` on. */
 static void add_message(struct udp_sender *sender, struct batch *batch, uint32_t ifindex,
-			unsigned int first, unsigned int count)
+			const struct udp_segments *udp, uint32_t offset, uint32_t size)
 {
-	const struct udp_datagram *udp = &sender->datagrams[first];
 	const int traffic_class = udp->envelope.traffic_class, hop_limit = udp->envelope.hop_limit;
 	union udp_address *to = &batch->addresses[batch->count];
 	struct msghdr *message = &batch->messages[batch->count].msg_hdr;
+	uint8_t *payloads = sender->bytes + udp->start + offset;
 
+	icrc_seal_segments(&udp->envelope, payloads, size, udp->length, &sender->solver);
 	*to = udp_address_of(&udp->envelope.destination, ifindex);
+	batch->buffers[batch->count] = (struct iovec){ payloads, size };
 	*message = (struct msghdr){ .msg_name = to,
 				    .msg_namelen = sizeof(*to),
-				    .msg_iov = &batch->segments[first],
-				    .msg_iovlen = count,
-				    .msg_control = &batch->controls[batch->count++] };
-	seal_segments(sender, first, count, message->msg_iov);
+				    .msg_iov = &batch->buffers[batch->count],
+				    .msg_iovlen = 1,
+				    .msg_control = &batch->controls[batch->count] };
+	batch->count++;
 	if (to->any.sa_family == AF_INET) {
 		add_control(message, IPPROTO_IP, IP_TOS, &traffic_class, sizeof(int));
 		add_control(message, IPPROTO_IP, IP_TTL, &hop_limit, sizeof(int));
@@ -116,34 +89,53 @@ static void add_message(struct udp_sender *sender, struct batch *batch, uint32_t
 		add_control(message, IPPROTO_IPV6, IPV6_TCLASS, &traffic_class, sizeof(int));
 		add_control(message, IPPROTO_IPV6, IPV6_HOPLIMIT, &hop_limit, sizeof(int));
 	}
-	if (count > 1)
+	if (size > udp->length)
 		add_control(message, IPPROTO_UDP, UDP_SEGMENT, &udp->length, sizeof(udp->length));
 }
 
-/*
- * Sends waiting frames that share the first one's socket. Returns 0 if any went, and otherwise the
- * error, with the number of frames in the message that failed.
- */
-static int send_batch(struct udp_sender *sender, const struct udp_socket *socket, bool segmented,
-		      unsigned int *failed)
+/* Takes the next message of that size off the queue. Returns how many packets it had. */
+static unsigned int dequeue(struct udp_sender *sender, uint32_t size)
 {
-	const struct envelope *envelope = &sender->datagrams[sender->sent].envelope;
-	unsigned int next = sender->sent;
+	struct udp_segments *udp = &sender->messages[sender->sent];
+
+	if (size == udp->size) {
+		sender->sent++;
+		return udp->count;
+	}
+	udp->start += size;
+	udp->size -= size;
+	udp->count--;
+	return 1;
+}
+
+/*
+ * Sends those messages before `end` that share the first one's socket. Returns 0 if any went, and
+ * otherwise the error, with the size of the message that failed.
+ */
+static int send_batch(struct udp_sender *sender, unsigned int end, const struct udp_socket *socket,
+		      bool segmented, uint32_t *failed)
+{
+	const struct udp_segments *first = &sender->messages[sender->sent], *udp = first;
+	uint32_t offset = 0;
 	struct batch batch;
 	int sent;
 
 	batch.count = 0;
 	do {
-		unsigned int count = segmented ? count_segments(sender, next) : 1;
+		const uint32_t size = segmented ? udp->size : min(udp->size - offset, udp->length);
 
-		add_message(sender, &batch, socket->ifindex, next, count);
-		next += count;
-	} while (next < sender->queued && batch.count < MAX_MESSAGES &&
-		 same_socket(&sender->datagrams[next].envelope, envelope));
+		add_message(sender, &batch, socket->ifindex, udp, offset, size);
+		offset += size;
+		if (offset == udp->size) {
+			udp++;
+			offset = 0;
+		}
+	} while (udp < sender->messages + end && batch.count < MAX_MESSAGES &&
+		 same_socket(&udp->envelope, &first->envelope));
 	sent = sendmmsg(socket->fd, batch.messages, batch.count, 0);
 	for (int i = 0; i < sent; i++)
-		sender->sent += batch.messages[i].msg_hdr.msg_iovlen;
-	*failed = batch.messages[0].msg_hdr.msg_iovlen;
+		dequeue(sender, batch.buffers[i].iov_len);
+	*failed = batch.buffers[0].iov_len;
 	return sent < 0 ? -errno : 0;
 }
 
@@ -160,10 +152,10 @@ static void note_failure(struct udp_sender *sender, const struct envelope *envel
 
 /* The interface may lack checksum offload, the route may have IPsec, or the kernel no UDP_SEGMENT.
  */
-static int send_without_segments(struct udp_sender *sender, const struct udp_socket *socket,
-				 unsigned int *failed)
+static int send_without_segments(struct udp_sender *sender, unsigned int end,
+				 const struct udp_socket *socket, uint32_t *failed)
 {
-	int err = send_batch(sender, socket, false, failed);
+	int err = send_batch(sender, end, socket, false, failed);
 
 	if (!err) {
 		sender->unsegmented = true;
@@ -174,66 +166,135 @@ static int send_without_segments(struct udp_sender *sender, const struct udp_soc
 	return err;
 }
 
-/* Sends or drops at least one frame, unless the socket is full. */
-static bool make_progress(struct udp_sender *sender)
+/* Sends or drops at least one packet, unless the socket is full. */
+static bool make_progress(struct udp_sender *sender, unsigned int end)
 {
-	const struct envelope *envelope = &sender->datagrams[sender->sent].envelope;
-	const struct udp_socket *socket = socket_for(sender, envelope);
-	unsigned int failed = 1;
-	int err =
-		socket ? send_batch(sender, socket, !sender->unsegmented, &failed) : -EADDRNOTAVAIL;
+	const struct udp_segments *udp = &sender->messages[sender->sent];
+	const struct udp_socket *socket = socket_for(sender, &udp->envelope);
+	uint32_t failed = udp->size;
+	int err = -EADDRNOTAVAIL;
 
+	if (socket)
+		err = send_batch(sender, end, socket, !sender->unsegmented, &failed);
 	/* An ICMP error about any earlier packet fails the next call, whatever that sends. */
 	if (socket && err && err != -EAGAIN && err != -ENOBUFS)
-		err = send_batch(sender, socket, !sender->unsegmented, &failed);
-	if (failed > 1 && (err == -EIO || err == -EINVAL || err == -EMSGSIZE))
-		err = send_without_segments(sender, socket, &failed);
+		err = send_batch(sender, end, socket, !sender->unsegmented, &failed);
+	if (failed > udp->length && (err == -EIO || err == -EINVAL || err == -EMSGSIZE))
+		err = send_without_segments(sender, end, socket, &failed);
 	if (err == -EAGAIN)
 		return false;
 	if (err) {
-		note_failure(sender, envelope, err);
-		sender->dropped += failed;
-		sender->sent += failed;
+		note_failure(sender, &udp->envelope, err);
+		sender->dropped += dequeue(sender, failed);
 	}
 	return true;
 }
 
+static bool has_room_for(const struct udp_segments *udp, uint32_t length)
+{
+	return udp->size == (uint32_t)udp->count * udp->length && length <= udp->length &&
+	       udp->count < MAX_SEGMENTS && udp->size + length <= MAX_MESSAGE;
+}
+
+/*
+ * A message costs the IP stack the same at any size, and a full burst mostly ends in a short one.
+ * The next burst is likely to continue it, so it waits for that or for the next flush.
+ */
+static bool should_hold_last(const struct udp_sender *sender)
+{
+	const struct udp_segments *last;
+
+	if (sender->committed < PORT_BURST || sender->sent == sender->queued)
+		return false;
+	last = &sender->messages[sender->queued - 1];
+	return last->size <= MAX_HELD && has_room_for(last, last->length);
+}
+
+static void send_queued(struct udp_sender *sender)
+{
+	const bool hold = should_hold_last(sender);
+	const unsigned int end = hold ? sender->queued - 1 : sender->queued;
+	struct udp_segments *held = &sender->messages[0];
+
+	while (sender->sent < end)
+		if (!make_progress(sender, end))
+			return;
+	sender->sent = sender->queued = sender->used = 0;
+	if (!hold)
+		return;
+	*held = sender->messages[end];
+	memmove(sender->bytes, sender->bytes + held->start, held->size);
+	held->start = 0;
+	sender->used = held->size;
+	sender->queued = 1;
+}
+
 bool udp_flush(struct udp_sender *sender)
 {
-	while (sender->sent < sender->queued)
-		if (!make_progress(sender))
-			return true;
-	sender->sent = sender->queued = 0;
-	return sender->returned.bounce.cause;
+	send_queued(sender);
+	sender->committed = 0;
+	return sender->queued || sender->returned.bounce.cause;
 }
 
 unsigned int udp_reserve(struct udp_sender *sender, uint8_t **frames, unsigned int count)
 {
 	count = min(count, UDP_SEND_FRAMES - sender->queued);
+	count = min(count, (sizeof(sender->bytes) - sender->used) / MAX_FRAME);
 	for (unsigned int i = 0; i < count; i++)
-		frames[i] = sender->frames[sender->queued + i];
+		frames[i] = sender->bytes + sender->used + (size_t)i * MAX_FRAME;
 	return count;
 }
 
-/* The frames of a message mostly have the same headers, which are then parsed only once. */
-static void describe_frame(struct udp_sender *sender, unsigned int index, uint32_t length)
+/* The payloads are at the end of what the buffer holds. */
+static void enqueue(struct udp_sender *sender, const struct envelope *envelope,
+		    const uint32_t *lengths, unsigned int count)
 {
-	struct udp_datagram *udp = &sender->datagrams[index];
+	struct udp_segments *last = NULL;
 
-	if (index && length == (uint32_t)udp[-1].start + udp[-1].length &&
-	    !memcmp(sender->frames[index], sender->frames[index - 1], udp[-1].start))
-		*udp = udp[-1];
-	else
-		frame_unwrap(udp, sender->frames[index], length, false);
+	if (sender->sent < sender->queued &&
+	    same_headers(&sender->messages[sender->queued - 1].envelope, envelope))
+		last = &sender->messages[sender->queued - 1];
+	for (unsigned int i = 0; i < count; i++) {
+		if (!last || !has_room_for(last, lengths[i])) {
+			last = &sender->messages[sender->queued++];
+			*last = (struct udp_segments){ *envelope, sender->used,
+						       .length = lengths[i] };
+		}
+		last->size += lengths[i];
+		last->count++;
+		sender->used += lengths[i];
+	}
 }
 
 /* A full burst goes at once, while it is in the cache and the peer may be waiting. */
+static void count_committed(struct udp_sender *sender, unsigned int count)
+{
+	const unsigned int bursts = sender->committed / PORT_BURST;
+
+	sender->committed += count;
+	if (sender->committed / PORT_BURST > bursts)
+		send_queued(sender);
+}
+
+void udp_commit_payloads(struct udp_sender *sender, const struct envelope *envelope,
+			 const uint32_t *lengths, unsigned int count)
+{
+	enqueue(sender, envelope, lengths, count);
+	count_committed(sender, count);
+}
+
 void udp_commit(struct udp_sender *sender, const uint32_t *lengths, unsigned int count)
 {
-	for (unsigned int i = 0; i < count; i++)
-		describe_frame(sender, sender->queued++, lengths[i]);
-	if (sender->queued >= PORT_BURST)
-		udp_flush(sender);
+	uint8_t *frame = sender->bytes + sender->used;
+
+	for (unsigned int i = 0; i < count; i++, frame += MAX_FRAME) {
+		struct udp_datagram udp;
+
+		frame_unwrap(&udp, frame, lengths[i], false);
+		memmove(sender->bytes + sender->used, frame + udp.start, udp.length);
+		enqueue(sender, &udp.envelope, &(uint32_t){ udp.length }, 1);
+	}
+	count_committed(sender, count);
 }
 
 /*

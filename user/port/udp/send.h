@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * The sending side of one queue. The engine builds Ethernet frames, and only their UDP payloads
- * are sent. Those that follow each other to one peer go as the segments of one message.
+ * The sending side of one queue. Packets wait as UDP payloads, one after another in one buffer.
+ * Those that follow each other to one peer go as the segments of one message.
  */
 #ifndef XROCE_PORT_UDP_SEND_H
 #define XROCE_PORT_UDP_SEND_H
@@ -10,30 +10,42 @@
 
 #include "port/port.h"
 #include "port/udp/sockets.h"
+#include "wire/icrc.h"
 
 enum {
 	UDP_SEND_FRAMES = 2 * PORT_BURST
+};
+
+/* Packets that can be one message: all of one length, but for a shorter last. */
+struct udp_segments {
+	struct envelope envelope;
+	uint32_t start; /* In the sender's buffer. */
+	uint32_t size;
+	uint16_t length;
+	uint16_t count;
 };
 
 struct udp_sender {
 	struct udp_sockets *sockets;
 	const char *interface; /* For the log. */
 	bool unsegmented;      /* The kernel has refused to segment. */
-	/* The frames from `sent` up to `queued` wait. Both return to 0 when none does. */
+	/* The messages from `sent` up to `queued` wait. */
 	unsigned int sent;
 	unsigned int queued;
+	uint32_t used;		/* Bytes of the buffer. */
+	unsigned int committed; /* Packets since the last flush. */
 	_Atomic uint64_t dropped;
 	struct udp_datagram returned; /* The latest failure, until `receive` has reported it. */
-	struct udp_datagram datagrams[UDP_SEND_FRAMES];
-	/* The usual payload then starts a cache line, and its CRC is aligned too. */
-	_Alignas(XR_CACHE_LINE) uint8_t
-		skew[XR_CACHE_LINE - ETHERNET_LENGTH - IPV4_LENGTH - UDP_LENGTH - BTH_LENGTH];
-	uint8_t frames[UDP_SEND_FRAMES][MAX_FRAME];
+	struct udp_segments messages[UDP_SEND_FRAMES];
+	struct icrc_solver solver;
+	_Alignas(XR_CACHE_LINE) uint8_t bytes[UDP_SEND_FRAMES * MAX_FRAME];
 };
 
 /* As in struct port_ops. */
 unsigned int udp_reserve(struct udp_sender *sender, uint8_t **frames, unsigned int count);
 void udp_commit(struct udp_sender *sender, const uint32_t *lengths, unsigned int count);
+void udp_commit_payloads(struct udp_sender *sender, const struct envelope *envelope,
+			 const uint32_t *lengths, unsigned int count);
 bool udp_flush(struct udp_sender *sender);
 void udp_prompt_neighbour(struct udp_sender *sender, const struct next_hop *hop);
 

@@ -57,7 +57,7 @@ static unsigned int receive(struct port *port, uint32_t index, struct port_packe
 
 	if (!returned->bounce.cause)
 		return udp_receive(&queue->receiver, packets, capacity);
-	packets[0] = (struct port_packet){ queue->sender.frames[0], 0, *returned };
+	packets[0] = (struct port_packet){ queue->sender.bytes, 0, *returned };
 	returned->bounce.cause = BOUNCE_NONE;
 	return 1 + udp_receive(&queue->receiver, packets + 1, capacity - 1);
 }
@@ -76,6 +76,12 @@ static unsigned int reserve(struct port *port, uint32_t queue, uint8_t **frames,
 static void commit(struct port *port, uint32_t queue, const uint32_t *lengths, unsigned int count)
 {
 	udp_commit(&queue_of(port, queue)->sender, lengths, count);
+}
+
+static void commit_payloads(struct port *port, uint32_t queue, const struct envelope *envelope,
+			    const uint32_t *lengths, unsigned int count)
+{
+	udp_commit_payloads(&queue_of(port, queue)->sender, envelope, lengths, count);
 }
 
 static bool flush(struct port *port, uint32_t queue)
@@ -284,6 +290,7 @@ static const struct port_ops udp_ops = {
 	.release = release,
 	.reserve = reserve,
 	.commit = commit,
+	.commit_payloads = commit_payloads,
 	.flush = flush,
 	.poll_fd = poll_fd,
 	.describe = describe,
