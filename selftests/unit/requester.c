@@ -52,6 +52,44 @@ WorldTest(requester, inline_and_staged_data_need_no_copy)
 	check_equal(peer->app->memory.copies, 0);
 }
 
+WorldTest(requester, requests_that_wait_together_share_one_copy)
+{
+	struct peer *peer = connected_peer();
+
+	pattern_fill(peer->mr->bytes, 8192, 0);
+	post(peer->qp, IBV_WR_SEND, .sge = sge_of(peer->mr, 4096, 1100));
+	post(peer->qp, IBV_WR_RDMA_WRITE, .data = "inline", .length = 6, .rkey = 5);
+	post(peer->qp, IBV_WR_SEND, .sge = sge_of(peer->mr, 7, 301));
+	check(pattern_holds(expect(peer, RC(SEND_FIRST), .psn = PSN(0), .length = 1024)->payload,
+			    1024, 4096));
+	check(pattern_holds(expect(peer, RC(SEND_LAST), .psn = PSN(1), .length = 76)->payload, 76,
+			    5120));
+	expect(peer, RC(WRITE_ONLY), .psn = PSN(2), .length = 6, .payload = "inline", .rkey = 5,
+	       .dma_length = 6);
+	check(pattern_holds(expect(peer, RC(SEND_ONLY), .psn = PSN(3), .length = 301)->payload, 301,
+			    7));
+	check_equal(peer->app->memory.copies, 1);
+}
+
+WorldTest(requester, an_unreadable_request_is_blamed_and_not_those_that_share_its_copy)
+{
+	struct peer *peer = connected_peer();
+
+	peer->mr->buffer->hole_start = 4096;
+	peer->mr->buffer->hole_end = 8192;
+	for (unsigned int i = 0; i < 4; i++)
+		post(peer->qp, IBV_WR_SEND, .wr_id = i, .sge = sge_of(peer->mr, 2048 * i, 300));
+	expect(peer, RC(SEND_ONLY), .psn = PSN(0), .length = 300);
+	expect(peer, RC(SEND_ONLY), .psn = PSN(1), .length = 300);
+	expect_silence(peer);
+	inject(peer, RC(ACK), .psn = PSN(1));
+	expect_sent(peer->qp, .wr_id = 0);
+	expect_sent(peer->qp, .wr_id = 1);
+	expect_sent(peer->qp, .wr_id = 2, .status = IBV_WC_LOC_PROT_ERR);
+	expect_sent(peer->qp, .wr_id = 3, .status = IBV_WC_WR_FLUSH_ERR);
+	check_equal(driver_counters(peer->node).copy_faults, 1);
+}
+
 WorldTest(requester, one_ack_completes_many_and_only_the_signalled_show)
 {
 	struct peer *peer = selective_peer();

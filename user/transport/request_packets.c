@@ -10,74 +10,132 @@ enum {
 	ACK_EVERY = 32
 };
 
-/* Whether the next request will draw an acknowledgement that covers the current one too. */
-static bool is_followed(struct qp *qp)
+/* Payloads that one copy is to fetch from the client. */
+struct fetch {
+	struct ranges from;
+	unsigned int count;
+	struct iovec pieces[BURST];
+};
+
+/* Whether the request after this one will draw an acknowledgement that covers both. */
+static bool is_followed(struct qp *qp, uint32_t index)
 {
-	const struct send_work *next = work_at(qp, qp->requester.index + 1);
+	const struct send_work *next = work_at(qp, index + 1);
 
 	/* It may have to wait for an acknowledgement of this QP's own. */
 	return next && next->packets && !next->status &&
 	       qp->responder.acked >= qp->responder.ack_owed;
 }
 
-/* Whether anything will wait for the acknowledgement of this packet. */
-static bool wants_ack(struct qp *qp, const struct send_work *work, uint64_t seq)
+/* Whether anything will wait for the acknowledgement of the request's last packet. */
+static bool end_wants_ack(struct qp *qp, const struct send_work *work, uint32_t index)
 {
-	uint32_t every = min(ACK_EVERY, xr_power_of_two(qp->share->window / 4));
-
-	if (!((seq + 1) & (every - 1)))
-		return true;
-	if (seq + 1 != work_end(work))
-		return false;
 	return qp->signal_all || (work->wqe.flags & IBV_SEND_SIGNALED) ||
-	       seq < qp->requester.sent || (work->traits & NEEDS_RESPONSE) || !is_followed(qp);
+	       work_end(work) <= qp->requester.sent || (work->traits & NEEDS_RESPONSE) ||
+	       !is_followed(qp, index);
 }
 
-static bool fill_payloads(struct qp *qp, const struct send_work *work, const uint8_t *bytes,
-			  struct burst *burst, uint64_t offset, uint64_t length)
+/* Adds the headers of up to `room` packets, from packet `first` on. Returns how many. */
+static uint32_t add_headers(struct qp *qp, const struct send_work *work, uint32_t index,
+			    uint32_t first, struct burst *burst, unsigned int room)
 {
-	const struct sgl sgl = work_sgl(qp, work);
-	struct ranges from;
-
-	if (bytes) {
-		for (unsigned int i = 0; i < burst->count; i++)
-			memcpy(burst->payloads[i].iov_base, bytes + offset + (size_t)i * qp->mtu,
-			       burst->payloads[i].iov_len);
-		return true;
-	}
-	ranges_clear(&from);
-	return ranges_add_sgl(&from, &sgl, offset, length) &&
-	       memory_fill_burst(qp->core, burst, &from);
-}
-
-static uint32_t add_data(struct qp *qp, struct send_work *work, const uint8_t *bytes,
-			 uint32_t first, struct burst *burst, unsigned int room)
-{
-	uint32_t count = min(room, work->packets - first);
+	const bool reliable = qp_is_reliable(qp);
+	const uint32_t every =
+		reliable ? min(ACK_EVERY, xr_power_of_two(qp->share->window / 4)) : 0;
+	const uint32_t count = min(room, work->packets - first);
 	/* A QP that has to pause asks for an ACK first, or its packets would hold the window. */
-	uint32_t pause = count == room || qp->congestion.rate ? first + count : 0;
-	uint64_t start = (uint64_t)first * qp->mtu, offset = start;
+	const uint32_t pause = count == room || qp->congestion.rate ? first + count : 0;
 	struct headers headers = work_headers(qp, work);
 
 	for (uint32_t i = first; i < first + count; i++) {
-		uint32_t length = min(qp->mtu, work->length - offset);
+		const uint64_t seq = work->first_seq + i;
+		const bool last = i + 1 == work->packets;
 
-		headers.opcode = work_opcode(qp, work, i);
-		headers.psn = psn_of(work->first_seq + i);
-		headers.ack_request = qp_is_reliable(qp) &&
-				      (i + 1 == pause || wants_ack(qp, work, work->first_seq + i));
-		headers.solicited = i + 1 == work->packets &&
-				    (work->wqe.flags & IBV_SEND_SOLICITED) &&
+		/* The MIDDLE packets all have one opcode. */
+		if (i < first + 2 || last)
+			headers.opcode = work_opcode(qp, work, i);
+		headers.psn = psn_of(seq);
+		headers.ack_request = reliable && (i + 1 == pause || !((seq + 1) & (every - 1)) ||
+						   (last && end_wants_ack(qp, work, index)));
+		headers.solicited = last && (work->wqe.flags & IBV_SEND_SOLICITED) &&
 				    (work->traits & (IS_SEND | HAS_IMMEDIATE));
-		burst_add(burst, &headers, length);
-		offset += length;
+		burst_add(burst, &headers, last ? work->length - (uint64_t)i * qp->mtu : qp->mtu);
 	}
-	if (!fill_payloads(qp, work, bytes, burst, start, offset - start)) {
+	return count;
+}
+
+static uint64_t bytes_in(const struct qp *qp, const struct send_work *work, uint32_t first,
+			 uint32_t count)
+{
+	return min((uint64_t)count * qp->mtu, work->length - (uint64_t)first * qp->mtu);
+}
+
+/* For the burst's last `count` packets. Inline data is copied at once. False for a bad key. */
+static bool add_payloads(struct qp *qp, const struct send_work *work, uint32_t first,
+			 uint32_t count, const struct burst *burst, struct fetch *fetch)
+{
+	const struct iovec *payloads = burst->payloads + burst->count - count;
+	const uint8_t *bytes = send_work_bytes(work);
+	const struct sgl sgl = work_sgl(qp, work);
+
+	if (bytes) {
+		for (uint32_t i = 0; i < count; i++)
+			memcpy(payloads[i].iov_base, bytes + (size_t)(first + i) * qp->mtu,
+			       payloads[i].iov_len);
+		return true;
+	}
+	memcpy(fetch->pieces + fetch->count, payloads, count * sizeof(*payloads));
+	fetch->count += count;
+	return ranges_add_sgl(&fetch->from, &sgl, (uint64_t)first * qp->mtu,
+			      bytes_in(qp, work, first, count));
+}
+
+static void fetch_clear(struct fetch *fetch)
+{
+	ranges_clear(&fetch->from);
+	fetch->count = 0;
+}
+
+static uint32_t add_data(struct qp *qp, struct send_work *work, uint32_t first, struct burst *burst,
+			 unsigned int room)
+{
+	const uint32_t count = add_headers(qp, work, qp->requester.index, first, burst, room);
+	struct fetch fetch;
+
+	fetch_clear(&fetch);
+	if (!add_payloads(qp, work, first, count, burst, &fetch) ||
+	    (fetch.count && !memory_fill_burst(qp->core, burst, &fetch.from))) {
 		work_spoil(qp, work, IBV_WC_LOC_PROT_ERR);
 		return 0;
 	}
-	congestion_sent(qp, &qp->requester.pacer, count, offset - start);
+	congestion_sent(qp, &qp->requester.pacer, count, bytes_in(qp, work, first, count));
 	return count;
+}
+
+unsigned int request_packets_add_batch(struct qp *qp, unsigned int requests, struct burst *burst,
+				       unsigned int room)
+{
+	unsigned int added = 0;
+	struct fetch fetch;
+	uint64_t bytes = 0;
+
+	fetch_clear(&fetch);
+	for (; added < requests && fetch.from.count + XR_MAX_SGE <= MAX_RANGES; added++) {
+		const uint32_t index = qp->requester.index + added;
+		const struct send_work *work = send_queue_at(&qp->sq, index);
+
+		if (work->packets > room - burst->count)
+			break;
+		add_headers(qp, work, index, 0, burst, room - burst->count);
+		if (!add_payloads(qp, work, 0, work->packets, burst, &fetch))
+			return 0;
+		bytes += work->length;
+	}
+	if (fetch.count &&
+	    memory_read_ahead(qp->core, &fetch.from, fetch.pieces, fetch.count) < fetch.count)
+		return 0;
+	congestion_sent(qp, &qp->requester.pacer, burst->count, bytes);
+	return added;
 }
 
 static uint32_t add_request(struct qp *qp, const struct send_work *work, uint32_t first,
@@ -103,12 +161,11 @@ static uint32_t add_request(struct qp *qp, const struct send_work *work, uint32_
 	return count;
 }
 
-uint32_t request_packets_add(struct qp *qp, struct send_work *work, const uint8_t *gathered,
-			     uint64_t seq, struct burst *burst, unsigned int room)
+uint32_t request_packets_add(struct qp *qp, struct send_work *work, uint64_t seq,
+			     struct burst *burst, unsigned int room)
 {
 	if (work->traits & HAS_PAYLOAD)
-		return add_data(qp, work, gathered ?: send_work_bytes(work), seq - work->first_seq,
-				burst, room);
+		return add_data(qp, work, seq - work->first_seq, burst, room);
 	return add_request(qp, work, seq - work->first_seq, burst);
 }
 

@@ -5,7 +5,6 @@
 #include "transport/congestion.h"
 #include "transport/debug/explain.h"
 #include "transport/debug/timing.h"
-#include "transport/payload/gather.h"
 #include "transport/recovery.h"
 #include "transport/request_packets.h"
 #include "transport/responder_tx.h"
@@ -223,9 +222,48 @@ static unsigned int packets_allowed(struct qp *qp, unsigned int quota)
 	return min(paced, min(qp_window(qp) - in_flight(qp), room_in_share(qp)));
 }
 
+/* Whether only the windows and the rate can keep this request from following a send or a write. */
+static bool can_join_batch(const struct send_work *work)
+{
+	return work && !work->status && work->length && (work->traits & HAS_PAYLOAD) &&
+	       !(work->traits & NEEDS_RESPONSE) && !(work->wqe.flags & IBV_SEND_FENCE);
+}
+
+/*
+ * Sends several requests in one burst, since a copy between processes costs more to start than to
+ * move a few KiB. Returns how many packets went, or 0 if the next request must go by itself.
+ */
+static unsigned int send_batch(struct qp *qp, unsigned int allowed)
+{
+	struct requester *requester = &qp->requester;
+	unsigned int requests = 0, packets = 0, room;
+	const struct send_work *work = send_queue_at(&qp->sq, requester->index);
+	struct burst burst;
+
+	/* Fetching a datagram points the QP at that one's destination. Unkind timing reads late. */
+	if (qp->service == SERVICE_UD || qp->context->withheld ||
+	    requester->next != work->first_seq || qp->responder.acked < qp->responder.ack_owed)
+		return 0;
+	while (can_join_batch(work) && work->packets <= allowed - packets) {
+		packets += work->packets;
+		work = work_at(qp, requester->index + ++requests);
+	}
+	if (requests < 2)
+		return 0;
+	room = burst_open_for(&burst, qp, min(allowed, packets + 1));
+	requests = request_packets_add_batch(qp, requests, &burst, room);
+	if (!requests)
+		return 0;
+	burst_send(&burst, qp);
+	while (requests--) {
+		work = send_queue_at(&qp->sq, requester->index);
+		advance(qp, work, work->packets, work->packets);
+	}
+	return burst.count;
+}
+
 /* Returns how much of the quota it used: 0 while the ring is full. */
-static unsigned int step(struct qp *qp, struct send_work *work, struct gather *gather,
-			 unsigned int quota)
+static unsigned int step(struct qp *qp, struct send_work *work, unsigned int quota)
 {
 	unsigned int allowed = 1, room;
 	struct burst burst;
@@ -235,14 +273,17 @@ static unsigned int step(struct qp *qp, struct send_work *work, struct gather *g
 		execute_locally(qp, work);
 		return 1;
 	}
-	if (work->traits & HAS_PAYLOAD)
+	if (work->traits & HAS_PAYLOAD) {
 		allowed = packets_allowed(qp, quota);
+		seqs = send_batch(qp, min(allowed, BURST));
+		if (seqs)
+			return seqs;
+	}
 	/* One frame more than the request needs shows whether a pause follows it. */
 	room = burst_open_for(&burst, qp, min(allowed, work_end(work) - qp->requester.next + 1));
 	if (!room)
 		return 0;
-	seqs = request_packets_add(qp, work, gather_payload(gather, qp, allowed),
-				   qp->requester.next, &burst, room);
+	seqs = request_packets_add(qp, work, qp->requester.next, &burst, room);
 	if (seqs) {
 		burst_send(&burst, qp);
 		advance(qp, work, seqs, burst.count);
@@ -315,7 +356,7 @@ static bool send_probe(struct qp *qp)
 	requester->probed = true;
 	work = choose_probe(qp, &seq);
 	if (work) {
-		seqs = request_packets_add(qp, work, NULL, seq, &burst, 1);
+		seqs = request_packets_add(qp, work, seq, &burst, 1);
 		if (!seqs)
 			return true;
 	}
@@ -359,9 +400,7 @@ unsigned int requester_send(struct qp *qp, unsigned int quota)
 {
 	struct requester *requester = &qp->requester;
 	struct turn turn = { 0 };
-	struct gather gather;
 
-	gather.first = gather.count = 0;
 	if (qp->overran)
 		fail_for_overrun(qp);
 	qp_flush(qp);
@@ -378,7 +417,7 @@ unsigned int requester_send(struct qp *qp, unsigned int quota)
 
 		requester->waiting_for = find_obstacle(qp, work, &turn);
 		if (requester->waiting_for == XR_WAIT_TURN && turn.used < quota)
-			count = step(qp, work, &gather, quota - turn.used);
+			count = step(qp, work, quota - turn.used);
 		turn.used += count;
 		requester_retire(qp);
 		if (!count && qp_can_send(qp)) {
