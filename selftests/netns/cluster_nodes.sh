@@ -74,6 +74,7 @@ several_at_once() {
 	cluster_up 2 1 --name first
 	cluster_up 3 2 --name second
 	expect_refusal "first" cluster_up 2 1 --name first
+	expect_refusal "named default.* one of: first, second$" cluster status
 	start_on server --name first node2 rping -s
 	within 5 eval '[[ $(cluster --name first res --json) == *LISTEN* ]]'
 	start_on client --name second node1 rping -c -a node2
@@ -81,6 +82,7 @@ several_at_once() {
 	expect_match "$(output client)" 'REJECTED, error 8'
 	cluster --name first down
 	finish server any
+	expect_refusal "named first.* one of: second$" cluster --name first status
 	expect_equal "$(cluster --name second status --json | jq -c '[.rails, (.nodes | length)]')" '[2,3]'
 	cluster --name second down
 	nothing_is_left

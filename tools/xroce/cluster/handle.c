@@ -2,12 +2,16 @@
 #include "handle.h"
 
 #include <arpa/inet.h>
+#include <dirent.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "../command.h"
 #include "../launch.h"
 #include "../session.h"
+
+#define DIRECTORY_PREFIX "cluster-"
 
 enum {
 	MAX_NAME = 16
@@ -55,8 +59,9 @@ void cluster_name_directory(struct cluster *cluster, const char *name)
 	if (err)
 		fail("%s", xr_place_error(err));
 	launch_make_directory(XR_SCOPE_USER, place.directory);
-	if ((size_t)snprintf(cluster->directory, sizeof(cluster->directory), "%s/cluster-%s",
-			     place.directory, name) >= sizeof(cluster->directory) ||
+	if ((size_t)snprintf(cluster->directory, sizeof(cluster->directory),
+			     "%s/" DIRECTORY_PREFIX "%s", place.directory,
+			     name) >= sizeof(cluster->directory) ||
 	    xr_place_of_node(cluster->directory, cluster_node_name(XR_MAX_NODES).chars, &place))
 		fail(XR_ENV_RUNTIME_DIR
 		     " is too long for a cluster's sockets; use at most 45 bytes");
@@ -104,9 +109,56 @@ bool cluster_connect(struct cluster *cluster)
 	return true;
 }
 
+/* A cluster whose engine was killed leaves its directory behind. */
+static bool is_running(const char *parent, const char *entry)
+{
+	struct xr_connection session;
+	char directory[PATH_MAX];
+	struct xr_place place;
+
+	snprintf(directory, sizeof(directory), "%s/%s", parent, entry);
+	if (xr_place_of_node(directory, cluster_node_name(1).chars, &place) ||
+	    xr_connect_place(&session, XR_SCOPE_NODE, &place))
+		return false;
+	xr_disconnect(&session);
+	return true;
+}
+
+static int has_prefix(const struct dirent *entry)
+{
+	return !strncmp(entry->d_name, DIRECTORY_PREFIX, strlen(DIRECTORY_PREFIX));
+}
+
+/* The names of the user's clusters, with commas between them. The caller frees the result. */
+static char *list_running(const char *parent)
+{
+	struct dirent **entries = NULL;
+	const int count = scandir(parent, &entries, has_prefix, alphasort);
+	const char *separator = "";
+	char *names;
+	size_t size;
+	FILE *stream = open_memstream(&names, &size);
+
+	if (!stream)
+		fail("out of memory");
+	for (int i = 0; i < count; i++) {
+		const char *entry = entries[i]->d_name;
+
+		if (is_running(parent, entry)) {
+			fprintf(stream, "%s%s", separator, entry + strlen(DIRECTORY_PREFIX));
+			separator = ", ";
+		}
+		free(entries[i]);
+	}
+	free(entries);
+	fclose(stream);
+	return names;
+}
+
 void cluster_find(struct cluster *cluster, const char *name)
 {
 	const char *own = name ? NULL : getenv(XR_ENV_CLUSTER);
+	const char *others;
 
 	if (own)
 		snprintf(cluster->directory, sizeof(cluster->directory), "%s", own);
@@ -116,8 +168,12 @@ void cluster_find(struct cluster *cluster, const char *name)
 		return;
 	if (own)
 		fail("the cluster that " XR_ENV_CLUSTER " names has ended");
+	others = list_running(dirname(cluster->directory));
+	if (*others)
+		fail("no cluster named %s is running; give --name with one of: %s",
+		     name ?: "default", others);
 	if (name)
 		fail("no cluster named %s is running; start one with 'xroce cluster up --name %s --nodes 2'",
 		     name, name);
-	fail("no cluster named default is running; give another's --name, or start one with 'xroce cluster up --nodes 2'");
+	fail("no cluster is running; start one with 'xroce cluster up --nodes 2'");
 }
