@@ -14,14 +14,15 @@ summarise() {
 
 	{
 		for value in $2; do
-			jq -nc --arg value "$value" '{guest: false, measure: "ours", $value} |
+			jq -nc --arg value "$value" '{place: "here", measure: "ours", $value} |
 				.key = if $value == "crashed" then "failed" else "x" end'
 		done
 		for value in $3; do
-			jq -nc --arg value "$value" '{guest: false, measure: "theirs", key: "x", $value}'
+			jq -nc --arg value "$value" '{place: "here", measure: "theirs", key: "x", $value}'
 		done
 	} | jq -s --arg rounds 3 --arg seconds 1 --arg cores 2 -f "$TOP/tools/bench/summary.jq" \
-		--argjson rows "[{\"figure\": \"ours/x\", \"baseline\": \"theirs/x\", \"target\": \"$1\"}]" |
+		--argjson rows "[{\"place\": \"here\", \"figure\": \"ours/x\",
+			\"baseline\": \"theirs/x\", \"target\": \"$1\"}]" |
 		jq -r '.rows[0] | "\(.xroce.median) \(.xroce.min) \(.xroce.max) \(.ratio) \(.verdict)"'
 }
 
@@ -50,6 +51,14 @@ test_rows_are_measured() {
 		"[\"$(uname -r)\",[\"native XDP, copy mode\"]]"
 	expect_match "$(<out/table.md)" '^\| 64 KiB write, path MTU 1024 .* bare AF_XDP: [0-9.]+ Gb/s'
 	expect_equal "$(grep -c '<rect x=' out/chart.svg)" 3 "the number of bars"
+}
+
+# One row has the XDP port's bandwidth as its figure, and the other as its baseline.
+test_a_shared_measure_is_sampled_once_a_round() {
+	need_root
+	need ib_write_bw
+	bench --quick write-1024 udp-write-xdp
+	expect_equal "$(jq -c '[.rows[] | .xroce, .baseline | .samples | length]' out/results.json)" '[1,1,1,1]'
 }
 
 test_a_broken_row_fails_the_run() {

@@ -6,9 +6,9 @@ def median: sort | (.[(length - 1) / 2 | floor] + .[length / 2 | floor]) / 2;
 def is_figure: test("^[0-9.]+(e[-+]?[0-9]+)?$");
 
 # A measure that failed even once has no median: the rounds that went well would bias it.
-def figure($samples; $guest):
+def figure($samples; $place):
   split("/") as [$measure, $key]
-  | [$samples[] | select(.guest == $guest and .measure == $measure)] as $taken
+  | [$samples[] | select(.place == $place and .measure == $measure)] as $taken
   | [$taken[] | select(.key == $key).value] as $values
   | first(($taken[] | select(.key == "failed") | {error: .value}),
       ($values[] | select(is_figure | not) | {error: "\($measure) gave \"\(.)\""}),
@@ -29,15 +29,16 @@ def verdict:
     else "missed" end;
 
 def result($samples):
-  (.place == "guest") as $guest
-  | {name, title, unit, guest: $guest, beside, target,
-     xroce: (.figure | figure($samples; $guest)),
-     baseline: (.baseline | if . then figure($samples; $guest) else null end)}
+  .place as $place
+  | {name, title, unit, guest: ($place == "guest"), beside, target,
+     xroce: (.figure | figure($samples; $place)),
+     baseline: (.baseline | if . then figure($samples; $place) else null end)}
   | .ratio = if .xroce.median and .baseline.median > 0 then .xroce.median / .baseline.median
              else null end
   | .verdict = verdict;
 
-def noted($guest; $key): [.[] | select(.guest == $guest and .key == $key).value] | unique;
+def noted($guest; $key):
+  [.[] | select((.place == "guest") == $guest and .key == $key).value] | unique;
 
 . as $samples
 | {run: ($ARGS.named | del(.rows) | .rounds |= tonumber | .seconds |= tonumber | .cores |= tonumber
