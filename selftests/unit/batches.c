@@ -95,6 +95,22 @@ WorldTest(batches, a_duplicate_draws_an_ack_without_asking)
 	expect_silence(peer);
 }
 
+/* A burst that overflows the port loses its tail each time, and never reaches the newest packet. */
+WorldTest(batches, each_repeat_of_a_burst_draws_one_ack_without_its_tail)
+{
+	struct peer *peer = connected_peer();
+
+	start_write(peer, LONG_LENGTH);
+	inject_middles(peer, RC(WRITE_MIDDLE), 1, 10);
+	expect_silence(peer);
+	for (int repeat = 0; repeat < 3; repeat++) {
+		inject_middles(peer, RC(WRITE_MIDDLE), 1, 4);
+		expect(peer, RC(ACK), .psn = PSN(10));
+		inject_middles(peer, RC(WRITE_MIDDLE), 5, 8);
+		expect_silence(peer);
+	}
+}
+
 static void inject_small_sends(struct peer *peer, uint32_t count)
 {
 	for (uint32_t i = 0; i < count; i++)

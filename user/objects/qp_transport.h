@@ -94,6 +94,7 @@ struct response {
 struct responder {
 	uint64_t expected;
 	uint64_t last_out_of_sequence; /* The latest request from beyond a gap. */
+	uint64_t last_duplicate;       /* The latest request that came again, or 0. */
 	/* One past the latest request that the program could answer, and past the latest
 	 * acknowledged. */
 	uint64_t ack_owed;

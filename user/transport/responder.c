@@ -371,11 +371,15 @@ static void accept_request(struct request *request)
 /*
  * Also if it asks for none, where the requester would otherwise repeat itself for ever: the packets
  * that do ask may all be in the tail of a burst that is too long for the port, and always be lost.
+ * The newest packet received can be in that tail too, so duplicates that start over draw an ACK.
+ * An ACK for every duplicate would cost bandwidth and fairness under loss.
  */
 static bool duplicate_needs_ack(const struct responder *responder, const struct packet *packet,
 				uint64_t seq)
 {
-	return packet->headers.ack_request || (packet->traits & ENDS) ||
+	bool starts_over = !responder->last_duplicate || seq <= responder->last_duplicate;
+
+	return packet->headers.ack_request || (packet->traits & ENDS) || starts_over ||
 	       seq + 1 == responder->expected;
 }
 
@@ -388,6 +392,7 @@ static void take_duplicate(struct qp *qp, const struct packet *packet, uint64_t 
 		responder_replay(qp, packet, seq);
 	else if (duplicate_needs_ack(&qp->responder, packet, seq))
 		responder_schedule_ack(qp, qp->responder.syndrome);
+	qp->responder.last_duplicate = seq;
 }
 
 static void take_out_of_sequence(struct qp *qp, uint64_t seq)
