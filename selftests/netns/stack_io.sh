@@ -9,16 +9,16 @@ options '*' udp
 options 'fio_@(send|read)' check
 options fio_write worst
 
-FIO=(fio --name=rdma --ioengine=rdma --port=7471 --bs=64k --size=4m)
+FIO=(fio --name=rdma --ioengine=rdma --port=7471 --bs=64k --size=8m)
 
 # fio sets rnr_retry to 0, so its server needs a receive for every send that can come while it waits
-# for a CPU: here, for all 64.
+# for a CPU: here, for all 128.
 fio_pair() {
-	start_server "${FIO[@]}" --rw=read --iodepth=64
+	start_server "${FIO[@]}" --rw=read --iodepth=128
 	run_client "${FIO[@]}" --rw=write --iodepth=1 --hostname="${IPV4[b]}" --verb="$1"
 	finish server
 	expect_match "$(output client)" 'err= 0'
-	expect_match "$(output client)" 'io=4096KiB'
+	expect_match "$(output client)" 'io=8192KiB'
 }
 
 # fio_verb VERB RECEIVER
@@ -26,7 +26,7 @@ fio_verb() {
 	need fio
 	two_hosts
 	start_engines
-	carrying $((4 * MIB)) "$2" fio_pair "$1"
+	carrying $((8 * MIB)) "$2" fio_pair "$1"
 }
 add_test fio_send fio_verb send b
 add_test fio_write fio_verb write b
