@@ -40,6 +40,16 @@ test_the_checker_survives_a_bad_address() {
 	xroce run --check client_memory copies a_bad_address_fails_the_request || (($? == 66))
 }
 
+test_the_threads_of_check_and_explain_give_way() {
+	local name
+
+	start_engine here --local
+	for name in the_thread_lets_namespaces_change the_thread_survives_fork_and_ends_with_the_program; do
+		xroce run --explain client_memory copies "$name"
+		xroce run --check --explain client_memory copies "$name"
+	done
+}
+
 test_the_engine_copies_at_once_for_a_program_that_awaits_an_event() {
 	start_engine here --local
 	xroce run client_memory copies a_poll_of_an_armed_cq_draws_no_copies

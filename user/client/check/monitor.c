@@ -1,17 +1,12 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "client/check/monitor.h"
 
-#include <dirent.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <pthread.h>
-
 #include <xroce/threads.h>
 
 #include "client/check/accesses.h"
 #include "client/check/leaks.h"
-#include "client/check/sanitizers.h"
 #include "client/check/sweep/journal.h"
+#include "client/verbs/core/background_thread.h"
 
 enum {
 	BUSY_INTERVAL_MS = 2,
@@ -32,9 +27,7 @@ struct wait {
 
 static struct list waits = LIST_EMPTY_HEAD(waits);
 static THREAD_LOCAL struct wait own_wait;
-static pthread_t thread;
-static bool started;
-static atomic_bool stopping;
+static struct background_thread monitor;
 
 void check_wait_begins(const char *verb)
 {
@@ -56,42 +49,6 @@ void check_wait_ends(const char *verb)
 	if (!--own_wait.depth)
 		list_remove(&own_wait.link);
 	checker_leave();
-}
-
-/* Whether the thread is alive, and is none of the library's own. */
-static bool is_program_thread(int tasks, const char *id)
-{
-	char path[NAME_MAX + sizeof("/stat")], line[64] = "";
-	const char *name_end;
-	int fd;
-
-	snprintf(path, sizeof(path), "%s/stat", id);
-	fd = id[0] == '.' ? -1 : (int)syscall(SYS_openat, tasks, path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return false;
-	syscall(SYS_read, fd, line, sizeof(line) - 1);
-	library_close(fd);
-	name_end = strrchr(line, ')');
-	return name_end && name_end[2] != 'Z' && !xr_is_library_thread(line);
-}
-
-/* Returns UINT_MAX if /proc/self/task cannot be read. */
-static unsigned int count_program_threads(void)
-{
-	unsigned int count = UINT_MAX;
-	struct dirent *entry;
-	DIR *tasks;
-
-	sanitizer_ignore_calls(true);
-	tasks = opendir("/proc/self/task");
-	if (tasks) {
-		for (count = 0; (entry = readdir(tasks));)
-			if (is_program_thread(dirfd(tasks), entry->d_name))
-				count++;
-		closedir(tasks);
-	}
-	sanitizer_ignore_calls(false);
-	return count;
 }
 
 /* Returns how many destroy calls have waited too long. */
@@ -126,13 +83,11 @@ static void list_objects_for_sweep(void)
 	page->list_objects = false;
 }
 
-static void *run(void *unused)
+static void run(struct background_thread *thread)
 {
 	unsigned int interval = IDLE_INTERVAL_MS, since_census = 0;
 
-	(void)unused;
-	pthread_setname_np(pthread_self(), XR_CHECK_THREAD);
-	while (!stopping) {
+	while (!thread->stopping) {
 		unsigned int overdue;
 
 		syscall(SYS_ppoll, NULL, 0, &(struct timespec){ .tv_nsec = interval * 1000000L },
@@ -152,29 +107,30 @@ static void *run(void *unused)
 		if (since_census < CENSUS_INTERVAL_MS)
 			continue;
 		since_census = 0;
-		/*
-		 * A process ends with its last thread, so the monitor must not outlive the others.
-		 */
 		if (!count_program_threads())
-			break;
+			return;
 	}
-	return NULL;
 }
 
 void monitor_start(void)
 {
-	if (!started)
-		started = !library_start_thread(&thread, run, NULL);
+	static const struct background_thread_ops ops = { .name = XR_CHECK_THREAD, .run = run };
+
+	/*
+	 * The caller holds the checker's lock, so it must not wait for a thread that is joining the
+	 * monitor. No thread can be doing that before the first start.
+	 */
+	if (!monitor.ops)
+		background_thread_start(&monitor, &ops);
 }
 
 void monitor_stop(void)
 {
-	if (started && !atomic_exchange(&stopping, true))
-		pthread_join(thread, NULL);
+	background_thread_stop(&monitor);
 }
 
 void monitor_forget(void)
 {
-	started = false;
+	monitor = (struct background_thread){ 0 };
 	list_init(&waits);
 }

@@ -30,12 +30,12 @@ static void copy_while_needed(struct context *context)
 	}
 }
 
-static struct context *context_of(struct optional_thread *thread)
+static struct context *context_of(struct background_thread *thread)
 {
 	return container_of(thread, struct context, copier.thread);
 }
 
-static void run(struct optional_thread *thread)
+static void run(struct background_thread *thread)
 {
 	struct context *context = context_of(thread);
 	struct copier *copier = &context->copier;
@@ -51,7 +51,7 @@ static void run(struct optional_thread *thread)
 	*state = XR_THREAD_NONE;
 }
 
-static void interrupt(struct optional_thread *thread)
+static void interrupt(struct background_thread *thread)
 {
 	_Atomic uint32_t *state = &context_of(thread)->copier.queue->thread;
 
@@ -61,8 +61,9 @@ static void interrupt(struct optional_thread *thread)
 
 void copy_thread_start(struct context *context)
 {
-	static const struct optional_thread_ops ops = { XR_COPY_THREAD, run, interrupt };
+	static const struct background_thread_ops ops = { XR_COPY_THREAD, run, interrupt,
+							  .is_optional = true };
 
 	if (context->copier.queue)
-		optional_thread_start(&context->copier.thread, &ops);
+		background_thread_start(&context->copier.thread, &ops);
 }

@@ -17,9 +17,9 @@
 #include "client/faults/rules.h"
 #include "client/library.h"
 #include "client/verbs/core/arena.h"
+#include "client/verbs/core/background_thread.h"
 #include "client/verbs/core/lock.h"
 #include "client/verbs/core/notes.h"
-#include "client/verbs/core/optional_thread.h"
 #include "client/verbs/core/trap.h"
 
 #define XR_PORT 1
@@ -50,7 +50,7 @@ struct copier {
 	atomic_bool polled; /* A poll has found copies, so the library's thread may sleep. */
 	atomic_bool has_large_region;
 	atomic_bool has_channel;
-	struct optional_thread thread;
+	struct background_thread thread;
 };
 
 struct context {

@@ -9,6 +9,12 @@
 #include "client/explain.h"
 #include "client/library.h"
 
+enum {
+	/* The longest that unshare() or setns() waits for the reader to stop. */
+	POLL_MS = 50,
+	POLLS_BETWEEN_CENSUSES = 20,
+};
+
 /* Once the engine has closed the channel, ECONNRESET comes before the notes that are unread. */
 static long read_note(int fd, char *text, size_t size)
 {
@@ -37,29 +43,26 @@ static bool print_waiting(struct notes *notes)
 	return open;
 }
 
-static void *read_notes(void *argument)
+static void read_notes(struct background_thread *reader)
 {
-	struct notes *notes = argument;
+	struct notes *notes = container_of(reader, struct notes, reader);
 	struct pollfd channel = { .fd = notes->fd, .events = POLLIN };
 
-	pthread_setname_np(pthread_self(), XR_EXPLAIN_THREAD);
-	while (print_waiting(notes))
-		syscall(SYS_ppoll, &channel, 1, NULL, NULL, 0);
-	return NULL;
+	for (unsigned int polls = 1; !reader->stopping && print_waiting(notes); polls++) {
+		if (polls % POLLS_BETWEEN_CENSUSES == 0 && !count_program_threads())
+			return;
+		syscall(SYS_ppoll, &channel, 1, &(struct timespec){ .tv_nsec = POLL_MS * 1000000L },
+			NULL, 0);
+	}
 }
 
 int notes_start(struct notes *notes, int fd)
 {
-	int err;
+	static const struct background_thread_ops ops = { .name = XR_EXPLAIN_THREAD,
+							  .run = read_notes };
 
-	notes->fd = fd;
-	pthread_mutex_init(&notes->lock, NULL);
-	err = library_start_thread(&notes->reader, read_notes, notes);
-	if (err) {
-		library_close(fd);
-		notes->fd = -1;
-	}
-	return err;
+	*notes = (struct notes){ .fd = fd, .lock = PTHREAD_MUTEX_INITIALIZER };
+	return background_thread_start(&notes->reader, &ops);
 }
 
 void notes_stop(struct notes *notes)
@@ -67,7 +70,7 @@ void notes_stop(struct notes *notes)
 	if (notes->fd < 0)
 		return;
 	syscall(SYS_shutdown, notes->fd, SHUT_RD);
-	pthread_join(notes->reader, NULL);
+	background_thread_stop(&notes->reader);
 	/* The reader's last recvfrom() can return 0 although a note arrived during the call. */
 	print_waiting(notes);
 	library_close(notes->fd);

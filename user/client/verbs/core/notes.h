@@ -3,15 +3,15 @@
 #ifndef XROCE_CLIENT_VERBS_CORE_NOTES_H
 #define XROCE_CLIENT_VERBS_CORE_NOTES_H
 
-#include <pthread.h>
+#include "client/verbs/core/background_thread.h"
 
 struct notes {
 	int fd; /* -1 without --explain. */
-	pthread_t reader;
+	struct background_thread reader;
 	pthread_mutex_t lock; /* Held from reading a note until it is printed. */
 };
 
-/* Takes over `fd`, also when it fails. Returns 0 or an errno. */
+/* Takes over `fd`. Returns 0 or an errno; notes_stop() must follow in either case. */
 int notes_start(struct notes *notes, int fd);
 void notes_stop(struct notes *notes);
 

@@ -299,8 +299,8 @@ void context_close(struct context *context, void (*after_session)(struct context
 	list_remove(&context->link);
 	pthread_mutex_unlock(&contexts_lock);
 	if (own) {
-		optional_thread_stop(&context->trap.thread);
-		optional_thread_stop(&context->copier.thread);
+		background_thread_stop(&context->trap.thread);
+		background_thread_stop(&context->copier.thread);
 		end_session(context);
 		after_session(context);
 		CHECK(context_closed, context);

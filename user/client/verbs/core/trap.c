@@ -58,7 +58,7 @@ static bool protect(const struct trap *trap, bool on)
 
 #endif
 
-static void catch_doorbells(struct optional_thread *thread)
+static void catch_doorbells(struct background_thread *thread)
 {
 	struct trap *trap = container_of(thread, struct trap, thread);
 	_Atomic uint32_t *state = &trap->ready->trap;
@@ -85,7 +85,7 @@ static void catch_doorbells(struct optional_thread *thread)
 }
 
 /* The thread may be waiting on the futex or for a fault, so wake it and store to a register. */
-static void interrupt(struct optional_thread *thread)
+static void interrupt(struct background_thread *thread)
 {
 	struct xr_ready_list *ready = container_of(thread, struct trap, thread)->ready;
 
@@ -97,8 +97,8 @@ static void interrupt(struct optional_thread *thread)
 void trap_start(struct trap *trap, struct xr_ready_list *ready,
 		const struct xr_connection *connection)
 {
-	static const struct optional_thread_ops ops = { XR_DOORBELL_THREAD, catch_doorbells,
-							interrupt };
+	static const struct background_thread_ops ops = { XR_DOORBELL_THREAD, catch_doorbells,
+							  interrupt, .is_optional = true };
 	const int saved = errno;
 
 	if (!trap->ready) {
@@ -110,7 +110,7 @@ void trap_start(struct trap *trap, struct xr_ready_list *ready,
 		}
 	}
 	if (trap->fd >= 0)
-		optional_thread_start(&trap->thread, &ops);
+		background_thread_start(&trap->thread, &ops);
 	errno = saved;
 }
 

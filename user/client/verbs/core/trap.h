@@ -7,7 +7,7 @@
 #ifndef XROCE_CLIENT_VERBS_CORE_TRAP_H
 #define XROCE_CLIENT_VERBS_CORE_TRAP_H
 
-#include "client/verbs/core/optional_thread.h"
+#include "client/verbs/core/background_thread.h"
 #include "ipc/connection.h"
 
 /* All zeroes until trap_start(). */
@@ -15,7 +15,7 @@ struct trap {
 	struct xr_ready_list *ready;
 	const struct xr_connection *connection;
 	int fd;
-	struct optional_thread thread;
+	struct background_thread thread;
 };
 
 /* Starts the thread, unless it is running. */
