@@ -209,10 +209,26 @@ bool memory_find_mapping(uint64_t addr, struct vma *vma)
 	return found;
 }
 
+/* Returns msync's errno, or 0. valgrind would take the call for a read of the whole range. */
+static int probe_with_msync(uint64_t addr, uint64_t length, int flags)
+{
+	int err;
+
+	VALGRIND_DISABLE_ERROR_REPORTING;
+	err = syscall(SYS_msync, addr, length, flags) ? errno : 0;
+	VALGRIND_ENABLE_ERROR_REPORTING;
+	return err;
+}
+
 /* Linux's MS_INVALIDATE does nothing but refuse locked pages. */
 bool memory_is_locked(uint64_t addr, uint64_t length)
 {
-	return syscall(SYS_msync, addr, length, MS_INVALIDATE) && errno == EBUSY;
+	return probe_with_msync(addr, length, MS_INVALIDATE) == EBUSY;
+}
+
+bool memory_has_hole(uint64_t addr, uint64_t length)
+{
+	return probe_with_msync(addr, length, MS_ASYNC) == ENOMEM;
 }
 
 bool memory_copy_safely(uint64_t to, uint64_t from, size_t length)
@@ -239,7 +255,7 @@ static int touch_pages(uint64_t at, uint64_t end, bool write)
 						    0L, &unused, 0L);
 
 		if (result < 0 && errno == EFAULT)
-			return syscall(SYS_msync, at, 1L, MS_ASYNC) ? ENOMEM : EINVAL;
+			return memory_has_hole(at, 1) ? ENOMEM : EINVAL;
 	}
 	return 0;
 }

@@ -18,10 +18,12 @@ int memory_populate(uint64_t addr, uint64_t length, bool write);
 /* What sbrk(0) would return, or NULL before the first call of sbrk. */
 extern void *volatile program_break __asm__("__curbrk");
 
-/* These three never call malloc, and may change errno. */
+/* These four never call malloc, and may change errno. */
 bool memory_find_mapping(uint64_t addr, struct vma *vma);
 /* Whether mlock holds any page of the range. */
 bool memory_is_locked(uint64_t addr, uint64_t length);
+/* Whether any page of the range is not mapped. */
+bool memory_has_hole(uint64_t addr, uint64_t length);
 /* As memcpy, but returns false for a page that is not accessible. */
 bool memory_copy_safely(uint64_t to, uint64_t from, size_t length);
 

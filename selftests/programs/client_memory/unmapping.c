@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* A region keeps its pages when the program unmaps them, and never reaches what is mapped next. */
+#include <dlfcn.h>
 #include <malloc.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -153,6 +154,18 @@ static void after_shmdt(void)
 	mr = register_filled(pages, page, 'o');
 	check(!shmdt(pages));
 	expect_old_page(mr, map_at(pages, page, 0));
+}
+
+static void after_shmat_over_it(void)
+{
+	const int id = shmget(IPC_PRIVATE, page, 0600);
+	char *pages = map(2 * page, 0);
+	const struct ibv_mr *mr = register_filled(pages, 2 * page, 'o');
+	const void *attached = shmat(id, pages + 1, SHM_REMAP | SHM_RND);
+
+	check(id >= 0 && !shmctl(id, IPC_RMID, NULL) && attached == pages);
+	expect_old_page(mr, pages);
+	expect_same_page(mr, pages + page, pages + page);
 }
 
 static void after_sbrk(void)
@@ -386,6 +399,60 @@ static void or_loses_them_to_an_unforeseen_trim(void)
 	call_free(block);
 }
 
+/* The block above keeps the freed one from the heap's top, so that its pages stay mapped. */
+static void *call_malloc_trim(void *unused)
+{
+	const struct ibv_mr *live = register_top_of_heap(4 * MIB);
+	char *reclaimed = page_within(live->addr, 2 * MIB);
+	const struct ibv_mr *mr = register_top_of_heap(4 * MIB);
+	char *above = malloc(4 * MIB), *again;
+
+	/* The raw call stands in for Linux, which may reclaim a page after MADV_FREE. */
+	check(!syscall(SYS_madvise, reclaimed, page, MADV_DONTNEED));
+	call_free(mr->addr);
+	check(malloc_trim(0));
+	again = malloc(4 * MIB);
+	check(again == mr->addr);
+	expect_lost_page(mr, page_within(again, 2 * page));
+	expect_lost_page(mr, page_within(again, 3 * MIB));
+	expect_same_page(live, page_within(live->addr, MIB), page_within(live->addr, MIB));
+	expect_same_page(live, reclaimed, reclaimed);
+	call_free(again);
+	call_free(above);
+	return unused;
+}
+
+static void or_loses_them_to_malloc_trim(void)
+{
+	call_malloc_trim(NULL);
+}
+
+static void or_loses_them_to_malloc_trim_in_a_threads_heap(void)
+{
+	pthread_t thread;
+
+	check(!pthread_create(&thread, NULL, call_malloc_trim, NULL) &&
+	      !pthread_join(thread, NULL));
+}
+
+/* Any library that nothing else has loaded will do. */
+static void or_loses_them_to_dlclose(void)
+{
+	void *library = dlopen("libBrokenLocale.so.1", RTLD_NOW);
+	char *other = map(page, 0), *code;
+	const struct ibv_mr *live = register_filled(other, page, 'o'), *mr;
+
+	check(library);
+	code = page_within(dlsym(library, "__ctype_get_mb_cur_max"), 0);
+	mr = ibv_reg_mr(pd, code, page, IBV_ACCESS_REMOTE_READ);
+	check(mr && access_remote(IBV_WR_RDMA_READ, mr->rkey, code, page));
+	check(!dlclose(library) && !is_mapped(code));
+	check(mmap(code, page, READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1,
+		   0) == code);
+	check(!access_remote(IBV_WR_RDMA_READ, mr->rkey, code, page));
+	expect_same_page(live, other, other);
+}
+
 static size_t count_mappings(void)
 {
 	FILE *maps = fopen("/proc/self/maps", "r");
@@ -529,6 +596,7 @@ void run_unmapping_case(const char *name)
 		CASE(after_dontneed),
 		CASE(in_shared_memory),
 		CASE(after_shmdt),
+		CASE(after_shmat_over_it),
 		CASE(after_sbrk),
 		CASE(after_mremap),
 		CASE(a_failed_call_changes_nothing),
@@ -542,6 +610,9 @@ void run_unmapping_case(const char *name)
 		CASE(after_free_trims_the_heap),
 		CASE(after_free_trims_a_threads_heap),
 		CASE(or_loses_them_to_an_unforeseen_trim),
+		CASE(or_loses_them_to_malloc_trim),
+		CASE(or_loses_them_to_malloc_trim_in_a_threads_heap),
+		CASE(or_loses_them_to_dlclose),
 		CASE(in_random_parts_of_overlapping_regions),
 		CASE(while_a_peer_uses_them),
 		CASE(but_an_on_demand_region_follows),

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "base/numbers.h"
 #include "client/interpose/wrapper.h"
 #include "client/memory.h"
 #include "client/verbs/core/unmapping.h"
@@ -126,8 +127,7 @@ static void notice_trim(struct heap_state *state, const char *call)
 		end = page_ceiling(end);
 		CHECK(unmapped, end, state->end, call, state->checker_serial);
 		if (pins_lock_if_any(end, state->end, state->pin_serial)) {
-			pins_redirect(end, state->end, 0, 0);
-			pins_move(end, state->end, 0, NULL);
+			pins_lose(end, state->end);
 			pins_unlock();
 		}
 	}
@@ -286,6 +286,16 @@ UNSANITIZED VERSIONED_WRAPPER(void *, realloc, (void *block, size_t size))
 				     : next_realloc()(block, size);
 	CHECK(reallocated, result || !size ? result : block, result && result != block);
 	return result;
+}
+
+bool allocator_may_be_in_thread_heap(uint64_t start, uint64_t *end)
+{
+	const uint64_t heap = start & -(uint64_t)THREAD_HEAP_ALIGNMENT;
+	struct thread_heap header;
+
+	*end = min(*end, heap + THREAD_HEAP_ALIGNMENT);
+	return memory_copy_safely((uintptr_t)&header, heap, sizeof(header)) && header.arena &&
+	       header.size <= THREAD_HEAP_ALIGNMENT && start < heap + header.size;
 }
 
 bool allocator_is_glibc(void)

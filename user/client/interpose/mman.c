@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Wraps the system calls that take pages away from the program, so that its MRs keep them. */
 #include <sys/mman.h>
+#include <sys/shm.h>
 
 #include "client/interpose/wrapper.h"
 #include "client/memory.h"
@@ -182,6 +183,22 @@ VERSIONED_WRAPPER(int, shmdt, (const void *addr))
 	unmapping = before_unmapping(addr, segment.end - (uintptr_t)addr, "shmdt");
 	result = next(addr);
 	after_unmapping(&unmapping, !result);
+	return result;
+}
+
+VERSIONED_WRAPPER(void *, shmat, (int id, const void *addr, int flags))
+{
+	const typeof(&wrap_shmat) next = NEXT(shmat);
+	const uint64_t start = (uintptr_t)addr - (flags & SHM_RND ? (uintptr_t)addr % SHMLBA : 0);
+	struct unmapping unmapping;
+	struct shmid_ds segment;
+	void *result;
+
+	if (!(flags & SHM_REMAP) || !start || shmctl(id, IPC_STAT, &segment))
+		return next(id, addr, flags);
+	unmapping = before_unmapping((void *)start, segment.shm_segsz, "shmat");
+	result = next(id, addr, flags);
+	after_unmapping(&unmapping, result != MAP_FAILED);
 	return result;
 }
 

@@ -308,3 +308,9 @@ void pins_move(uint64_t start, uint64_t end, uint64_t to, struct stash *stash)
 		remove_range(range);
 	}
 }
+
+void pins_lose(uint64_t start, uint64_t end)
+{
+	pins_redirect(start, end, 0, 0);
+	pins_move(start, end, 0, NULL);
+}

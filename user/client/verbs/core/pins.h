@@ -63,6 +63,8 @@ void pins_redirect(uint64_t start, uint64_t end, uint64_t to, uint64_t fallback)
 void pins_protect(uint64_t start, uint64_t end, bool is_protected);
 /* Records that the pages are now at `to`, which is in `stash` unless that is NULL. 0 means lost. */
 void pins_move(uint64_t start, uint64_t end, uint64_t to, struct stash *stash);
+/* Records that the pages are lost, and tells the engine. */
+void pins_lose(uint64_t start, uint64_t end);
 
 /* Returns NULL without memory. The last reference unmaps `to`. */
 struct stash *stash_new(uint64_t from, uint64_t length);

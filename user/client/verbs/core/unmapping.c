@@ -98,8 +98,7 @@ static void stash_pages(struct unmapping *unmapping, uint64_t start, uint64_t en
 		return;
 	stash = stash_new(start, end - start);
 	if (!stash) {
-		pins_redirect(start, end, 0, 0);
-		pins_move(start, end, 0, NULL);
+		pins_lose(start, end);
 		return;
 	}
 	if (!(may_move && move_aside(stash)) && may_copy)
