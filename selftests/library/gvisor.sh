@@ -29,6 +29,16 @@ test_the_local_device_carries_every_byte() {
 	expect_equal "$(grep -c '^ok' <<<"$OUTPUT")" 6 "the number of scenarios that passed"
 }
 
+# The thread that stores received bytes wakes when the engine sees the session end.
+test_descriptors_that_replace_the_librarys_stay_open() {
+	in_gvisor 'xroce run -q client_memory replace_descriptors'
+}
+
+test_doctor_finds_no_problem() {
+	in_gvisor 'xroce doctor'
+	expect_match "$OUTPUT" 'too old for XDP'
+}
+
 # gVisor's SO_PEERCRED would make every client the engine's own user.
 test_the_engine_knows_who_its_clients_are() {
 	in_gvisor '

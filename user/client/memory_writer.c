@@ -4,6 +4,7 @@
 #include <xroce/threads.h>
 
 #include "client/library.h"
+#include "os/socket_inode.h"
 
 /* The kernel makes the copy, so that a bad address gives an error and no signal. */
 static bool store(int socket, struct xr_write *piece)
@@ -19,6 +20,7 @@ static bool store(int socket, struct xr_write *piece)
 static void *store_until_the_end(void *argument)
 {
 	const int socket = (int)(intptr_t)argument;
+	const ino_t inode = socket_inode(socket);
 
 	pthread_setname_np(pthread_self(), XR_WRITER_THREAD);
 	for (;;) {
@@ -27,13 +29,15 @@ static void *store_until_the_end(void *argument)
 			syscall(SYS_recvfrom, socket, &piece, sizeof(piece), MSG_PEEK, NULL, NULL);
 		bool stored;
 
+		/* The program may have closed the socket meanwhile, and reused its number. */
+		if (socket_inode(socket) != inode)
+			return NULL;
 		if (length < 0 && errno == EINTR)
 			continue;
-		/* Close only at EOF. After an error the fd may be the program's by now. */
-		if (!length)
+		if (length != sizeof(piece)) {
 			library_close(socket);
-		if (length != sizeof(piece))
 			return NULL;
+		}
 		stored = store(socket, &piece);
 		syscall(SYS_sendto, socket, &stored, 1L, MSG_NOSIGNAL, NULL, 0L);
 	}

@@ -6,6 +6,7 @@
  *   ordinary      pages lose their rights under an ordinary region, unseen by the library
  *   on_demand     the same under an implicit on-demand region, once the first thread has ended
  *   long_calls    memory calls on a long range, which must do what the kernel's would
+ *   replace_descriptors  the library must not close descriptors that have replaced its own
  *   list          names the further cases, in which a region's pages are unmapped
  *   copies [CASE] runs a case in which the library makes the copies, or names them
  */
@@ -238,6 +239,21 @@ static void make_long_calls(void)
 	check(memory != MAP_FAILED && resident_bytes(memory) == LONG_RANGE);
 }
 
+static void expect_new_descriptors_stay_open(void)
+{
+	enum {
+		LAST_FD = 64
+	};
+
+	check(ibv_reg_mr(pd, map(page, 0), page, FULL_ACCESS));
+	usleep(100000);
+	for (int fd = LAST_FD; fd > STDERR_FILENO; fd--)
+		check(dup2(STDERR_FILENO, fd) == fd);
+	usleep(500000);
+	for (int fd = LAST_FD; fd > STDERR_FILENO; fd--)
+		check(fcntl(fd, F_GETFD) >= 0);
+}
+
 int main(int argc, char **argv)
 {
 	struct ibv_mr *mr;
@@ -261,16 +277,18 @@ int main(int argc, char **argv)
 		check(mr);
 		expect_protections_hold(mr, mr->addr);
 	} else if (!strcmp(argv[1], "mprotect")) {
+		const bool engine_reaches_protected_pages = proc_mem_ignores_protection();
+
 		mr = ibv_reg_mr(pd, map(4 * page, 0), 4 * page, FULL_ACCESS);
 		check(mr);
-		if (proc_mem_ignores_protection())
+		if (engine_reaches_protected_pages)
 			expect_mprotect_is_ignored(mr, (char *)mr->addr + page);
 		else
 			expect_mprotect_fails_requests(mr, (char *)mr->addr + page);
 		expect_protections_hold(mr, mr->addr);
 		mr = ibv_reg_mr(pd, map(2 * page, 0), 2 * page, FULL_ACCESS);
 		check(mr);
-		if (proc_mem_ignores_protection())
+		if (engine_reaches_protected_pages)
 			expect_protected_pages_are_kept(mr, mr->addr);
 		expect_no_deadlock_in_a_handler(mr->addr);
 	} else if (!strcmp(argv[1], "on_demand")) {
@@ -278,6 +296,8 @@ int main(int argc, char **argv)
 		mr = ibv_reg_mr(pd, NULL, SIZE_MAX, FULL_ACCESS | IBV_ACCESS_ON_DEMAND);
 		check(mr && !pthread_create(&thread, NULL, outlive_first_thread, mr));
 		pthread_exit(NULL);
+	} else if (!strcmp(argv[1], "replace_descriptors")) {
+		expect_new_descriptors_stay_open();
 	} else if (!strcmp(argv[1], "long_calls")) {
 		make_long_calls();
 	} else {

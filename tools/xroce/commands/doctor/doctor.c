@@ -78,7 +78,9 @@ static void check_kernel(void)
 		close(xdp);
 	uname(&system);
 	if (!kernel_at_least(5, 14)) {
-		doctor_find(PROBLEM, "kernel", "Linux %s is too old", system.release);
+		doctor_find(ADVICE, "kernel",
+			    "Linux %s is too old for XDP, so only the UDP port works",
+			    system.release);
 		doctor_fix("boot Linux 5.14 or later; 6.6 for path MTU 4096");
 	} else if (missing) {
 		doctor_find(ADVICE, "kernel", "Linux %s has no AF_XDP, so only the UDP port works",
