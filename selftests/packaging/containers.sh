@@ -57,7 +57,7 @@ build_dockerfile() {
 		--build-arg BASE=localhost/program -t localhost/xroce /tmp/context
 }
 
-# The client's Podman is rootless too.
+# The server runs under root's Podman, and the client under rootless Podman.
 test_cdi_connects_two_unchanged_containers() {
 	local rootless=(as-nobody env XDG_RUNTIME_DIR=/tmp/nobody CONTAINERS_CONF=/tmp/nobody.conf)
 	local run=(podman run --rm --pull never --cap-drop all --read-only --device xroce/rdma=eth0)
@@ -94,6 +94,14 @@ test_cdi_names_interfaces_and_refuses_bad_ones() {
 	done
 	expect_refusal 'always there' xroce cdi local
 	expect_refusal 'named twice' xroce cdi eth1 eth1
+}
+
+test_cdi_warns_of_files_that_only_their_owner_can_read() {
+	make_dist
+	unpack /tmp/unpacked
+	expect_equal "$(/tmp/unpacked/bin/xroce cdi 2>&1 >/dev/null)" ""
+	chmod go= /tmp/unpacked/bin/xroced
+	expect_match "$(/tmp/unpacked/bin/xroce cdi 2>&1 >/dev/null)" 'unable to read /tmp/unpacked/bin/xroced;'
 }
 
 test_the_dockerfile_builds_on_an_image_whose_user_is_not_root() {

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include <xroce/rendezvous.h>
 
@@ -23,6 +24,16 @@ static void append_text(json_object *array, const char *text)
 	report_append(array, allocated(json_object_new_string(text)));
 }
 
+/* A container's user is seldom the file's owner. */
+static void warn_if_private(const char *path)
+{
+	struct stat status;
+
+	if (!stat(path, &status) && !(status.st_mode & S_IROTH))
+		notice("warning: a container's user may be unable to read %s; use 'chmod -R a+rX' on this copy of xroce",
+		       path);
+}
+
 /* Frees `found`, which is NULL for a file that is missing. */
 static void add_mount(json_object *mounts, char *found, const char *in_container)
 {
@@ -31,6 +42,7 @@ static void add_mount(json_object *mounts, char *found, const char *in_container
 	if (!found)
 		fail("%s is not beside xroce; run 'make', or install again",
 		     basename(in_container));
+	warn_if_private(found);
 	report_take_text(mount, "hostPath", found);
 	report_text(mount, "containerPath", in_container);
 	options = report_add(mount, "options", report_array());
