@@ -24,7 +24,8 @@ test_needs_only_glibc_and_has_the_licences() {
 	done
 }
 
-# A symbol named here needs a function that glibc 2.28 has in its place, or tools/package/old_glibc.
+# If this reports a symbol, call a function that glibc 2.28 has, or define the symbol in
+# tools/package/old_glibc.
 test_needs_no_symbol_newer_than_glibc_2_28() {
 	local file
 
@@ -111,7 +112,7 @@ test_action_refuses_bad_input() {
 	expect_equal "$(cat exported path outputs)" "" "what later steps get"
 }
 
-test_cache_key_follows_the_source() {
+test_cache_key_follows_the_source_and_glibc() {
 	be_a_runner
 	mkdir /tmp/copy
 	cp -r "$TOP"/{Makefile,LICENSE,README.md,bpf,docs,include,tools,user} /tmp/copy
@@ -119,10 +120,13 @@ test_cache_key_follows_the_source() {
 	/tmp/copy/tools/action/cache-key
 	echo >>/tmp/copy/user/daemon/main.c
 	/tmp/copy/tools/action/cache-key
-	expect_equal "$(uniq -c outputs | awk '/ key=xroce-/ { print $1 }' | xargs)" "2 1" "the runs of keys"
+	printf '#!/bin/sh\necho glibc 2.99\n' | install /dev/stdin /tmp/copy/getconf
+	PATH=/tmp/copy:$PATH /tmp/copy/tools/action/cache-key
+	expect_equal "$(uniq -c outputs | awk '/ key=xroce-/ { print $1 }' | xargs)" "2 1 1" "the runs of keys"
 }
 
-# The container is this machine, with its packages installed and its build made. gh takes notes.
+# docker runs its command on this machine, make reuses the build, apt-get fails, and gh records its
+# arguments.
 mock_commands() {
 	mkdir /tmp/mocks
 	ln -s "$BUILD" /tmp/xroce-build
