@@ -5,8 +5,6 @@
 # shellcheck source=selftests/cluster/cluster.bash
 source "$TOP/selftests/cluster/cluster.bash"
 
-# The sizes are scattered to the CQE, sent inline, copied, and sent by a rendezvous.
-UCX_SIZES=(8 200 2048 262144)
 UCX_TRANSFERS=(tag_bw ucp_am_bw ucp_put_bw ucp_get)
 UCX_ATOMICS=(ucp_add ucp_fadd ucp_swap ucp_cswap)
 
@@ -17,7 +15,8 @@ ucx_over() {
 	need ucx_perftest
 	cluster_up 2 1 --emulate connectx
 	[[ ! ${2-} ]] || cluster shape node2 "drop=$2"
-	for size in "${UCX_SIZES[@]}"; do
+	# These sizes are scattered to the CQE, sent inline, copied, and sent by a rendezvous.
+	for size in 8 200 2048 262144; do
 		names+=("${UCX_TRANSFERS[@]/%//$size}")
 	done
 	for name in "${names[@]}"; do

@@ -76,7 +76,8 @@ test_external_the_checker_finds_a_mistake_and_its_stack() {
 	expect_match "$OUTPUT" '#2 .*hidden_bugs'
 }
 
-# The other libraries are this system's and need a newer glibc, so only libxroce.so runs on the old.
+# xroce and xroced link to this system's libraries, which need a newer glibc. So only the rebuilt
+# libxroce.so is run on glibc 2.28.
 test_external_the_source_builds() {
 	local libraries library
 

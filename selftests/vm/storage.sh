@@ -70,7 +70,8 @@ expect_data() {
 	cmp /tmp/written /tmp/read
 }
 
-# The start of a write travels in the command's send, and the target fetches the rest with reads.
+# iSER puts the first bytes of a SCSI write in the command's SEND, and the target fetches the rest
+# with RDMA READs.
 write_and_read() {
 	local before
 

@@ -8,13 +8,13 @@
  */
 #include "client/interpose/wrapper.h"
 
-/* glibc then uses this variable too, as it uses the copy of stdin that most programs have. */
+/* This overrides glibc's stdin, as a copy relocation does, so it must point to glibc's FILE. */
 extern char standard_input[] __asm__("_IO_2_1_stdin_");
 XR_EXPORT void *own_stdin __asm__("stdin") = standard_input;
 
 /*
- * libxroce.map gives this wrapper its own symbol version, so only a program that is linked to the
- * library calls it.
+ * libxroce.map gives this wrapper its own symbol version, so a program that only preloads
+ * libxroce.so still calls glibc's function.
  */
 WRAPPER(int, __libc_start_main,
 	(void *main, int argc, char **argv, void *init, void *fini, void *loader_fini, void *stack))

@@ -114,7 +114,7 @@ void membership_load_variables(const char *directory)
 	fclose(file);
 }
 
-/* The PID may have passed to another user's process, whose variables must not be taken. */
+/* Another user's process may have the engine's PID by now, so the directory's owner is checked. */
 static bool restore_cluster_variables(uint64_t mark)
 {
 	char directory[XR_PATH_SIZE];

@@ -25,7 +25,10 @@ int membership_set_mark(uint64_t mark);
 
 /* Whether the process is a cluster's engine. If so, gives the cluster's directory. */
 bool membership_find_directory(pid_t engine, char directory[XR_PATH_SIZE]);
-/* Loads the file XR_CLUSTER_VARIABLES into the environment. Options that are already set stay. */
+/*
+ * Loads the file XR_CLUSTER_VARIABLES into the environment. The counts of nodes and rails and the
+ * network are replaced; any other variable that is set keeps its value.
+ */
 void membership_load_variables(const char *directory);
 /* Sets the variables that differ between nodes. Call it after membership_load_variables(). */
 void membership_set_node_variables(uint64_t mark);

@@ -408,6 +408,7 @@ static void accept_request(struct request *request)
 /*
  * A duplicate draws an ACK even without AckReq. The packets that have AckReq may all be in the tail
  * of a batch that is too long for the port, and the requester would then repeat it for ever.
+ * responder_ack_duplicate() makes one exception.
  */
 static void take_duplicate(struct qp *qp, const struct packet *packet, uint64_t seq)
 {

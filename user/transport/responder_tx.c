@@ -215,9 +215,10 @@ static uint32_t responses_to_skip(struct responder *responder)
 }
 
 /*
- * After a NAK the requester resends the packets that were kept. If a read is the latest request,
- * its responses acknowledge those packets, so their first repetition draws no ACK. That ACK would
- * come between two copies of the responses, and Soft-RoCE fails its QP at an old ACK within a read.
+ * After a NAK the requester resends the packets that were kept. If the latest request is a read or
+ * an atomic, its response acknowledges those packets, so their first repetition draws no ACK. That
+ * ACK would come between two copies of the response, and Soft-RoCE fails its QP at an old ACK
+ * within a read.
  */
 void responder_ack_duplicate(struct qp *qp, uint64_t seq)
 {
