@@ -10,17 +10,11 @@
 #include <sys/random.h>
 #include <sys/uio.h>
 
-/* Only those who run valgrind need its header, as with rdma-core. */
-#if __has_include(<valgrind/memcheck.h>)
-#include <valgrind/memcheck.h>
-#else
-#define VALGRIND_MAKE_MEM_DEFINED_IF_ADDRESSABLE(addr, length) ((addr) + (length))
-#endif
-
 #include "client/explain.h"
 #include "client/library.h"
 #include "client/memory_writer.h"
 #include "client/ptracer.h"
+#include "client/valgrind.h"
 #include "os/newer_linux.h"
 
 /* Above the descriptor numbers that programs and shell scripts pick for themselves. */

@@ -1,10 +1,17 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "client/memory_writer.h"
 
+#include <stdlib.h>
+
 #include <xroce/threads.h>
 
 #include "client/library.h"
 #include "os/socket_inode.h"
+
+struct channel {
+	int socket;
+	ino_t inode;
+};
 
 /* The kernel makes the copy, so that a bad address gives an error and no signal. */
 static bool store(int socket, struct xr_write *piece)
@@ -19,9 +26,10 @@ static bool store(int socket, struct xr_write *piece)
 
 static void *store_until_the_end(void *argument)
 {
-	const int socket = (int)(intptr_t)argument;
-	const ino_t inode = socket_inode(socket);
+	const struct channel channel = *(struct channel *)argument;
+	const int socket = channel.socket;
 
+	free(argument);
 	pthread_setname_np(pthread_self(), XR_WRITER_THREAD);
 	for (;;) {
 		struct xr_write piece;
@@ -30,7 +38,7 @@ static void *store_until_the_end(void *argument)
 		bool stored;
 
 		/* The program may have closed the socket meanwhile, and reused its number. */
-		if (socket_inode(socket) != inode)
+		if (socket_inode(socket) != channel.inode)
 			return NULL;
 		if (length < 0 && errno == EINTR)
 			continue;
@@ -45,13 +53,19 @@ static void *store_until_the_end(void *argument)
 
 int memory_writer_start(int socket)
 {
+	struct channel *channel = malloc(sizeof(*channel));
 	pthread_t thread;
-	const int err =
-		library_start_thread(&thread, store_until_the_end, (void *)(intptr_t)socket);
+	int err = ENOMEM;
 
-	if (err)
+	if (channel) {
+		*channel = (struct channel){ socket, socket_inode(socket) };
+		err = library_start_thread(&thread, store_until_the_end, channel);
+	}
+	if (err) {
+		free(channel);
 		library_close(socket);
-	else
+	} else {
 		pthread_detach(thread);
+	}
 	return err;
 }

@@ -8,7 +8,7 @@
  */
 #include "client/interpose/wrapper.h"
 
-/* This overrides glibc's stdin, as a copy relocation does, so it must point to glibc's FILE. */
+/* This variable replaces glibc's stdin in the whole program, so it points to glibc's FILE. */
 extern char standard_input[] __asm__("_IO_2_1_stdin_");
 XR_EXPORT void *own_stdin __asm__("stdin") = standard_input;
 

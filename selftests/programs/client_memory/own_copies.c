@@ -296,9 +296,14 @@ static void peers_die_under_traffic_and_leave_little_behind(void)
 static void the_thread_lets_namespaces_change(void)
 {
 	const int mounts = open("/proc/self/ns/mnt", O_RDONLY);
+	int ends[2];
+	char byte;
 
 	loop_transfers(map((size_t)2 * SIZE, 0));
-	check(!setns(mounts, CLONE_NEWNS));
+	/* A thread that kept the old table of descriptors would hold the pipe open. */
+	check(!pipe2(ends, O_NONBLOCK) && !unshare(CLONE_FILES) && !close(ends[1]));
+	check(!read(ends[0], &byte, 1));
+	check(!setns(mounts, 0) && !setns(mounts, CLONE_NEWNS));
 	check(!transfer(IBV_WR_RDMA_WRITE, own.words, own.words + WORDS));
 	check(!unshare(CLONE_NEWUSER));
 	check(!transfer(IBV_WR_RDMA_WRITE, own.words, own.words + WORDS));

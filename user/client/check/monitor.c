@@ -117,8 +117,9 @@ void monitor_start(void)
 	static const struct background_thread_ops ops = { .name = XR_CHECK_THREAD, .run = run };
 
 	/*
-	 * The caller holds the checker's lock, so it must not wait for a thread that is joining the
-	 * monitor. No thread can be doing that before the first start.
+	 * The caller holds the checker's lock. background_thread_start() would wait for an
+	 * unshare() that is waiting for the monitor, which needs that lock. So it is called only
+	 * once.
 	 */
 	if (!monitor.ops)
 		background_thread_start(&monitor, &ops);

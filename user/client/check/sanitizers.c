@@ -9,17 +9,7 @@
 
 #include "client/check/runtime.h"
 #include "client/memory.h"
-
-/* valgrind's header is optional, as in rdma-core. A build without it ignores valgrind. */
-#if __has_include(<valgrind/memcheck.h>)
-#include <valgrind/memcheck.h>
-#else
-#define RUNNING_ON_VALGRIND 0
-#define VALGRIND_CHECK_MEM_IS_ADDRESSABLE(addr, length) ((addr) + (length))
-#define VALGRIND_CHECK_MEM_IS_DEFINED(addr, length) ((addr) + (length))
-#define VALGRIND_DISABLE_ERROR_REPORTING (void)0
-#define VALGRIND_ENABLE_ERROR_REPORTING (void)0
-#endif
+#include "client/valgrind.h"
 
 /* The sanitizers' public functions, which are NULL in a program without them. */
 int install_hooks(void (*allocated)(void *block, size_t size), void (*freeing)(void *block))

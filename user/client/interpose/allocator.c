@@ -224,17 +224,19 @@ static bool has_room_to_grow(uint64_t start, uint64_t end, size_t size)
 	return (uint64_t)room == end;
 }
 
-/* If another thread takes the room first, the block moves after all, and its MRs follow it. */
+/*
+ * If another thread takes the room first, the block moves after all, and its MRs follow it. The
+ * caller holds the pins' lock, so that no other thread takes the moved pages for lost.
+ */
 static void *grow_in_place(void *(*next)(void *, size_t), void *block, uint64_t end, size_t size)
 {
 	const uint64_t first_page = page_floor((uintptr_t)block);
 	void *result = next(block, size);
 	const uint64_t to = page_floor((uintptr_t)result);
 
-	if (result && to != first_page && pins_lock_if_any(first_page, end, UINT64_MAX)) {
+	if (result && to != first_page) {
 		pins_redirect(first_page, end, to, 0);
 		pins_move(first_page, end, to, NULL);
-		pins_unlock();
 	}
 	return result;
 }
@@ -253,9 +255,11 @@ static void *realloc_beside_mrs(void *(*next)(void *, size_t), void *block, size
 		return result;
 	}
 	if (size > end - start && pins_lock_if_any(start, end, UINT64_MAX)) {
+		const bool has_room = has_room_to_grow(start, end, size);
+
+		result = has_room ? grow_in_place(next, block, end, size) : NULL;
 		pins_unlock();
-		return has_room_to_grow(start, end, size) ? grow_in_place(next, block, end, size)
-							  : grow_by_copying(block, size);
+		return has_room ? result : grow_by_copying(block, size);
 	}
 	/*
 	 * A block that shrinks stays in place, and keeps up to two headers' room beyond its size.

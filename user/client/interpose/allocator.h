@@ -13,8 +13,8 @@
 /* Whether the wrappers pass their calls on to glibc's malloc. */
 bool allocator_is_glibc(void);
 /*
- * Whether the address may lie in one of glibc's heaps for threads. Lowers `end` to where such a
- * heap would end at most. May change errno.
+ * Whether `start` may lie in one of glibc's heaps for threads. Those are aligned, so `end` is
+ * lowered to the next address at which one could begin. May change errno.
  */
 bool allocator_may_be_in_thread_heap(uint64_t start, uint64_t *end);
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
- * Wraps the calls in which glibc removes pages that cannot be known beforehand. Afterwards the
- * registered pages that are gone count as lost, so that no MR reaches what takes their place.
+ * Wraps dlclose and malloc_trim, in which glibc removes pages by calls that cannot be wrapped.
+ * Registered pages that are gone afterwards are lost: their MRs discard writes and fail reads, and
+ * never reach what takes the pages' place.
  */
 #include <fcntl.h>
 
@@ -21,7 +22,10 @@ struct before {
 	uint64_t program_break;
 };
 
-/* Says whether the page at `start` is gone, and lowers `end` to where the same is true. */
+/*
+ * Says whether the page at `start` is gone. Like each test below, it shrinks the range to pages
+ * that have the same answer.
+ */
 typedef bool page_test(const struct before *before, uint64_t start, uint64_t *end);
 
 static struct before state_before(void)
@@ -92,7 +96,7 @@ WRAPPER(int, dlclose, (void *handle))
 	return result;
 }
 
-/* Lowers `end` as a page_test does. Most registered memory is in no heap, and needs no more work.
+/* Most registered memory is in no heap, and needs no more work.
  */
 static bool may_be_in_heap(const struct before *before, uint64_t start, uint64_t *end)
 {
@@ -102,7 +106,7 @@ static bool may_be_in_heap(const struct before *before, uint64_t start, uint64_t
 	return true;
 }
 
-/* Whether the page at `start` is in neither RAM nor swap. Lowers `end` as a page_test does. */
+/* Whether the page at `start` is in neither RAM nor swap. */
 static bool is_absent(uint64_t start, uint64_t *end)
 {
 	const uint64_t page = getpagesize();
@@ -134,29 +138,35 @@ static bool is_trimmed(const struct before *before, uint64_t start, uint64_t *en
 	if (!memory_find_mapping(start, &vma))
 		return is_unmapped(before, start, end);
 	*end = min(*end, vma.end);
-	return !vma.inode && !vma.shared && vma.readable;
+	return !vma.inode && !vma.shared;
 }
 
-/* Linux may reclaim a registered page after MADV_FREE, and that page must not look trimmed. */
-static void fault_in_pinned_pages(const struct before *before)
+/*
+ * Linux may reclaim a registered page after MADV_FREE. So the heaps' registered pages are faulted
+ * in and dirtied first, and one that is absent afterwards has been trimmed. Returns false if that
+ * fails.
+ */
+static bool fault_in_pinned_pages(const struct before *before)
 {
 	const int saved = errno;
+	int err = 0;
 
-	for (uint64_t start = 0, end; find_run(&start, &end, before->pin_serial); start = end)
+	for (uint64_t start = 0, end; !err && find_run(&start, &end, before->pin_serial);
+	     start = end)
 		if (may_be_in_heap(before, start, &end))
-			memory_populate(start, end - start, false);
+			err = memory_populate(start, end - start, true);
 	errno = saved;
+	return !err;
 }
 
 WRAPPER(int, malloc_trim, (size_t pad))
 {
 	const typeof(&wrap_malloc_trim) next = NEXT(malloc_trim);
 	const struct before before = state_before();
-	int released;
+	const bool all_present = fault_in_pinned_pages(&before);
+	const int released = next(pad);
 
-	fault_in_pinned_pages(&before);
-	released = next(pad);
-	if (released)
+	if (released && all_present)
 		lose_pages(is_trimmed, &before, "malloc_trim");
 	return released;
 }

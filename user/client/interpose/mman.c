@@ -110,14 +110,22 @@ static int protect(void *addr, size_t length, int prot, int key, const typeof(&p
 	return result;
 }
 
+static typeof(&mprotect) next_mprotect(void)
+{
+	return LIBRARY_NEXT(mprotect, "mprotect");
+}
+
 static int mprotect_without_key(void *addr, size_t length, int prot, int key)
 {
 	(void)key;
-	return LIBRARY_NEXT(mprotect, "mprotect")(addr, length, prot);
+	return next_mprotect()(addr, length, prot);
 }
 
 VERSIONED_WRAPPER(int, mprotect, (void *addr, size_t length, int prot))
 {
+	/* The first lookup takes the loader's lock, which must not be taken under the pins' lock.
+	 */
+	next_mprotect();
 	return protect(addr, length, prot, -1, mprotect_without_key);
 }
 

@@ -7,6 +7,7 @@
 
 #include <xroce/threads.h>
 
+#include "client/explain.h"
 #include "client/verbs/core/lock.h"
 
 static pthread_mutex_t threads_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -94,8 +95,13 @@ void background_threads_resume(void)
 	if (!has_suspended)
 		return;
 	has_suspended = false;
-	list_for_each(struct background_thread, thread, &wanted, link)
-		create_thread(thread);
+	list_for_each(struct background_thread, thread, &wanted, link) {
+		const int err = create_thread(thread);
+
+		if (err && !thread->ops->is_optional)
+			explain("cannot restart the thread %s after a change of namespace (%s), so this process's reports may be late or missing",
+				thread->ops->name, strerror(err));
+	}
 	pthread_mutex_unlock(&threads_lock);
 	errno = saved;
 }
@@ -127,8 +133,9 @@ static void register_fork_handler(void)
 }
 
 /*
- * A constructor, since threads are started under locks that a fork takes, and before glibc 2.36
- * pthread_atfork waits for a fork to end. Another library's constructor may start a thread earlier.
+ * Threads are started under locks that the fork handlers take. Before glibc 2.36 pthread_atfork
+ * waits for a fork to end, so calling it then could deadlock, and this constructor calls it
+ * beforehand.
  */
 __attribute__((constructor)) static void watch_forks(void)
 {
@@ -175,17 +182,19 @@ void background_thread_stop(struct background_thread *thread)
 	pthread_mutex_unlock(&threads_lock);
 }
 
-/* Whether the thread is alive, and is none of the library's own. */
+/* False only for a thread that is known to have ended, or to be the library's own. */
 static bool is_program_thread(int tasks, const char *id)
 {
 	char path[NAME_MAX + sizeof("/stat")], line[64] = "";
 	const char *name_end;
 	int fd;
 
-	snprintf(path, sizeof(path), "%s/stat", id);
-	fd = id[0] == '.' ? -1 : (int)syscall(SYS_openat, tasks, path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
+	if (id[0] == '.')
 		return false;
+	snprintf(path, sizeof(path), "%s/stat", id);
+	fd = (int)syscall(SYS_openat, tasks, path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return errno != ENOENT && errno != ESRCH;
 	syscall(SYS_read, fd, line, sizeof(line) - 1);
 	library_close(fd);
 	name_end = strrchr(line, ')');

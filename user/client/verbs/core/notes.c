@@ -8,11 +8,13 @@
 
 #include "client/explain.h"
 #include "client/library.h"
+#include "os/socket_inode.h"
 
 enum {
-	/* The longest that unshare() or setns() waits for the reader to stop. */
+	/* The longest that unshare() or setns() waits for each context's reader to stop. */
 	POLL_MS = 50,
-	POLLS_BETWEEN_CENSUSES = 20,
+	/* The reader counts the program's threads this often, and ends when none is left. */
+	POLLS_BETWEEN_COUNTS = 20,
 };
 
 /* Once the engine has closed the channel, ECONNRESET comes before the notes that are unread. */
@@ -33,6 +35,9 @@ static bool print_waiting(struct notes *notes)
 	long length;
 	bool open;
 
+	/* The program may have closed the channel, and reused its number. */
+	if (socket_inode(notes->fd) != notes->inode)
+		return false;
 	pthread_mutex_lock(&notes->lock);
 	while ((length = read_note(notes->fd, text, sizeof(text) - 1)) > 0) {
 		text[length] = '\0';
@@ -49,7 +54,7 @@ static void read_notes(struct background_thread *reader)
 	struct pollfd channel = { .fd = notes->fd, .events = POLLIN };
 
 	for (unsigned int polls = 1; !reader->stopping && print_waiting(notes); polls++) {
-		if (polls % POLLS_BETWEEN_CENSUSES == 0 && !count_program_threads())
+		if (polls % POLLS_BETWEEN_COUNTS == 0 && !count_program_threads())
 			return;
 		syscall(SYS_ppoll, &channel, 1, &(struct timespec){ .tv_nsec = POLL_MS * 1000000L },
 			NULL, 0);
@@ -61,7 +66,9 @@ int notes_start(struct notes *notes, int fd)
 	static const struct background_thread_ops ops = { .name = XR_EXPLAIN_THREAD,
 							  .run = read_notes };
 
-	*notes = (struct notes){ .fd = fd, .lock = PTHREAD_MUTEX_INITIALIZER };
+	*notes = (struct notes){ .fd = fd,
+				 .inode = socket_inode(fd),
+				 .lock = PTHREAD_MUTEX_INITIALIZER };
 	return background_thread_start(&notes->reader, &ops);
 }
 

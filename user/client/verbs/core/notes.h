@@ -3,10 +3,13 @@
 #ifndef XROCE_CLIENT_VERBS_CORE_NOTES_H
 #define XROCE_CLIENT_VERBS_CORE_NOTES_H
 
+#include <sys/types.h>
+
 #include "client/verbs/core/background_thread.h"
 
 struct notes {
 	int fd; /* -1 without --explain. */
+	ino_t inode;
 	struct background_thread reader;
 	pthread_mutex_t lock; /* Held from reading a note until it is printed. */
 };
