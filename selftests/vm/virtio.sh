@@ -79,7 +79,8 @@ every_scenario() {
 
 	serve_both
 	before=$(redirects_by_queue)
-	run_exchange 'rc/*|error/*|uc/*|ud/*|multicast/*|srq/*'
+	# In Linux 6.12 virtio_net sets its multicast filter from a workqueue, after the join returns.
+	run_exchange 'rc/*|error/*|uc/*|ud/*|multicast/*|srq/*' "${IPV4[b]}" -j
 	run_exchange 'rc/mixed|ud/send' "${IPV6[b]}"
 	# With 64 more connections, fewer than one run in a million leaves a queue idle by chance.
 	pair ib_write_bw -F -x "$GID_IPV4" -q 64 -n 5 -s 8192 --noPeak

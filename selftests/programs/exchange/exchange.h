@@ -76,6 +76,7 @@ struct scenario {
 struct host {
 	int control;
 	bool lossy;
+	bool joins_late;
 	bool soft_roce;
 	bool one_way;
 	enum ibv_mtu mtu;
@@ -158,6 +159,7 @@ union ibv_gid destination_gid(const struct endpoint *end, const union ibv_gid *r
 int try_request(const struct endpoint *end, const struct message *message);
 void post_request(const struct endpoint *end, const struct message *message);
 void post_receive(const struct endpoint *end, const struct message *message);
+bool await_completion(const struct endpoint *end, int seconds, struct ibv_wc *completion);
 struct ibv_wc next_completion(const struct endpoint *end);
 void expect_status(const struct endpoint *end, enum ibv_wc_status status);
 void expect_request(const struct endpoint *end, const struct message *message);

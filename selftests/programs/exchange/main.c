@@ -11,10 +11,11 @@
 #include "exchange.h"
 
 static const char usage[] =
-	"usage: exchange [-1kl] [-m MTU] -s GLOBS [SERVER]\n"
+	"usage: exchange [-1jkl] [-m MTU] -s GLOBS [SERVER]\n"
 	"  -s GLOBS  the scenarios to run, such as 'rc/*|error/*'\n"
 	"  -m MTU    the path MTU (default: 1024)\n"
 	"  -l        the link loses packets\n"
+	"  -j        a multicast join takes effect some time after it returns\n"
 	"  -1        only the client makes requests\n"
 	"  -k        this end is the kernel's Soft-RoCE\n"
 	"Without SERVER it is the server. Each end uses the GID of its address towards the other.\n";
@@ -121,9 +122,11 @@ int main(int argc, char **argv)
 	const char *globs = NULL;
 	int option;
 
-	while ((option = getopt(argc, argv, "1klm:s:")) != -1 && option != '?') {
+	while ((option = getopt(argc, argv, "1jklm:s:")) != -1 && option != '?') {
 		if (option == 'l')
 			host.lossy = true;
+		else if (option == 'j')
+			host.joins_late = true;
 		else if (option == 'k')
 			host.soft_roce = true;
 		else if (option == '1')

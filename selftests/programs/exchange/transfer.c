@@ -91,6 +91,36 @@ static void respond_while_stopped(const struct endpoint *end)
 	require(waitpid(child, &status, 0) == child && status == 0);
 }
 
+/* Sends datagrams to the group, one at a time, until the responder has received the first. */
+static void await_membership(const struct endpoint *end)
+{
+	enum {
+		TRIES = 3,
+		SECONDS_FOR_EACH = 5
+	};
+	static const struct message probe = { .operation = SEND, .offset = GRH_SIZE };
+	bool received = false, peer_received = false;
+
+	if (!end->requester)
+		post_receive(end, &probe);
+	control_meet(end->host->control);
+	for (int tries = 0; !received && !peer_received; tries++) {
+		struct ibv_wc completion;
+
+		if (tries == TRIES)
+			fail("none of %d datagrams reached the group's member", TRIES);
+		if (end->requester) {
+			post_request(end, &probe);
+			expect_request(end, &probe);
+		} else {
+			received = await_completion(end, SECONDS_FOR_EACH, &completion);
+			require(!received || completion.status == IBV_WC_SUCCESS);
+		}
+		control_swap(end->host->control, &received, &peer_received, sizeof(received));
+	}
+	buffer_fill(end);
+}
+
 void run_transfer(struct endpoint *end)
 {
 	unsigned int burst = end->scenario->type == IBV_QPT_RC ? MAX_MESSAGES : UNRELIABLE_BURST;
@@ -99,6 +129,8 @@ void run_transfer(struct endpoint *end)
 	plan_make(&plan, end->scenario, 128U << end->host->mtu);
 	end->length = plan.length;
 	endpoint_open(end);
+	if (end->scenario->multicast && end->host->joins_late)
+		await_membership(end);
 	for (unsigned int first = 0; first < plan.count; first += burst) {
 		unsigned int count = plan.count - first < burst ? plan.count - first : burst;
 

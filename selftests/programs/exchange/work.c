@@ -114,18 +114,26 @@ void post_receive(const struct endpoint *end, const struct message *message)
 }
 
 /* It sleeps between polls, to leave the CPUs to the devices. */
-struct ibv_wc next_completion(const struct endpoint *end)
+bool await_completion(const struct endpoint *end, int seconds, struct ibv_wc *completion)
 {
-	time_t deadline = time(NULL) + TIMEOUT_SECONDS;
-	struct ibv_wc completion;
+	time_t deadline = time(NULL) + seconds;
 	int count;
 
-	while (!(count = ibv_poll_cq(end->cq, 1, &completion))) {
+	while (!(count = ibv_poll_cq(end->cq, 1, completion))) {
 		if (time(NULL) > deadline)
-			fail("no completion came in %d s", TIMEOUT_SECONDS);
+			return false;
 		usleep(1000);
 	}
 	require(count == 1);
+	return true;
+}
+
+struct ibv_wc next_completion(const struct endpoint *end)
+{
+	struct ibv_wc completion;
+
+	if (!await_completion(end, TIMEOUT_SECONDS, &completion))
+		fail("no completion came in %d s", TIMEOUT_SECONDS);
 	return completion;
 }
 
