@@ -12,14 +12,25 @@ both_families() {
 	run_exchange "$1" "${IPV6[$SERVER]}"
 }
 
-expect_clean_packets() {
+expect_valid_packets() {
 	local host name
 
 	for host; do
 		expect_counter "$host" rcvd_pkts -gt 100
-		for name in drop_bad_icrc drop_malformed drop_unsteered drop_send_failed drop_rx_ring_full; do
+		for name in drop_bad_icrc drop_malformed drop_unsteered drop_send_failed; do
 			expect_counter "$host" "$name" -eq 0
 		done
+	done
+}
+
+# Not for a UDP port whose peer has the XDP port: a sender's window fits its own port's buffers, and
+# the XDP port's are larger than a socket's.
+expect_clean_packets() {
+	local host
+
+	expect_valid_packets "$@"
+	for host; do
+		expect_counter "$host" drop_rx_ring_full -eq 0
 	done
 }
 
@@ -36,7 +47,8 @@ against_xdp() {
 	DATAPATH=xdp start_engine b
 	on a ethtool -K eth0 "$@" >/dev/null
 	both_families 'rc/*|uc/*|ud/*|multicast/*'
-	expect_clean_packets a b
+	expect_valid_packets a
+	expect_clean_packets b
 }
 add_test against_xdp_without_checksum_offload against_xdp tx off
 
@@ -66,7 +78,8 @@ against_generic_xdp() {
 	perftest ib_write_bw 100 -x "$GID_IPV4"
 	perftest ib_send_bw 2000 -x "$GID_IPV6" -s 8
 	expect_between "$(udp_messages a)" 1 $(($(counter a sent_pkts) / 2 - 1)) "the number of messages"
-	expect_clean_packets a b
+	expect_valid_packets a
+	expect_clean_packets b
 }
 add_test against_a_served_bridge against_generic_xdp br0
 add_test against_generic_xdp against_generic_xdp eth0 --generic
